@@ -1,0 +1,89 @@
+//! A desk's TOML file, read and validated.
+
+mod articles;
+mod expression;
+mod load;
+mod models;
+mod procedure_lint;
+mod procedures;
+mod service;
+mod specialists;
+mod template;
+pub mod tickets;
+mod tools;
+mod triage;
+mod validate;
+mod values;
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+pub use self::{
+    articles::*, expression::*, load::*, models::*, procedures::*, service::*, specialists::*, template::*, tools::*,
+    triage::*, values::*,
+};
+use crate::domain::HUMAN;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub desk: DeskSettings,
+    pub limits: Limits,
+    pub notices: Notices,
+    pub models: BTreeMap<String, ModelSettings>,
+    pub encoder: EncoderSettings,
+    pub triage: TriageSettings,
+    pub details: BTreeMap<String, Detail>,
+    pub specialists: BTreeMap<String, Specialist>,
+    pub chains: BTreeMap<String, Chain>,
+    pub procedures: BTreeMap<String, Procedure>,
+    pub checks: BTreeMap<String, Check>,
+    pub tools: BTreeMap<String, ToolSettings>,
+    pub mcp: BTreeMap<String, McpSettings>,
+}
+
+/// Something that triage can choose: a specialist or a chain.
+#[derive(Clone, Debug)]
+pub struct Route {
+    pub name: String,
+    pub description: String,
+    pub examples: Vec<String>,
+}
+
+impl Settings {
+    /// A specialist's route learns from its procedures' examples and its articles' questions too.
+    pub fn routes(&self) -> Vec<Route> {
+        let specialists = self
+            .specialists
+            .iter()
+            .filter(|(name, specialist)| !specialist.internal && (*name != HUMAN || !specialist.examples.is_empty()));
+        let specialists = specialists.map(|(name, specialist)| {
+            let procedures = specialist.procedures.iter().filter_map(|name| self.procedures.get(name));
+            let examples = (specialist.examples.iter())
+                .chain(procedures.flat_map(|procedure| &procedure.examples))
+                .chain(specialist.articles.iter().flat_map(|article| &article.questions));
+            Route {
+                name: name.clone(),
+                description: specialist.description.clone(),
+                examples: examples.cloned().collect(),
+            }
+        });
+        let chains = self.chains.iter().filter(|(_, chain)| !chain.internal).map(|(name, chain)| Route {
+            name: name.clone(),
+            description: chain.description.clone(),
+            examples: chain.examples.clone(),
+        });
+        specialists.chain(chains).collect()
+    }
+
+    /// Every name that a conversation can be handed to.
+    pub fn destinations(&self) -> impl Iterator<Item = &str> {
+        self.specialists.keys().chain(self.chains.keys()).map(String::as_str)
+    }
+
+    pub fn description_of(&self, destination: &str) -> Option<&str> {
+        let specialist = self.specialists.get(destination).map(|specialist| specialist.description.as_str());
+        specialist.or_else(|| Some(&self.chains.get(destination)?.description))
+    }
+}

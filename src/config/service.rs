@@ -1,0 +1,73 @@
+//! Settings of the service as a whole.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::Span;
+use crate::domain::Notice;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DeskSettings {
+    pub name: Option<String>,
+    /// Lets customers' text, decisions and packets into the log.
+    pub log_text: bool,
+    pub cors_origins: Vec<String>,
+    /// Conversations are erased this long after their last change.
+    pub retention: Option<Span>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub turn_deadline: Span,
+    pub join_window: Span,
+    pub idle_time: Span,
+    pub approval_expiry: Span,
+    pub hops: usize,
+    pub turn_steps: u32,
+    pub case_steps: u32,
+    pub case_tokens: u64,
+    pub artifact_bytes: usize,
+    pub mails_per_sender_per_hour: u32,
+    pub workers: usize,
+    pub queued_turns: usize,
+    pub body_bytes: usize,
+    pub context_bytes: usize,
+    pub requests_per_second: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Limits {
+            turn_deadline: Span::seconds(120),
+            join_window: Span::seconds(0),
+            idle_time: Span::seconds(24 * 3600),
+            approval_expiry: Span::seconds(3 * 24 * 3600),
+            hops: 5,
+            turn_steps: 24,
+            case_steps: 5_000,
+            case_tokens: 2_000_000,
+            artifact_bytes: 2_500,
+            mails_per_sender_per_hour: 20,
+            workers: 2_048,
+            queued_turns: 2_048,
+            body_bytes: 10 << 20,
+            context_bytes: 64 << 10,
+            requests_per_second: 20_000,
+        }
+    }
+}
+
+/// What Baton itself says to customers, by language. `default` stands for any other.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Notices(BTreeMap<String, BTreeMap<Notice, String>>);
+
+impl Notices {
+    pub fn text(&self, notice: Notice, language: Option<&str>) -> &str {
+        let configured =
+            language.into_iter().chain(["default"]).find_map(|language| self.0.get(language)?.get(&notice));
+        configured.map(String::as_str).filter(|text| !text.trim().is_empty()).unwrap_or(notice.english())
+    }
+}

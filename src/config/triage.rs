@@ -1,0 +1,101 @@
+use std::{collections::BTreeMap, path::PathBuf};
+
+use serde::Deserialize;
+
+use super::{Expression, Pattern};
+use crate::domain::Priority;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TriageMode {
+    /// Rules, then local, then the model if local is unsure.
+    #[default]
+    Cascade,
+    Local,
+    Model,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TriageSettings {
+    pub mode: TriageMode,
+    pub model: Option<String>,
+    /// Added to the model's prompt.
+    pub instructions: Option<String>,
+    pub target_precision: f64,
+    pub rules: Vec<Rule>,
+    /// Labelled tickets, added to the routes' own examples.
+    pub examples_file: Option<PathBuf>,
+    /// Texts that belong to no route.
+    pub out_of_scope: Vec<String>,
+}
+
+impl Default for TriageSettings {
+    fn default() -> Self {
+        TriageSettings {
+            mode: TriageMode::default(),
+            model: None,
+            instructions: None,
+            target_precision: 0.95,
+            rules: Vec::new(),
+            examples_file: None,
+            out_of_scope: Vec::new(),
+        }
+    }
+}
+
+/// Forces a route or a priority. The first rule that fires for each wins.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub name: String,
+    pub matches: Option<Pattern>,
+    /// Over `text`, `details`, `customer` and `context`.
+    pub when: Option<Expression>,
+    pub route: Option<String>,
+    pub priority: Option<Priority>,
+}
+
+/// How to find one detail, such as an invoice number, in a customer's text.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Detail {
+    pub pattern: Option<Pattern>,
+    /// Tried as well when the customer has just been asked for this detail.
+    pub answer_pattern: Option<Pattern>,
+    /// What to make of a match, such as `"INV-$1"`. By default the first group that matched, or the whole.
+    pub value: Option<String>,
+    #[serde(default)]
+    pub number: bool,
+    /// Fixed values, each with the words that mean it. The one mentioned first wins.
+    #[serde(default)]
+    pub one_of: BTreeMap<String, Pattern>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EncoderSettings {
+    /// `false` leaves word features alone, and fetches nothing.
+    pub enabled: bool,
+    /// A Hugging Face repository, in place of the default one.
+    pub repository: Option<String>,
+    pub revision: Option<String>,
+    /// A local folder, in place of a repository.
+    pub folder: Option<PathBuf>,
+    /// The ONNX file within the repository or folder.
+    pub file: Option<String>,
+    pub multilingual: bool,
+}
+
+impl Default for EncoderSettings {
+    fn default() -> Self {
+        EncoderSettings {
+            enabled: true,
+            repository: None,
+            revision: None,
+            folder: None,
+            file: None,
+            multilingual: false,
+        }
+    }
+}

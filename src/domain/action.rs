@@ -1,0 +1,86 @@
+//! The ledger's records.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use strum::IntoStaticStr;
+
+use super::{ActionTaken, Map, Time};
+
+/// Whether a tool changes anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Effect {
+    Read,
+    Write,
+}
+
+/// What is known of a call. `unknown` waits for a person to settle it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ActionState {
+    Started,
+    Succeeded,
+    Failed,
+    Unknown,
+}
+
+/// One call of a tool. A write is recorded before it is made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Action {
+    /// Also the `Idempotency-Key` that a write is sent with.
+    pub id: String,
+    pub conversation_id: String,
+    pub specialist: String,
+    pub tool: String,
+    pub effect: Effect,
+    /// As sent, bound values included.
+    pub arguments: Map,
+    pub state: ActionState,
+    /// The tool's answer, or a reference to the artifact that holds it.
+    pub result: Option<Value>,
+    pub error: Option<String>,
+    pub approval_id: Option<String>,
+    /// Who said whether a write of unknown outcome happened.
+    pub settled_by: Option<String>,
+    pub created_at: Time,
+}
+
+impl Action {
+    pub fn taken(&self) -> ActionTaken {
+        let Action { id, tool, effect, arguments, state, .. } = self.clone();
+        ActionTaken { id, tool, effect, arguments, state }
+    }
+}
+
+/// Where an approval stands. Only `pending` can change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ApprovalState {
+    Pending,
+    Approved,
+    Rejected,
+    Expired,
+    Cancelled,
+}
+
+/// A call that is held for a person's decision.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Approval {
+    pub id: String,
+    pub conversation_id: String,
+    pub specialist: String,
+    pub tool: String,
+    /// Frozen: exactly these are sent if it is approved.
+    pub arguments: Map,
+    /// Why it needs approval.
+    pub reason: String,
+    pub state: ApprovalState,
+    pub decided_by: Option<String>,
+    pub comment: Option<String>,
+    pub created_at: Time,
+    pub expires_at: Time,
+}

@@ -1,0 +1,86 @@
+//! What triage says about a conversation.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
+
+use super::Map;
+
+/// The one scale for a conversation's priority and a finding's severity.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Priority {
+    Low,
+    #[default]
+    Medium,
+    High,
+    Critical,
+}
+
+/// Which stage of triage decided.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum DecisionSource {
+    Rule,
+    #[default]
+    Local,
+    Model,
+}
+
+/// A route that triage considered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Candidate {
+    pub category: String,
+    /// From 0 to 1.
+    pub score: f64,
+}
+
+/// Something the customer asked for that nobody is working on yet.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OpenRequest {
+    /// The route it belongs to; null if it still needs triage.
+    pub category: Option<String>,
+    pub text: String,
+    /// Details already known, which the customer is not asked for again.
+    #[serde(default)]
+    pub extracted_info: Map,
+}
+
+/// Who should answer, how urgently, and why.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TriageDecision {
+    /// The chosen route; null when triage abstains.
+    pub category: Option<String>,
+    /// The estimated chance, from 0 to 1, that the best candidate is right.
+    pub confidence: f64,
+    /// Best first; filled even when triage abstains.
+    pub candidates: Vec<Candidate>,
+    pub priority: Priority,
+    /// For the audit trail. It never reaches a specialist or a customer.
+    pub reasoning: String,
+    pub context_summary: String,
+    /// Ids, amounts, timeframe and the like, by name.
+    pub extracted_info: Map,
+    /// An ISO 639-1 code; null when the text is too short to tell.
+    pub language: Option<String>,
+    pub wants_human: bool,
+    /// Further requests in the same text, to be worked in turn.
+    pub other_requests: Vec<OpenRequest>,
+    pub source: DecisionSource,
+}
+
+/// A person's word on where a text should have gone. Triage learns from it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Correction {
+    pub id: String,
+    pub conversation_id: String,
+    pub text: String,
+    pub category: String,
+    /// Where triage first sent it.
+    pub previous_category: Option<String>,
+    pub created_at: super::Time,
+}

@@ -1,0 +1,48 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ArtifactRef, Map, Time};
+
+/// Who wrote a message. `agent` is staff; `note` is a private note.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    #[default]
+    Customer,
+    Assistant,
+    Agent,
+    Note,
+}
+
+/// How a message's text is written. `email` is a raw RFC 5322 message.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TextFormat {
+    #[default]
+    Text,
+    Html,
+    Email,
+}
+
+/// One entry of a transcript.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Message {
+    /// The caller's own id, if it gave one.
+    pub id: String,
+    pub role: Role,
+    pub author: String,
+    pub text: String,
+    /// The whole of what was sent, when `text` is only a part of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub original: Option<ArtifactRef>,
+    pub created_at: Time,
+}
+
+/// Who the caller says the customer is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Customer {
+    /// Set once for a conversation.
+    pub id: String,
+    #[serde(flatten)]
+    pub attributes: Map,
+}

@@ -1,0 +1,5 @@
+//! Baton is used as a program. This library exists for its binary and its tests.
+#![allow(dead_code, unused_imports)]
+
+mod config;
+mod domain;
