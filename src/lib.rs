@@ -4,3 +4,5 @@
 mod config;
 mod domain;
 mod intake;
+mod model;
+mod net;

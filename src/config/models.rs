@@ -45,6 +45,7 @@ pub struct ModelSettings {
 pub struct Price {
     pub input: f64,
     pub cached_input: Option<f64>,
+    pub cache_write: Option<f64>,
     pub output: f64,
 }
 

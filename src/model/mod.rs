@@ -1,0 +1,161 @@
+//! Language models: three APIs behind one trait, with fallbacks and bounded repair.
+
+mod api;
+mod decode;
+mod endpoint;
+mod failure;
+mod health;
+mod history;
+mod quirks;
+mod schema;
+#[cfg(test)]
+mod tests;
+
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
+
+use anyhow::Context;
+use serde::de::DeserializeOwned;
+
+use self::{
+    api::{Ending, Reply},
+    endpoint::{Endpoint, Prompt},
+};
+pub use self::{
+    decode::arguments,
+    failure::Failure,
+    history::Line,
+    schema::{OutputSchema, ToolSpec},
+};
+use crate::{
+    config::ModelSettings,
+    domain::{Completion, ModelCall, Usage},
+    net,
+};
+
+/// How many times one model is asked for a usable reply.
+const ASKS: usize = 2;
+
+pub struct Models {
+    endpoints: BTreeMap<String, Arc<Endpoint>>,
+}
+
+#[derive(Debug)]
+pub struct Outcome<T> {
+    pub result: Result<T, Failure>,
+    /// One for each model that was tried.
+    pub calls: Vec<ModelCall>,
+}
+
+impl Models {
+    pub fn new(models: &BTreeMap<String, ModelSettings>) -> anyhow::Result<Models> {
+        let client = net::client_builder_for(models.values().map(|model| &model.base_url.0)).build()?;
+        let endpoints = models.iter().map(|(name, settings)| {
+            let endpoint = Endpoint::new(name, settings, client.clone()).with_context(|| format!("models.{name}"))?;
+            Ok((name.clone(), Arc::new(endpoint)))
+        });
+        Ok(Models { endpoints: endpoints.collect::<anyhow::Result<_>>()? })
+    }
+
+    /// Whether this model, or one of its fallbacks, is worth asking.
+    pub fn is_up(&self, name: &str) -> bool {
+        self.with_fallbacks(name).iter().any(|endpoint| endpoint.is_up())
+    }
+
+    /// One step of a tool loop. The first line is never dropped. `Ok` has text or calls, and no thinking or markup.
+    pub async fn converse(
+        &self,
+        name: &str,
+        system: &str,
+        lines: &[Line<'_>],
+        tools: &[&ToolSpec],
+    ) -> Outcome<Completion> {
+        let prompt = Prompt { system, lines, tools, output: None, correction: None };
+        self.ask(name, prompt, |model, reply| decode::completion(model, reply, tools)).await
+    }
+
+    /// A value that fits `schema` and passes `check`, whose error is for the model to read.
+    pub async fn structured<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        system: &str,
+        user: &str,
+        schema: &OutputSchema,
+        check: impl Fn(&T) -> Result<(), String> + Send + Sync,
+    ) -> Outcome<T> {
+        let lines = [Line::User(user.into())];
+        let prompt = Prompt { system, lines: &lines, tools: &[], output: Some(schema), correction: None };
+        self.ask(name, prompt, |_, reply| decode::value(&reply.text, schema, &check)).await
+    }
+
+    /// Sends this model, and not its fallback, one tiny request.
+    pub async fn probe(&self, name: &str) -> Result<(), String> {
+        self.endpoints.get(name).ok_or_else(|| format!("there is no model named `{name}`"))?.probe().await
+    }
+
+    fn with_fallbacks(&self, name: &str) -> Vec<&Arc<Endpoint>> {
+        let next = |at: &&Arc<Endpoint>| self.endpoints.get(at.fallback()?);
+        std::iter::successors(self.endpoints.get(name), next).take(self.endpoints.len()).collect()
+    }
+
+    async fn ask<T>(&self, name: &str, prompt: Prompt<'_>, decode: impl Decode<T>) -> Outcome<T> {
+        let mut calls = Vec::new();
+        let mut failure = Failure::Unavailable;
+        for endpoint in self.with_fallbacks(name) {
+            if !endpoint.is_up() {
+                continue;
+            }
+            let (started, mut usage) = (Instant::now(), Usage::default());
+            let result = ask_one(endpoint, prompt, &decode, &mut usage).await;
+            calls.push(ModelCall {
+                model: endpoint.name.clone(),
+                usage,
+                milliseconds: u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX),
+                error: result.as_ref().err().map(|failure| failure.kind().to_owned()),
+            });
+            match result {
+                // A refusal is an answer: it goes to a person, not to a more willing model.
+                Ok(_) | Err(Failure::Refusal) => return Outcome { result, calls },
+                Err(latest) => failure = latest,
+            }
+        }
+        Outcome { result: Err(failure), calls }
+    }
+}
+
+/// From a model's name and its reply to a value, or to what the model should be told.
+trait Decode<T>: Fn(&str, Reply) -> Result<T, String> + Send + Sync {}
+
+impl<T, F: Fn(&str, Reply) -> Result<T, String> + Send + Sync> Decode<T> for F {}
+
+async fn ask_one<T>(
+    endpoint: &Arc<Endpoint>,
+    prompt: Prompt<'_>,
+    decode: &impl Decode<T>,
+    usage: &mut Usage,
+) -> Result<T, Failure> {
+    let mut correction = None;
+    for _ in 0..ASKS {
+        let reply = endpoint.call(Prompt { correction: correction.as_deref(), ..prompt }).await?;
+        usage.add(&endpoint.priced(reply.tokens));
+        let ending = reply.ending;
+        correction = match ending {
+            Ending::Refused => return Err(Failure::Refusal),
+            Ending::Overflowed => return Err(Failure::Overflow),
+            Ending::Broken => None,
+            Ending::Cut => Some("Your reply was cut off at the length limit, and nothing ran. Be much briefer.".into()),
+            Ending::Whole if reply.calls.is_empty() && reply.text.trim().is_empty() => None,
+            Ending::Whole => match decode(&endpoint.name, reply) {
+                Ok(value) => return Ok(value),
+                Err(correction) => Some(correction),
+            },
+        };
+        tracing::warn!(model = endpoint.name, ?ending, "the model's reply cannot be used");
+    }
+    Err(Failure::Malformed)
+}
+
+/// The first model that a server lists.
+pub async fn first_listed(settings: &ModelSettings) -> anyhow::Result<String> {
+    let client = net::client_builder_for([&settings.base_url.0].into_iter()).build()?;
+    Endpoint::new("", settings, client)?.first_listed().await.context("cannot list the server's models")
+}

@@ -1,0 +1,1 @@
+//! The adapters against a strict mock of each API.
