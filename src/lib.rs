@@ -6,3 +6,4 @@ mod domain;
 mod intake;
 mod model;
 mod net;
+mod tools;

@@ -1,6 +1,6 @@
 //! What every outgoing HTTP client has in common.
 
-use std::{collections::BTreeMap, error::Error, sync::Once};
+use std::{borrow::Cow, collections::BTreeMap, error::Error, sync::Once};
 
 use reqwest::{
     ClientBuilder, Response,
@@ -11,7 +11,7 @@ use secrecy::{ExposeSecret, SecretString};
 use url::{Host, Url};
 
 /// Trusts the system's certificates, and honours its proxy variables.
-#[expect(deprecated, reason = "ring has no post-quantum exchange, but the alternative needs CMake on some systems")]
+#[expect(deprecated, reason = "ring has no post-quantum exchange, but it is the provider that sqlx is built with")]
 pub fn client_builder() -> ClientBuilder {
     static PROVIDER: Once = Once::new();
     // It fails only if a provider is installed already, which is as good.
@@ -70,17 +70,36 @@ pub async fn read_body(mut response: Response, limit: usize) -> reqwest::Result<
 
 /// The root cause, without the URL, which may hold a secret.
 pub fn describe(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |cause| (*cause).source());
+    root_cause(&error.without_url())
+}
+
+pub fn root_cause(error: &dyn Error) -> String {
+    let causes = std::iter::successors(Some(error), |cause| (*cause).source());
     causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
-/// Another server's words, less any secret that was sent to it: in a header, or in the query of `url`.
-pub fn without_secrets<'a>(text: &str, secrets: impl IntoIterator<Item = &'a SecretString>, url: &Url) -> String {
-    // A header's secret is its last word, as in "Bearer KEY". Shorter values are ordinary words and numbers.
-    const SHORTEST: usize = 6;
-    let words = secrets.into_iter().filter_map(|secret| secret.expose_secret().split_whitespace().last());
-    let query = url.query_pairs().map(|(_, value)| value.into_owned());
-    let secrets = words.map(str::to_owned).chain(query).filter(|secret| secret.len() >= SHORTEST);
-    secrets.fold(text.to_owned(), |text, secret| text.replace(&secret, "[hidden]"))
+/// What was sent to a server in confidence, to be taken out of anything that it says.
+pub struct Secrets(Vec<String>);
+
+impl Secrets {
+    /// From named values: headers, variables, and the query of `url`. `is_secret` is given each name.
+    pub fn new<'a>(
+        named: impl IntoIterator<Item = (&'a String, &'a SecretString)>,
+        url: Option<&Url>,
+        is_secret: fn(&str) -> bool,
+    ) -> Secrets {
+        // Shorter values are ordinary words and numbers.
+        const SHORTEST: usize = 6;
+        let named = named.into_iter().filter(|(name, _)| is_secret(name));
+        // As in "Bearer KEY".
+        let words = named.filter_map(|(_, value)| value.expose_secret().split_whitespace().last());
+        let query = url.into_iter().flat_map(Url::query_pairs).filter(|(name, _)| is_secret(name));
+        let all = words.map(str::to_owned).chain(query.map(|(_, value)| value.into_owned()));
+        Secrets(all.filter(|secret| secret.len() >= SHORTEST).collect())
+    }
+
+    pub fn hide<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let present = self.0.iter().filter(|secret| text.contains(*secret));
+        present.fold(text.into(), |text, secret| text.replace(secret, "[hidden]").into())
+    }
 }

@@ -12,6 +12,7 @@ mod template;
 pub mod tickets;
 mod tools;
 mod triage;
+mod url_template;
 mod validate;
 mod values;
 
@@ -21,7 +22,7 @@ use serde::Deserialize;
 
 pub use self::{
     articles::*, expression::*, load::*, models::*, procedures::*, service::*, specialists::*, template::*, tools::*,
-    triage::*, values::*,
+    triage::*, url_template::*, values::*,
 };
 use crate::domain::HUMAN;
 

@@ -4,8 +4,8 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Expression, Span, WebUrl};
-use crate::domain::Effect;
+use super::{Expression, Span, UrlTemplate, WebUrl};
+use crate::domain::{Effect, suggestion};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -64,6 +64,60 @@ impl ToolSettings {
         let declared = self.parameters.as_ref().and_then(|schema| schema.get("properties")?.as_object());
         let names = declared.into_iter().flat_map(|properties| properties.keys()).chain(self.bind.keys());
         (self.parameters.is_some() || self.mcp.is_none()).then(|| names.map(String::as_str).collect())
+    }
+
+    /// What is wrong with its URL and its schema, by key.
+    pub fn faults(&self) -> Vec<(&'static str, String)> {
+        let mut faults = Vec::new();
+        let mut require = |sound: bool, key, message: &str| faults.extend((!sound).then(|| (key, message.to_owned())));
+        require(!self.timeout.0.is_zero(), "timeout", "must be more than zero");
+        require(self.max_response_bytes > 0, "max_response_bytes", "must be more than zero");
+        require(self.mcp.is_some() || self.mcp_name.is_none(), "mcp_name", "this needs `mcp`");
+        require(self.mcp.is_none() || self.headers.is_empty(), "headers", "an MCP tool's headers go on its server");
+        faults.extend(self.parameters.iter().filter_map(|schema| Some(("parameters", validator(schema).err()?))));
+        faults.extend(self.url.iter().filter_map(|url| Some(("url", self.url_fault(url)?))));
+        faults
+    }
+
+    fn url_fault(&self, url: &str) -> Option<String> {
+        let url = match UrlTemplate::parse(url) {
+            Ok(url) => url,
+            Err(fault) => return Some(fault),
+        };
+        let known = self.argument_names()?;
+        if let Some(name) = url.arguments().find(|name| !known.contains(name)) {
+            return Some(format!("there is no argument named `{name}`.{}", suggestion(name, known)));
+        }
+        let required = self.parameters.as_ref().and_then(|schema| schema["required"].as_array());
+        let certain =
+            |name: &str| self.bind.contains_key(name) || required.is_some_and(|all| all.contains(&name.into()));
+        let optional = url.path_arguments().find(|name| !certain(name))?;
+        Some(format!("`{optional}` is in the path, so it must be required or bound"))
+    }
+}
+
+/// Compiles a tool's `parameters`. A reference to anything outside the schema is an error, and is never fetched.
+pub fn validator(schema: &Value) -> Result<jsonschema::Validator, String> {
+    if !schema.is_object() || schema.get("type").is_some_and(|kind| kind != "object") {
+        return Err("this must be a JSON Schema with type = \"object\"".to_owned());
+    }
+    let compiled = jsonschema::options()
+        .offline()
+        .should_validate_formats(true)
+        .build(schema)
+        .map_err(|error| format!("this is not a valid JSON Schema: {error} (at `{}`)", error.instance_path()))?;
+    let declared =
+        schema["properties"].as_object().map_or_else(Vec::new, |all| all.keys().map(String::as_str).collect());
+    // Undeclared arguments are refused, so a required one could never be given.
+    let plain = ["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"]
+        .iter()
+        .all(|key| schema.get(key).is_none_or(|value| value == false));
+    let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    match required.find(|name| plain && !declared.contains(name)) {
+        Some(name) => {
+            Err(format!("`{name}` is required, but is not among the properties.{}", suggestion(name, declared)))
+        }
+        None => Ok(compiled),
     }
 }
 

@@ -235,6 +235,7 @@ fn tool(settings: &Settings, name: &str, tool: &ToolSettings, faults: &mut Fault
         tool.bind.values().flat_map(|value| value.names()).collect(),
         &["customer", "context"],
     );
+    tool.faults().into_iter().for_each(|(key, message)| faults.add(at(key), message));
     if let Some(arguments) = tool.argument_names() {
         for key in tool.once_per.iter().flatten() {
             faults.known(at("once_per"), "argument", key, arguments.iter().copied());

@@ -32,7 +32,7 @@ use super::{
 use crate::{
     config::{Api, ModelSettings},
     domain::{Usage, clip},
-    net,
+    net::{self, Secrets},
 };
 
 /// As the providers' own clients do: two retries, half a second apart and then a second, less some jitter.
@@ -171,8 +171,9 @@ impl Endpoint {
         match fault {
             // An answer to a wrong key quotes part of it.
             Fault::Provider { error, .. } if error.status != 401 => {
-                let secrets = self.settings.api_key.iter().chain(self.settings.headers.values());
-                let message = net::without_secrets(&error.message, secrets, &self.url);
+                let key = self.settings.api_key.iter().map(|key| (&self.name, key));
+                let message =
+                    Secrets::new(key.chain(&self.settings.headers), Some(&self.url), |_| true).hide(&error.message);
                 format!("{}: {}", fault.summary(), clip(&message, 400))
             }
             _ => fault.summary(),

@@ -1,0 +1,1 @@
+//! Tools against servers on loopback.
