@@ -6,4 +6,5 @@ mod domain;
 mod intake;
 mod model;
 mod net;
+mod sample;
 mod tools;
