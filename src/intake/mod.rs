@@ -1,51 +1,147 @@
-//! What a customer sent, made readable.
+//! What a customer sent, made readable and safe to store, and the few things read from it without a model.
+
+mod cards;
+mod charset;
+mod html;
+mod human;
+mod language;
+mod mail;
+mod replies;
+mod shorten;
+mod signature;
+#[cfg(test)]
+mod tests;
+mod thread;
+mod words;
 
 use std::borrow::Cow;
 
-use crate::domain::{TextFormat, clip};
+pub use self::{
+    cards::mask_cards,
+    human::wants_human,
+    language::language,
+    replies::{is_courtesy, is_greeting, yes_or_no},
+};
+use self::{mail::Mail, thread::Kind};
+use crate::domain::TextFormat;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cleaned {
+    /// The new text only, with card numbers masked and no control character but newline and tab.
     pub text: String,
+    /// The whole, decoded and masked, when `text` is only a part of it. A mail always has one, for its headers.
     pub original: Option<String>,
+    /// The new text was too long, and the rest of it is only in `original`.
     pub cut: bool,
+    /// Out-of-office, bounce, list or bulk mail.
     pub automatic: bool,
+    /// The `From` address in lower case. Anyone can forge it, so it only serves to cap mail loops.
     pub sender: Option<String>,
 }
 
-pub fn clean(raw: &str, _format: TextFormat, most_bytes: usize) -> Result<Cleaned, String> {
-    let whole = raw.trim().replace('\0', "");
-    if whole.is_empty() {
-        return Err("the message has no readable text".into());
+/// Fails when nothing in `raw` can be read.
+pub fn clean(raw: &str, format: TextFormat, most_bytes: usize) -> Result<Cleaned, String> {
+    let cleaned = match format {
+        TextFormat::Text => clean_text(raw, "", most_bytes),
+        TextFormat::Html => {
+            let page = html::read(raw);
+            clean_text(&page.text, &page.links, most_bytes)
+        }
+        TextFormat::Email => match mail::read(raw)? {
+            Some(mail) => clean_mail(mail, most_bytes),
+            None => clean_text(raw, "", most_bytes),
+        },
+    };
+    if cleaned.text.is_empty() {
+        return Err(match format {
+            TextFormat::Text => "the text is blank",
+            TextFormat::Html => "the HTML has no visible text",
+            TextFormat::Email => "the mail has no subject, body or attachment",
+        }
+        .into());
     }
-    let cut = whole.len() > most_bytes;
-    Ok(Cleaned { text: clip(&whole, most_bytes), original: cut.then_some(whole), cut, ..Cleaned::default() })
+    Ok(cleaned)
 }
 
-pub fn mask_cards(text: &str) -> Cow<'_, str> {
-    text.into()
+fn clean_text(raw: &str, appendix: &str, most_bytes: usize) -> Cleaned {
+    let whole = safe(raw);
+    let whole = whole.trim();
+    let (new, skipped) = new_text(whole, Kind::Fresh, most_bytes);
+    let (text, cut) = fit(&new, most_bytes);
+    let original = (text != whole || !appendix.is_empty()).then(|| format!("{whole}{}", safe(appendix)));
+    Cleaned { text, original, cut: cut || skipped, ..Cleaned::default() }
 }
 
-pub fn language(text: &str) -> Option<&'static str> {
-    has(text, &["the", "my", "i", "was"]).then_some("en")
+fn clean_mail(mail: Mail, most_bytes: usize) -> Cleaned {
+    let (subject, body) = (safe(&mail.subject), safe(&mail.body));
+    let subject = subject.trim();
+    let (new, skipped) = new_text(body.trim(), mail.kind, most_bytes);
+    let text = match (subject, &*new) {
+        ("", "") if !mail.attachments.is_empty() => format!("[Attached: {}]", mail.attachments.join(", ")),
+        ("", "") if mail.automatic => "[Automatic mail]".into(),
+        (only, "") => only.into(),
+        _ if mail.kind == Kind::Reply || new.to_lowercase().contains(&subject.to_lowercase()) => new.into_owned(),
+        _ => format!("{subject}\n\n{new}"),
+    };
+    let (text, cut) = fit(&safe(&text), most_bytes);
+    Cleaned {
+        text,
+        original: Some(safe(&mail.whole).into_owned()),
+        cut: cut || skipped,
+        automatic: mail.automatic,
+        sender: mail.sender.map(|sender| safe(&sender).into_owned()),
+    }
 }
 
-pub fn wants_human(text: &str) -> bool {
-    has(text, &["human", "person", "agent"])
+/// What the sender wrote this time, and whether its middle was too far from both ends to be looked at.
+fn new_text(whole: &str, kind: Kind, most_bytes: usize) -> (Cow<'_, str>, bool) {
+    match shorten::ends(whole, most_bytes) {
+        None => (thread::new_text(whole, kind), false),
+        Some(ends) => {
+            let new = thread::new_text(&ends, kind).into_owned();
+            let skipped = new.contains(shorten::GAP);
+            (new.into(), skipped)
+        }
+    }
 }
 
-pub fn yes_or_no(text: &str) -> Option<bool> {
-    if has(text, &["no", "not"]) { Some(false) } else { has(text, &["yes", "ok", "sure"]).then_some(true) }
+fn fit(text: &str, most_bytes: usize) -> (String, bool) {
+    let cut = text.len() > most_bytes;
+    let text = if cut { shorten::to(text, most_bytes).into() } else { Cow::from(text) };
+    // Dropping lines can bring the parts of a card number together.
+    (mask_cards(&text).into_owned(), cut)
 }
 
-pub fn is_courtesy(text: &str) -> bool {
-    text.len() < 15 && has(text, &["thanks", "ok", "bye"])
+fn safe(text: &str) -> Cow<'_, str> {
+    match printable(text) {
+        Cow::Borrowed(text) => mask_cards(text),
+        Cow::Owned(text) => mask_cards(&text).into_owned().into(),
+    }
 }
 
-pub fn is_greeting(text: &str) -> bool {
-    text.len() < 10 && has(text, &["hi", "hello"])
-}
-
-fn has(text: &str, words: &[&str]) -> bool {
-    text.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|word| words.contains(&word))
+/// With one kind of line end, and no control characters, terminal colours or invisible marks.
+fn printable(text: &str) -> Cow<'_, str> {
+    let unwanted = |c: char| match c {
+        '\n' | '\t' => false,
+        '\u{ad}' | '\u{34f}' | '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2060}' | '\u{feff}' => true,
+        _ => c.is_control(),
+    };
+    if !text.contains(unwanted) {
+        return text.into();
+    }
+    let mut kept = String::with_capacity(text.len());
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next() {
+        match c {
+            '\r' if chars.peek() == Some(&'\n') => {}
+            '\r' | '\u{b}' | '\u{c}' | '\u{85}' | '\u{2028}' | '\u{2029}' => kept.push('\n'),
+            '\u{1b}' if chars.next_if_eq(&'[').is_some() => {
+                while chars.next_if(|c| c.is_ascii_digit() || *c == ';').is_some() {}
+                chars.next_if(char::is_ascii_alphabetic);
+            }
+            _ if unwanted(c) => {}
+            _ => kept.push(c),
+        }
+    }
+    kept.into()
 }

@@ -1,0 +1,64 @@
+//! A file's bytes as text with one kind of line end.
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+use super::Fault;
+
+const NOT_TEXT: [(&[u8], &str); 6] = [
+    (b"PK\x03\x04", "an Excel workbook or a zip archive"),
+    (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
+    (b"\x1f\x8b", "a gzip archive"),
+    (b"%PDF-", "a PDF"),
+    (b"\xff\xfe\0\0", "UTF-32 text"),
+    (b"\0\0\xfe\xff", "UTF-32 text"),
+];
+
+pub fn text(bytes: &[u8]) -> Result<String, Fault> {
+    if let Some((_, kind)) = NOT_TEXT.iter().find(|(magic, _)| bytes.starts_with(magic)) {
+        return Err(Fault::of_file(format!("this is {kind}; save the tickets as CSV in UTF-8")));
+    }
+    let (text, encoding, damaged) = guess(bytes).decode(bytes);
+    // Files that were joined have a byte-order mark at each seam.
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{feff}', "");
+    if damaged {
+        let line = text.split('\n').take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
+        return Err(Fault::at(
+            line,
+            format!("this is not valid {} like the rest; save the file as UTF-8", encoding.name()),
+        ));
+    }
+    if text.chars().filter(|c| c.is_control() && !"\n\t\0\x1b".contains(*c)).count() > 2 + text.len() / 50 {
+        return Err(Fault::of_file("this is not a text file; save the tickets as CSV in UTF-8"));
+    }
+    Ok(unfence(text))
+}
+
+/// For a file with no byte-order mark.
+fn guess(bytes: &[u8]) -> &'static Encoding {
+    let head = &bytes[..bytes.len().min(64)];
+    let zeros = |offset| head.iter().skip(offset).step_by(2).filter(|byte| **byte == 0).count();
+    match (zeros(0) * 4 > head.len(), zeros(1) * 4 > head.len()) {
+        (true, false) => return UTF_16BE,
+        (false, true) => return UTF_16LE,
+        _ => {}
+    }
+    // Mostly UTF-8 is damaged UTF-8: reading it as anything else would garble every accent.
+    let (mut valid, mut invalid) = (0, 0);
+    for chunk in bytes.utf8_chunks() {
+        valid += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
+        invalid += chunk.invalid().len();
+    }
+    if valid >= invalid {
+        return UTF_8;
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    detector.guess(None, Utf8Detection::Deny)
+}
+
+/// Drops a Markdown code fence around the whole, and keeps the lines' numbers.
+fn unfence(text: String) -> String {
+    let inside = text.strip_prefix("```").and_then(|rest| rest.trim_end().strip_suffix("```"));
+    inside.and_then(|inside| Some(inside[inside.find('\n')?..].to_owned())).unwrap_or(text)
+}

@@ -1,0 +1,76 @@
+//! The text of a mail's parts and subject, whatever their encoding and charset.
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8};
+use mail_parser::{
+    Encoding as Transfer, Message, MessagePart, MimeHeaders,
+    decoders::{base64::base64_decode, quoted_printable::quoted_printable_decode},
+};
+
+/// The parser's own decoding assumes bytes from the wire, but a mail reaches Baton inside JSON, where its unencoded
+/// parts are UTF-8 already. The parser also knows no multi-byte charset, and does not guess an undeclared one.
+pub fn part_text(message: &Message, part: &MessagePart) -> String {
+    let attribute = |name| part.content_type().and_then(|kind| kind.attribute(name));
+    let raw = message.raw_message.get(part.offset_body as usize..part.offset_end as usize);
+    let bytes = raw.and_then(|raw| match part.encoding {
+        Transfer::None => Some(raw.to_vec()),
+        Transfer::Base64 => base64_decode(raw),
+        Transfer::QuotedPrintable => quoted_printable_decode(raw),
+    });
+    let text = match bytes {
+        Some(bytes) => decode(&bytes, attribute("charset").and_then(|name| Encoding::for_label(name.as_bytes()))),
+        None => String::from_utf8_lossy(part.contents()).into_owned(),
+    };
+    let is = |name, value| attribute(name).is_some_and(|found: &str| found.eq_ignore_ascii_case(value));
+    if is("format", "flowed") { unflow(&text, is("delsp", "yes")) } else { text }
+}
+
+pub fn subject(message: &Message) -> String {
+    let multi_byte = |word: &str| {
+        let mut fields = word.strip_prefix("=?")?.strip_suffix("?=")?.splitn(3, '?');
+        let charset = Encoding::for_label(fields.next()?.as_bytes())?;
+        let (transfer, data) = (fields.next()?, fields.next()?);
+        let bytes = match transfer {
+            _ if charset.is_single_byte() || charset == UTF_8 => None,
+            "B" | "b" => base64_decode(data.as_bytes()),
+            _ => quoted_printable_decode(data.replace('_', "=20").as_bytes()),
+        };
+        Some(charset.decode(&bytes?).0.into_owned())
+    };
+    let words = message.header_raw("Subject").unwrap_or_default().split_whitespace();
+    if words.clone().any(|word| multi_byte(word).is_some()) {
+        return words.map(|word| multi_byte(word).unwrap_or_else(|| format!("{word} "))).collect();
+    }
+    message.subject().unwrap_or_default().into()
+}
+
+fn decode(bytes: &[u8], declared: Option<&'static Encoding>) -> String {
+    // Text in another charset is almost never valid UTF-8 by chance, whereas wrong labels are common.
+    if let Ok(text) = str::from_utf8(bytes)
+        && (!text.is_ascii() || declared.is_none_or(Encoding::is_ascii_compatible))
+    {
+        return text.into();
+    }
+    let charset = declared.unwrap_or_else(|| {
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(&bytes[..bytes.len().min(16 * 1024)], false);
+        detector.guess(None, Utf8Detection::Allow)
+    });
+    charset.decode(bytes).0.into_owned()
+}
+
+/// RFC 3676: a line that ends in a space goes on in the next.
+fn unflow(text: &str, delete_space: bool) -> String {
+    let mut joined = String::with_capacity(text.len());
+    let mut lines = text.lines().peekable();
+    while let Some(line) = lines.next() {
+        let is_own = |line: &str| !line.is_empty() && !line.starts_with('>') && line != "-- ";
+        let flows = is_own(line) && lines.peek().is_some_and(|next| is_own(next));
+        let line = line.strip_prefix(' ').unwrap_or(line);
+        match line.strip_suffix(' ') {
+            Some(start) if flows => joined.push_str(if delete_space { start } else { line }),
+            _ => joined.extend([line, "\n"]),
+        }
+    }
+    joined
+}

@@ -1,0 +1,207 @@
+//! Short replies that need no model: yes, no, thanks and hello.
+//!
+//! A reply counts only if every word of it is known. An unknown word may be a condition, and a yes can move money.
+
+use std::sync::LazyLock;
+
+use super::words::{Lexicon, fold};
+
+const YES: u32 = 1;
+const NO: u32 = 1 << 1;
+const COURTESY: u32 = 1 << 2;
+const GREETING: u32 = 1 << 3;
+/// Adds nothing to any reply.
+const POLITE: u32 = 1 << 4;
+/// Leaves a yes standing: thanks, hello, or a repeat of the offer. "It works now" and "I have a question" do not.
+const BESIDE_YES: u32 = 1 << 5;
+/// Opens another subject.
+const ASIDE: u32 = 1 << 6;
+/// Limits or delays a yes.
+const HEDGE: u32 = 1 << 7;
+/// Looks like the start of a no, and is none.
+const UNSURE: u32 = 1 << 8;
+/// A bare yes, which may come before thanks.
+const NOD: u32 = 1 << 9;
+
+const PHRASES: [(u32, &str); 14] = [
+    (YES | NOD, "yes|yeah|yea|yep|yup|ya|yah|yeh|aye|sí|sim|oui|ouais|ja|jawohl|tak|да|kyllä|joo|ano|evet"),
+    (
+        YES,
+        "y|yse|sure|sure thing|of course|certainly|absolutely|definitely|affirmative|correct|that's correct|\
+         that's right|confirm|confirmed|i confirm|agreed|i agree|approve|approved|i approve|go ahead|go on|go for it|\
+         do it|do that|do so|please do|let's do it|let's do that|proceed|by all means|that would be great|\
+         that'd be great|you can go ahead|you may proceed|✅|claro|claro que sí|por supuesto|adelante|hazlo|hágalo|\
+         dale|confirmo|bien sûr|allez y|vas y|faites le|je confirme|volontiers|gerne|gern|natürlich|einverstanden|\
+         mach das|machen sie das|certo|certamente|procedi|proceda|confermo|pode ser|pode fazer|com certeza|graag|\
+         doe maar|akkoord|oczywiście|zgoda|конечно|давайте|for sure|ofc|make it so",
+    ),
+    (
+        YES | COURTESY,
+        "ok|okay|okey|oki|okie|k|alright|all right|fine|sounds good|sounds great|works for me|👍|👌|vale|de acuerdo|\
+         d'accord|in ordnung|va bene|d'accordo|está bem|tá bom|prima|oké|dobrze|okej|хорошо|ок",
+    ),
+    (
+        NO,
+        "no|n|nope|nah|no way|not now|not yet|not really|don't|do not|please do not|don't do it|do not do it|\
+         don't do that|do not do that|don't go ahead|do not go ahead|don't proceed|do not proceed|never mind|\
+         nevermind|stop|cancel|leave it|forget it|no need|rather not|i'd rather not|absolutely not|definitely not|\
+         certainly not|of course not|i don't want|i do not want|👎|❌|nein|nicht|lieber nicht|non|pas maintenant|não|\
+         claro que no|nee|nie|nej|nei|ei|ne|нет|hayır",
+    ),
+    (
+        NO | COURTESY,
+        "no thanks|no thank you|no thx|no that's all|no that's it|nope that's all|nein danke|non merci|no gracias|\
+         no grazie|não obrigado|não obrigada|nee bedankt",
+    ),
+    (
+        COURTESY | BESIDE_YES,
+        "thanks|thank you|thank u|thankyou|thx|thanx|thnx|tnx|ty|tysm|many thanks|cheers|ta|appreciated|\
+         appreciate it|i appreciate it|great|perfect|awesome|excellent|brilliant|wonderful|fantastic|amazing|lovely|\
+         cool|nice|good|super|that's great|that's perfect|you're the best|no problem|no worries|np|regards|\
+         best regards|kind regards|🙏|danke|danke schön|dankeschön|vielen dank|perfekt|merci|parfait|gracias|\
+         muchas gracias|perfecto|genial|grazie|perfetto|obrigado|obrigada|valeu|perfeito|ótimo|bedankt|dank je|\
+         dank u|dankjewel|dziękuję|dzięki|tack|kiitos|děkuji|спасибо",
+    ),
+    (
+        COURTESY,
+        "got it|understood|noted|i see|makes sense|that makes sense|will do|good to know|that worked|it worked|\
+         worked|that works|it works|works|it's working|it is working|that helped|that helps|that fixed it|\
+         that did it|that did the trick|that solved it|fixed|solved|sorted|resolved|problem solved|it's fixed|\
+         all good|all set|all sorted|i'm all set|that's all|that is all|that's it|that's all i needed|nothing else|\
+         helpful|that was helpful|you've been very helpful|bye|goodbye|good bye|see you|take care|good night|\
+         have a nice day|have a good day|have a great day|have a good one|you too|alles klar|tschüss|auf wiedersehen|\
+         hat geklappt|das hat geklappt|au revoir|bonne journée|ça marche|ça fonctionne|entendido|adiós|hasta luego|\
+         ya funciona|arrivederci|funcionou|tchau|tot ziens|do widzenia|до свидания|that's all for now|bye for now|\
+         thanks for now",
+    ),
+    (
+        GREETING | BESIDE_YES,
+        "hi|hello|hey|hiya|heya|howdy|yo|greetings|hi there|hello there|hey there|good morning|good afternoon|\
+         good evening|good day|morning|👋|hallo|guten tag|guten morgen|guten abend|moin|servus|bonjour|bonsoir|salut|\
+         hola|buenas|buenos días|buenas tardes|buenas noches|ciao|salve|buongiorno|buonasera|olá|oi|bom dia|\
+         boa tarde|boa noite|hoi|goedemorgen|goedemiddag|cześć|dzień dobry|witam|hej|hei|привет|здравствуйте|\
+         добрый день",
+    ),
+    (
+        GREETING,
+        "how are you|anyone there|anybody there|is anyone there|is anybody there|are you there|help|help me|\
+         need help|i need help|i need some help|i need your help|i need assistance|i need support|can you help|\
+         can you help me|could you help me|can u help me|can someone help me|can i get some help|i have a question|\
+         i've got a question|quick question|i have a problem|i have an issue|can i ask a question|hilfe|\
+         ich brauche hilfe|ich habe eine frage|j'ai besoin d'aide|j'ai une question|ayuda|necesito ayuda|\
+         tengo una pregunta|aiuto|ho bisogno di aiuto|ajuda|preciso de ajuda|ik heb hulp nodig",
+    ),
+    (
+        POLITE,
+        "please|pls|plz|oh|ah|well|then|so|and|now|right now|right away|asap|just|very|much|really|a lot|a million|\
+         a bunch|again|in advance|for that|for your help|for the help|for all your help|for helping|for your time|\
+         for everything|for the info|for the update|for the quick reply|for letting me know|with something|team|\
+         support|all|everyone|guys|folks|mate|sir|madam|🙂|😊|😀|😃|😁|❤|🎉|bitte|sehr|für die hilfe|für ihre hilfe|\
+         s'il vous plaît|s'il te plaît|svp|stp|beaucoup|pour votre aide|por favor|porfa|por la ayuda|por tu ayuda|\
+         per favore|mille|muito|pela ajuda|alsjeblieft|alstublieft|wel|proszę|poproszę|bardzo|пожалуйста|большое",
+    ),
+    (
+        BESIDE_YES,
+        "it|that|me|for me|that one|that's the one|that's fine|that is fine|that's ok|that's okay|why not|i do|\
+         i would|i am sure|i'm sure|i want|i want you to|i'd like|i would like|you can|you may|with|refund|restart|\
+         reset|process|issue|send it|update it|change it|make the change|a refund|the refund|my refund|my money back|\
+         the charge|the payment|the duplicate|the duplicate charge|the duplicate payment|the extra charge|\
+         the second charge|the second payment|the second one|the service|the restart",
+    ),
+    (
+        ASIDE,
+        "also|btw|by the way|ps|p s|one more thing|another thing|separately|y también|también|además|und außerdem|\
+         außerdem|übrigens|et aussi|par ailleurs|e anche|inoltre|e também|en ook",
+    ),
+    (
+        HEDGE,
+        "but|wait|hold|only|half|partial|instead|rather|first|before|after|until|later|tomorrow|if|unless|provided|\
+         as long as|actually|maybe|except|make sure|make it|different|other|wrong|mind|kidding|pero|solo|espera|aber|\
+         nur|warte|mais|seulement|ma|mas|maar",
+    ),
+    (
+        UNSURE,
+        "no idea|no clue|don't know|do not know|don't understand|do not understand|don't mind|don't care|don't get|\
+         don't remember|no sé|no entiendo|não sei|não entendi|non so|non capisco|nie wiem",
+    ),
+];
+const LONGEST_PHRASE: usize = 5;
+const LONGEST_REPLY: usize = 1000;
+
+static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
+    let mut lexicon = Lexicon::default();
+    for (classes, list) in PHRASES {
+        list.split('|').for_each(|phrase| lexicon.add(&spelled(phrase), classes));
+    }
+    lexicon
+});
+
+/// The answer to "Shall I…?", if it is clear.
+pub fn yes_or_no(text: &str) -> Option<bool> {
+    let phrases = phrases(text)?;
+    let (answer, aside) =
+        phrases.split_at(phrases.iter().position(|phrase| phrase & ASIDE != 0).unwrap_or(phrases.len()));
+    if answer.iter().find(|phrase| *phrase & (POLITE | GREETING) == 0)? & NO != 0 {
+        return (!any(answer, YES)).then_some(false);
+    }
+    // A question mark may belong to the other subject, but not to the answer's own sentence.
+    let asked = text.split_once(['?', '¿', '？']).map(|(before, _)| before);
+    let is_question = asked.is_some_and(|before| !self::phrases(before).is_some_and(|before| any(&before, ASIDE)));
+    let consents = any(answer, YES) && all(answer, YES | POLITE | BESIDE_YES) && !any(&phrases, NO);
+    (consents && !is_question && !any(aside, HEDGE)).then_some(true)
+}
+
+/// Thanks, an acknowledgement or a goodbye, and nothing else.
+pub fn is_courtesy(text: &str) -> bool {
+    !text.contains(['?', '¿', '？'])
+        && phrases(text).is_some_and(|phrases| any(&phrases, COURTESY) && all(&phrases, COURTESY | POLITE | NOD))
+}
+
+/// A greeting or a call for help that does not yet say with what.
+pub fn is_greeting(text: &str) -> bool {
+    phrases(text).is_some_and(|phrases| any(&phrases, GREETING) && all(&phrases, GREETING | POLITE))
+}
+
+fn any(phrases: &[u32], classes: u32) -> bool {
+    phrases.iter().any(|phrase| phrase & classes != 0)
+}
+
+fn all(phrases: &[u32], classes: u32) -> bool {
+    phrases.iter().all(|phrase| phrase & classes != 0)
+}
+
+/// The classes of the longest known phrases, left to right, with zero for each unknown word.
+fn phrases(text: &str) -> Option<Vec<u32>> {
+    if text.len() > LONGEST_REPLY {
+        return None;
+    }
+    let text = spelled(text);
+    let (mut rest, mut phrases) = (text.as_str(), Vec::new());
+    while !rest.is_empty() {
+        let ends = rest.match_indices(' ').map(|(at, _)| at).chain([rest.len()]).take(LONGEST_PHRASE);
+        let known = ends.map(|end| (end, LEXICON.classes(&rest[..end])));
+        let (end, classes) = known.reduce(|shorter, longer| if longer.1 == 0 { shorter } else { longer })?;
+        phrases.push(classes);
+        rest = rest[end..].trim_start();
+    }
+    Some(phrases)
+}
+
+/// Folded words with one space between them and no letter twice in a row ("yesss"). An emoji is a word.
+fn spelled(text: &str) -> String {
+    let mut spelled = String::with_capacity(text.len());
+    for c in fold(text).chars() {
+        let is_emoji = matches!(c, '\u{2600}'..='\u{27bf}' | '\u{1f300}'..='\u{1f3fa}' | '\u{1f400}'..='\u{1faff}');
+        let c = if c.is_alphanumeric() || is_emoji { c } else { ' ' };
+        if is_emoji && !spelled.ends_with(' ') {
+            spelled.push(' ');
+        }
+        if !spelled.ends_with(c) {
+            spelled.push(c);
+        }
+        if is_emoji {
+            spelled.push(' ');
+        }
+    }
+    spelled.trim().into()
+}

@@ -1,0 +1,88 @@
+use super::judge;
+use crate::intake::{is_courtesy, is_greeting, wants_human, yes_or_no};
+
+#[test]
+fn a_request_for_a_person_is_heard() {
+    judge(
+        wants_human,
+        true,
+        "I want a person|agent|AGENT!!!|human please|real person|live agent pls|can I talk to someone real|\
+         get me your manager|Let me speak with a human being.|I don't want a bot, I want a human|no I need a real person|\
+         why can't I talk to a human?|is there a human I can talk to|transfer me to someone|put me through to an agent|\
+         I was charged twice. Please connect me with customer service.|I'd like to speak to a representative about this|\
+         I need help from a human|customer service representative|this is useless, agent please|I need a human agent|\
+         escalate this to a supervisor|Ich möchte mit einem Mitarbeiter sprechen|Kann ich bitte mit jemandem reden?|\
+         Je veux parler à un conseiller|quiero hablar con una persona|Vorrei parlare con un operatore|\
+         quero falar com um atendente|Ik wil een medewerker spreken|Chcę rozmawiać z konsultantem|\
+         Jag vill prata med en människa|позовите оператора",
+    );
+}
+
+#[test]
+fn a_mention_of_a_person_is_no_request() {
+    judge(
+        wants_human,
+        false,
+        "I don't need a human|the user agent header|a person stole my card|I spoke to an agent yesterday|\
+         no need to talk to an agent|I do not want to speak to a person|I need manager access|I need a password manager|\
+         how do I transfer to another person|I want to transfer money to someone|I need someone to fix my invoice|\
+         are you a real person?|Hello agent, my invoice is wrong|if I need a human I'll say so|my manager needs the invoice|\
+         I had to talk to an agent last time|It broke.\nAna\nManager|Ich möchte nicht mit einem Mitarbeiter sprechen|\
+         no quiero hablar con un agente|je ne veux pas parler à un conseiller|I need support|",
+    );
+}
+
+#[test]
+fn clear_consent_is_a_yes() {
+    judge(
+        yes_or_no,
+        Some(true),
+        "yes|Y|yes pls|yesss!!|yep go ahead thanks|sure, refund it|do it|ok|OK 👍|sí|Sí, por favor|ja bitte|oui merci|\
+         no problem, go ahead|yes, and also the app crashes|Yes please, refund the duplicate charge.|please do|\
+         Hi, yes that's fine|yes. btw how do I change my email?|sure why not",
+    );
+}
+
+#[test]
+fn a_refusal_is_a_no() {
+    judge(
+        yes_or_no,
+        Some(false),
+        "no|No thanks|nope|don't|no, don't do it|please do not|not yet|nein danke|não|👎|absolutely not|\
+         Don't refund anything, just explain why I was charged twice.",
+    );
+}
+
+#[test]
+fn anything_less_is_no_answer() {
+    judge(
+        yes_or_no,
+        None,
+        "yes but not yet|yes, but only half|ok wait|why?|is that ok?|is that ok|ok?|not sure|yeah no|yeah right|thanks|\
+         ok I'll think about it|yes if it is free|yes refund 20|yes, to my other card|do it tomorrow|no idea|I don't know|\
+         yes, also wait until Friday|yes? also the app crashes|no, go ahead|yes 🤔|ok cancel|I'm fine|that's ok|no problem|\
+         si es posible mañana|ok bye|ok one second|ok, send me the invoice|ok it works now|ok quick question|\
+         yes ½|yesterday|",
+    );
+}
+
+#[test]
+fn courtesy_has_no_request_in_it() {
+    judge(
+        is_courtesy,
+        true,
+        "ok thanks!|great, that worked|Thank you so much for your help 🙂|ok|bye|no, that's all, thanks|vielen Dank|\
+         merci beaucoup|muchas gracias|👍|it works now, cheers",
+    );
+    judge(
+        is_courtesy,
+        false,
+        "thanks, but it is still broken|thanks for nothing|yes|no|no good|ok refund it|it works?|not great|INV-1001|",
+    );
+}
+
+#[test]
+fn a_greeting_has_no_request_in_it() {
+    judge(is_greeting, true, "hi|Hello there!|I need help|hey, can you help me please?|Guten Tag|hola, necesito ayuda");
+    judge(is_greeting, false, "hi, I was charged twice|I need help with my invoice|help me log in|please|thanks|");
+}
