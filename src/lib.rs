@@ -3,8 +3,10 @@
 
 mod config;
 mod domain;
+mod embed;
 mod intake;
 mod model;
 mod net;
 mod sample;
 mod tools;
+mod triage;

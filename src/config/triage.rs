@@ -99,3 +99,9 @@ impl Default for EncoderSettings {
         }
     }
 }
+
+impl EncoderSettings {
+    pub fn is_default(&self) -> bool {
+        self.repository.is_none() && self.revision.is_none() && self.folder.is_none() && self.file.is_none()
+    }
+}

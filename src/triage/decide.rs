@@ -1,0 +1,185 @@
+//! The stages of one decision.
+
+use std::fmt::Write;
+
+use super::{
+    Input, Triage,
+    ask::{Asker, Opinion},
+    classifier::Verdict,
+    details,
+    example::Origin,
+    requests,
+    router::{Router, rounded},
+    rules::{self, Forced},
+};
+use crate::{
+    config::TriageMode,
+    domain::{Candidate, DecisionSource, ModelCall, OpenRequest, TriageDecision, clip},
+    intake,
+};
+
+const SUMMARY_BYTES: usize = 300;
+const REASONING_BYTES: usize = 1_000;
+const EXAMPLES_SHOWN: usize = 6;
+const MOST_OTHER_REQUESTS: usize = 4;
+
+impl Triage {
+    /// Rules, local and model, as the desk's mode says. A model that fails or is down gives the local decision.
+    pub async fn decide(&self, input: &Input<'_>) -> (TriageDecision, Vec<ModelCall>) {
+        let (mut decision, forced) = self.by_rules(input);
+        let mut calls = Vec::new();
+        if forced.route.is_none() {
+            let hollow = says_nothing(input.text);
+            match self.asker.as_ref().filter(|_| !hollow && !decision.wants_human) {
+                Some(asker) => calls = self.with_model(asker, input.text, &mut decision).await,
+                None => drop(self.by_examples(&self.router(), input.text, hollow, &mut decision).await),
+            }
+        }
+        (concluded(decision, &forced, input.text), calls)
+    }
+
+    /// Rules and local only, for a later message. It abstains on a mere answer, such as "yes" or a number.
+    pub async fn decide_locally(&self, input: &Input<'_>) -> TriageDecision {
+        let (mut decision, mut forced) = self.by_rules(input);
+        let hollow = says_nothing(input.text) || only_answers(input.text);
+        if hollow {
+            forced.route = None;
+        }
+        if forced.route.is_none() {
+            self.by_examples(&self.router(), input.text, hollow, &mut decision).await;
+        }
+        concluded(decision, &forced, input.text)
+    }
+
+    fn by_rules(&self, input: &Input<'_>) -> (TriageDecision, Forced<'_>) {
+        let extracted_info = details(&self.settings, input.text);
+        let forced = rules::apply(&self.settings.triage.rules, input, &extracted_info);
+        let language = intake::language(input.text).or(input.language).map(str::to_owned);
+        let wants_human = intake::wants_human(input.text);
+        (TriageDecision { extracted_info, language, wants_human, ..TriageDecision::default() }, forced)
+    }
+
+    async fn by_examples(&self, router: &Router, text: &str, hollow: bool, decision: &mut TriageDecision) -> Verdict {
+        let encoder = self.encoder.as_deref();
+        let mut verdict = router.classify(text, encoder).await;
+        let language = decision.language.as_deref();
+        if hollow || !router.understands(language, &verdict) {
+            decision.reasoning = match language.filter(|_| !hollow) {
+                Some(language) => {
+                    format!("Unsure: neither the encoder nor the examples know the language ({language}).")
+                }
+                None => "Unsure: the text does not say what it is about.".to_owned(),
+            };
+            // The order of the candidates may still help a person, but their chances mean nothing.
+            verdict.chances.fill(0.0);
+        } else {
+            let mut requests = requests::split(router, encoder, text, &verdict).await.into_iter();
+            if let Some(first) = requests.next() {
+                verdict = first.verdict;
+                decision.other_requests = requests
+                    .map(|other| self.open(Some(router.routes[other.verdict.best].clone()), other.text))
+                    .collect();
+                // What only another request mentions is not about this one.
+                decision.extracted_info = details(&self.settings, first.text);
+            }
+            decision.category = (verdict.confidence() >= router.threshold).then(|| router.routes[verdict.best].clone());
+            decision.reasoning = router.explain(&verdict);
+        }
+        decision.confidence = rounded(verdict.confidence());
+        decision.candidates = router.candidates(&verdict);
+        verdict
+    }
+
+    async fn with_model(&self, asker: &Asker, text: &str, decision: &mut TriageDecision) -> Vec<ModelCall> {
+        let router = self.router();
+        let cascade = self.settings.triage.mode == TriageMode::Cascade;
+        let verdict = if cascade { Some(self.by_examples(&router, text, false, decision).await) } else { None };
+        if decision.category.is_some() {
+            return Vec::new();
+        }
+        let similar = verdict.iter().flat_map(|verdict| &verdict.neighbours).map(|neighbour| &neighbour.example);
+        let similar = similar.filter(|example| example.origin == Origin::Example).take(EXAMPLES_SHOWN);
+        let similar: Vec<_> = similar.map(|example| (example.text.as_str(), router.route_of(example))).collect();
+        let outcome = asker.ask(text, &similar).await;
+        if !cascade && !outcome.result.as_ref().is_ok_and(|opinion| opinion.category.is_some()) {
+            self.by_examples(&router, text, false, decision).await;
+        }
+        match outcome.result {
+            Ok(opinion) => self.adopt(opinion, &router, decision),
+            Err(failure) => drop(write!(decision.reasoning, " Decided locally, as {failure}.")),
+        }
+        outcome.calls
+    }
+
+    fn adopt(&self, opinion: Opinion, router: &Router, decision: &mut TriageDecision) {
+        for (name, value) in opinion.details(&self.settings) {
+            decision.extracted_info.entry(name).or_insert(value);
+        }
+        if let Some(category) = &opinion.category {
+            let stated = opinion.confidence.filter(|confidence| (0.0..=1.0).contains(confidence));
+            let score = stated.unwrap_or(self.settings.triage.target_precision);
+            decision.candidates.retain(|candidate| candidate.category != *category);
+            decision
+                .candidates
+                .iter_mut()
+                .for_each(|other| other.score = rounded(other.score * (1.0 - score)).min(score));
+            decision.candidates.insert(0, Candidate { category: category.clone(), score });
+            decision.confidence = score;
+        }
+        let others = opinion.other_requests.into_iter().filter(|other| {
+            opinion.category.is_some() && other.category != opinion.category && !other.text.trim().is_empty()
+        });
+        let others = others.take(MOST_OTHER_REQUESTS);
+        decision.other_requests = others
+            .map(|other| self.open(other.category.filter(|name| router.routes.contains(name)), &other.text))
+            .collect();
+        decision.reasoning = match opinion.reasoning.trim() {
+            "" => "The model gave no reason.".to_owned(),
+            reasoning => clip(reasoning, REASONING_BYTES),
+        };
+        decision.context_summary = clip(opinion.context_summary.unwrap_or_default().trim(), REASONING_BYTES);
+        decision.wants_human |= opinion.wants_human.unwrap_or(false);
+        (decision.category, decision.priority) = (opinion.category, opinion.priority);
+        decision.source = DecisionSource::Model;
+    }
+
+    fn open(&self, category: Option<String>, text: &str) -> OpenRequest {
+        OpenRequest { category, text: text.trim().to_owned(), extracted_info: details(&self.settings, text) }
+    }
+}
+
+/// Rules have the last word, as they had the first.
+fn concluded(mut decision: TriageDecision, forced: &Forced<'_>, text: &str) -> TriageDecision {
+    if let Some((route, rule)) = forced.route {
+        decision.reasoning = format!("The rule “{rule}” routes it to {route}.");
+        decision.candidates = vec![Candidate { category: route.to_owned(), score: 1.0 }];
+        (decision.category, decision.confidence, decision.source) = (Some(route.to_owned()), 1.0, DecisionSource::Rule);
+    }
+    if let Some((priority, rule)) = forced.priority {
+        decision.priority = priority;
+        let _ = write!(decision.reasoning, " The rule “{rule}” makes the priority {}.", <&str>::from(priority));
+    }
+    if decision.context_summary.is_empty() {
+        let opening = clip(text, SUMMARY_BYTES);
+        decision.context_summary = opening.split_whitespace().collect::<Vec<_>>().join(" ");
+    }
+    decision
+}
+
+/// Words, as against numbers, ids and addresses.
+fn plain_words(text: &str) -> impl Iterator<Item = &str> {
+    let is_plain =
+        |word: &&str| word.contains(char::is_alphabetic) && !word.contains(|c: char| c.is_ascii_digit() || c == '@');
+    text.split_whitespace().filter(is_plain)
+}
+
+fn says_nothing(text: &str) -> bool {
+    // Some scripts put no spaces between words.
+    (text.is_ascii() && plain_words(text).next().is_none()) || intake::is_greeting(text)
+}
+
+fn only_answers(text: &str) -> bool {
+    let words = plain_words(text).take(8).count();
+    let brief = words < 3 && plain_words(text).all(|word| word.len() < 20);
+    brief || intake::is_courtesy(text) || (words < 8 && intake::yes_or_no(text).is_some())
+}

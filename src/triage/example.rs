@@ -1,0 +1,55 @@
+//! The texts that triage learns from.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::embed::{Embedding, Encoder};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Origin {
+    /// Something that a customer might write.
+    Example,
+    /// A name, a description or a passage of an article.
+    Description,
+    /// A customer's own text, which is never quoted; this is the correction's id.
+    Correction(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Example {
+    pub text: String,
+    pub embedding: Embedding,
+    pub class: usize,
+    pub origin: Origin,
+}
+
+/// Collects the desk's own texts, then embeds them together.
+#[derive(Default)]
+pub(super) struct Lessons(Vec<Example>);
+
+impl Lessons {
+    pub fn add<T: AsRef<str>>(&mut self, class: usize, origin: Origin, texts: impl IntoIterator<Item = T>) {
+        let texts = texts.into_iter().map(|text| text.as_ref().trim().to_owned()).filter(|text| !text.is_empty());
+        self.0.extend(texts.map(|text| Example {
+            text,
+            embedding: Embedding::default(),
+            class,
+            origin: origin.clone(),
+        }));
+    }
+
+    pub fn describe(&mut self, class: usize, name: &str, description: &str) {
+        self.add(class, Origin::Description, [&name.replace(['_', '-'], " "), description]);
+    }
+
+    pub async fn embed(mut self, encoder: Option<&Encoder>) -> Result<Vec<Arc<Example>>> {
+        if let Some(encoder) = encoder {
+            encoder.prepare(self.0.iter().map(|example| example.text.as_str()).collect::<Vec<_>>()).await?;
+            for example in &mut self.0 {
+                example.embedding = encoder.embed(&example.text).await?;
+            }
+        }
+        Ok(self.0.into_iter().map(Arc::new).collect())
+    }
+}

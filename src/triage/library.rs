@@ -1,0 +1,118 @@
+//! One specialist's procedures and help articles, and which of them a text asks for.
+
+use std::{collections::HashSet, sync::Arc};
+
+use anyhow::Result;
+use tokio::task::spawn_blocking;
+
+use super::{
+    Fit,
+    classifier::{Classifier, Verdict},
+    example::{Example, Lessons, Origin},
+};
+use crate::{
+    config::{Procedure, Settings, Specialist},
+    embed::Encoder,
+};
+
+/// A procedure asks and confirms as it goes, so a wrong one does less harm than a wrong article.
+const SURE_OF_PROCEDURE: f64 = 0.5;
+const SURE_OF_ARTICLE: f64 = 0.7;
+const MOST_PASSAGES: usize = 8;
+const MOST_FOREIGN_EXAMPLES: usize = 300;
+
+pub(super) struct Library {
+    entries: Vec<Fit>,
+    classifier: Classifier,
+}
+
+impl Library {
+    /// `None` if there is nothing to choose.
+    pub async fn fit(settings: &Settings, name: &str, encoder: Option<&Encoder>) -> Result<Option<Library>> {
+        let Some(specialist) = settings.specialists.get(name).filter(|each| has_choices(settings, each)) else {
+            return Ok(None);
+        };
+        let (defaults, chosen): (Vec<_>, Vec<_>) = procedures(settings, specialist).partition(|(_, each)| each.default);
+        let (mut entries, mut lessons, mut refused) = (Vec::new(), Lessons::default(), Lessons::default());
+        for (name, procedure) in chosen {
+            lessons.describe(entries.len(), name, &procedure.description);
+            lessons.add(entries.len(), Origin::Example, &procedure.examples);
+            refused.add(entries.len(), Origin::Example, &procedure.not_for);
+            entries.push(Fit::Procedure(name.clone()));
+        }
+        for article in &specialist.articles {
+            let passages = article.body.split("\n\n").take(MOST_PASSAGES);
+            lessons.add(entries.len(), Origin::Description, passages.chain([article.title.as_str()]));
+            lessons.add(entries.len(), Origin::Example, &article.questions);
+            entries.push(Fit::Article(article.id.clone()));
+        }
+        let none = entries.len();
+        lessons.add(none, Origin::Example, defaults.iter().flat_map(|(_, procedure)| &procedure.examples));
+        lessons.add(none, Origin::Example, foreign_examples(settings, name, specialist));
+
+        let (examples, refused) = (lessons.embed(encoder).await?, refused.embed(encoder).await?);
+        let classifier = spawn_blocking(move || fit_with_refusals(examples, &refused, none)).await??;
+        Ok(Some(Library { entries, classifier }))
+    }
+
+    pub fn consider(&self, text: &str, embedding: &[f32]) -> Verdict {
+        self.classifier.classify(text, embedding)
+    }
+
+    pub fn clear_fit(&self, verdict: &Verdict) -> Option<Fit> {
+        let entry = &self.entries[verdict.best];
+        let needed = if matches!(entry, Fit::Procedure(_)) { SURE_OF_PROCEDURE } else { SURE_OF_ARTICLE };
+        (verdict.confidence() >= needed).then(|| entry.clone())
+    }
+
+    /// Best first. Unlike `clear_fit` it takes no notice of what else the text might be about.
+    pub fn articles(&self, verdict: &Verdict, most: usize) -> Vec<String> {
+        let relevance = |class: usize| verdict.scores[class] + verdict.nearest[class];
+        let mut classes = verdict.ranking();
+        classes.sort_by(|a, b| relevance(*b).total_cmp(&relevance(*a)));
+        let articles = classes.into_iter().filter_map(|class| match &self.entries[class] {
+            Fit::Article(id) if verdict.nearest[class] > 0.0 => Some(id.clone()),
+            _ => None,
+        });
+        articles.take(most).collect()
+    }
+}
+
+pub(super) fn has_choices(settings: &Settings, specialist: &Specialist) -> bool {
+    !specialist.articles.is_empty() || procedures(settings, specialist).any(|(_, procedure)| !procedure.default)
+}
+
+fn procedures<'a>(settings: &'a Settings, of: &'a Specialist) -> impl Iterator<Item = (&'a String, &'a Procedure)> {
+    of.procedures.iter().filter_map(|name| settings.procedures.get_key_value(name))
+}
+
+/// A sample of what the rest of the desk is asked, to show what none of this specialist's entries is for.
+fn foreign_examples(settings: &Settings, name: &str, specialist: &Specialist) -> Vec<String> {
+    let questions = specialist.articles.iter().flat_map(|article| &article.questions);
+    let own: HashSet<&String> =
+        procedures(settings, specialist).flat_map(|(_, each)| &each.examples).chain(questions).collect();
+    // A specialist behind a chain or a handoff gets texts that were first routed to another.
+    let others = settings.routes().into_iter().filter(|route| {
+        let passes_on = settings.specialists.get(&route.name).is_none() || specialist.internal;
+        route.name != name && !passes_on
+    });
+    let texts = others.flat_map(|route| route.examples).chain(settings.triage.out_of_scope.iter().cloned());
+    let texts: Vec<String> = texts.filter(|text| !own.contains(text)).collect();
+    let step = texts.len().div_ceil(MOST_FOREIGN_EXAMPLES).max(1);
+    texts.into_iter().step_by(step).collect()
+}
+
+/// What a procedure is `not_for` may well be for another entry, so it is taught as that entry's if it clearly is.
+fn fit_with_refusals(mut examples: Vec<Arc<Example>>, refused: &[Arc<Example>], none: usize) -> Result<Classifier> {
+    let first = Classifier::fit(examples.clone(), none)?;
+    if refused.is_empty() {
+        return Ok(first);
+    }
+    examples.extend(refused.iter().map(|example| {
+        let verdict = first.classify(&example.text, &example.embedding);
+        let refuses_too = refused.iter().any(|other| other.class == verdict.best && other.text == example.text);
+        let class = if !refuses_too && verdict.confidence() >= SURE_OF_ARTICLE { verdict.best } else { none };
+        Arc::new(Example { class, ..Example::clone(example) })
+    }));
+    Classifier::fit(examples, none)
+}

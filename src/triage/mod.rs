@@ -1,0 +1,158 @@
+//! From a customer's text to a decision: rules, then the local classifier, then a model.
+
+mod ask;
+mod calibration;
+mod classifier;
+mod decide;
+mod details;
+mod example;
+mod library;
+mod requests;
+mod ridge;
+mod router;
+mod rules;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::{Arc, PoisonError, RwLock},
+};
+
+use anyhow::Result;
+use tokio::{sync::Mutex, task::spawn_blocking};
+
+pub use self::details::{answer, details};
+use self::{
+    ask::Asker,
+    example::{Example, Origin},
+    library::Library,
+    router::Router,
+};
+use crate::{
+    config::{Settings, TriageMode},
+    domain::{Correction, Customer, Map},
+    embed::{Embedding, Encoder},
+    intake,
+    model::Models,
+};
+
+/// Only the newest are learnt from, so that learning stays a matter of seconds.
+const MOST_CORRECTIONS: usize = 4_000;
+
+pub struct Triage {
+    settings: Arc<Settings>,
+    encoder: Option<Arc<Encoder>>,
+    asker: Option<Asker>,
+    libraries: BTreeMap<String, Library>,
+    /// Fitted to the desk's files alone.
+    configured: Arc<Router>,
+    /// The same with the corrections.
+    current: RwLock<Arc<Router>>,
+    /// Held while learning, so that sets of corrections take effect in the order they were given.
+    learnt: Mutex<Vec<Arc<Example>>>,
+}
+
+pub struct Input<'a> {
+    /// Cleaned. Several messages are joined by blank lines.
+    pub text: &'a str,
+    pub customer: Option<&'a Customer>,
+    pub context: &'a Map,
+    /// The conversation's, for a text that is too short to tell.
+    pub language: Option<&'a str>,
+}
+
+/// A procedure's name or an article's id.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fit {
+    Procedure(String),
+    Article(String),
+}
+
+impl Triage {
+    pub async fn start(settings: Arc<Settings>, models: Arc<Models>) -> Result<Triage> {
+        let chooses = settings.specialists.values().any(|specialist| library::has_choices(&settings, specialist));
+        let used = chooses || settings.triage.mode != TriageMode::Model;
+        let encoder = if used { Encoder::open(&settings.encoder).await? } else { None };
+        let mut triage = Triage::local(settings.clone(), encoder).await?;
+        for name in settings.specialists.keys() {
+            let library = Library::fit(&settings, name, triage.encoder.as_deref()).await?;
+            triage.libraries.extend(library.map(|library| (name.clone(), library)));
+        }
+        let model = settings.triage.model.as_deref().filter(|_| settings.triage.mode != TriageMode::Local);
+        triage.asker = model.map(|model| Asker::new(&settings, models, model, triage.configured.routes.clone()));
+        Ok(triage)
+    }
+
+    /// Routing alone, with no model, for measuring it.
+    pub async fn local(settings: Arc<Settings>, encoder: Option<Arc<Encoder>>) -> Result<Triage> {
+        let configured = Arc::new(Router::fit(&settings, encoder.as_deref()).await?);
+        let (current, learnt) = (RwLock::new(configured.clone()), Mutex::default());
+        Ok(Triage { settings, encoder, asker: None, libraries: BTreeMap::new(), configured, current, learnt })
+    }
+
+    /// The specialist's procedure or help article that clearly fits. Default procedures are not considered.
+    pub async fn fit(&self, specialist: &str, text: &str) -> Option<Fit> {
+        let library = self.libraries.get(specialist)?;
+        let verdict = library.consider(text, &embedding(self.encoder.as_deref(), text).await);
+        library.clear_fit(&verdict).filter(|_| self.configured.understands(intake::language(text), &verdict))
+    }
+
+    /// Ids, best first.
+    pub async fn search_articles(&self, specialist: &str, query: &str, most: usize) -> Vec<String> {
+        let Some(library) = self.libraries.get(specialist) else { return Vec::new() };
+        library.articles(&library.consider(query, &embedding(self.encoder.as_deref(), query).await), most)
+    }
+
+    /// Takes the complete current set. Decisions go on with the previous one until it returns.
+    pub async fn learn(&self, corrections: Vec<Correction>) {
+        if let Err(error) = self.refit(corrections).await {
+            tracing::error!("cannot learn from the corrections: {error:#}");
+        }
+    }
+
+    async fn refit(&self, mut corrections: Vec<Correction>) -> Result<()> {
+        let mut learnt = self.learnt.lock().await;
+        let known: HashMap<&str, &Embedding> =
+            learnt.iter().map(|each| (each.text.as_str(), &each.embedding)).collect();
+        // Of two corrections of one text, the later stands.
+        corrections.sort_by_key(|correction| correction.created_at);
+        let (mut seen, mut examples) = (HashSet::new(), Vec::new());
+        for Correction { id, text, category, .. } in corrections.into_iter().rev() {
+            let Some(class) = self.configured.routes.iter().position(|route| *route == category) else { continue };
+            let text = text.trim().to_owned();
+            if examples.len() == MOST_CORRECTIONS || text.is_empty() || !seen.insert(text.to_lowercase()) {
+                continue;
+            }
+            let embedding = match (known.get(text.as_str()), &self.encoder) {
+                (Some(&known), _) => known.clone(),
+                (None, Some(encoder)) => encoder.embed(&text).await?,
+                (None, None) => Embedding::default(),
+            };
+            examples.push(Arc::new(Example { text, embedding, class, origin: Origin::Correction(id) }));
+        }
+        if examples != *learnt {
+            let (configured, lessons) = (self.configured.clone(), examples.clone());
+            let precision = self.settings.triage.target_precision;
+            let router = spawn_blocking(move || configured.corrected(lessons, precision)).await??;
+            *self.current.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(router);
+            *learnt = examples;
+        }
+        Ok(())
+    }
+
+    fn router(&self) -> Arc<Router> {
+        self.current.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+/// Empty if the encoder fails, which makes the text like no example.
+async fn embedding(encoder: Option<&Encoder>, text: &str) -> Embedding {
+    let Some(encoder) = encoder else { return Embedding::default() };
+    encoder
+        .embed(text.trim())
+        .await
+        .inspect_err(|error| tracing::error!("the encoder failed: {error:#}"))
+        .unwrap_or_default()
+}

@@ -1,0 +1,220 @@
+use std::sync::Mutex as SyncMutex;
+
+use axum::{Json, extract::State, routing::post};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{
+    config::{Article, Source, load},
+    domain::{DecisionSource, Priority, Time, TriageDecision},
+};
+
+const DESK: &str = r#"
+    encoder.enabled = false
+    details.invoice_id.pattern = 'INV-\d+'
+
+    [specialists.billing]
+    description = "Payments, invoices and refunds."
+    examples = ["Fix my invoice", "My card was declined", "Where is my receipt?", "The invoice is wrong"]
+    procedures = ["refund"]
+
+    [specialists.account]
+    description = "Signing in and account details."
+    examples = ["Change my email", "I forgot my password", "Update my email address", "I am locked out"]
+
+    [specialists.technical]
+    description = "Errors and outages."
+    examples = ["The app crashes on launch", "The site is down", "Uploads fail with an error"]
+
+    [procedures.refund]
+    description = "Refund a duplicate charge."
+    examples = ["I was charged twice", "You billed me two times, refund one", "Refund the double charge"]
+    not_for = ["My card was charged twice by a thief who stole it"]
+    steps = [{ finish = "complete", reply = "Done." }]
+"#;
+
+fn settings(text: &str) -> Settings {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("baton.toml"), text).unwrap();
+    load(&Source::File(folder.path().join("baton.toml")), &|_| None).unwrap()
+}
+
+async fn start(settings: Settings) -> Triage {
+    let models = Models::new(&settings.models).unwrap();
+    Triage::start(settings.into(), models.into()).await.unwrap()
+}
+
+async fn decide(triage: &Triage, text: &str) -> TriageDecision {
+    triage.decide(&Input { text, customer: None, context: &Map::new(), language: None }).await.0
+}
+
+async fn category(triage: &Triage, text: &str) -> Option<String> {
+    decide(triage, text).await.category
+}
+
+fn correction(id: &str, text: &str, category: &str) -> Correction {
+    let (id, text, category) = (id.into(), text.into(), category.into());
+    Correction { id, conversation_id: "c".into(), text, category, previous_category: None, created_at: Time::default() }
+}
+
+type Requests = Arc<SyncMutex<Vec<Value>>>;
+
+/// A desk whose model always gives `answer`, and the requests that the model gets.
+async fn with_model(mode: &str, answer: Value) -> (Triage, Requests) {
+    let requests = Requests::default();
+    let reply = move |State(seen): State<Requests>, Json(request): Json<Value>| async move {
+        seen.lock().unwrap().push(request);
+        Json(json!({ "choices": [{ "message": { "content": answer.to_string() }, "finish_reason": "stop" }] }))
+    };
+    let server = axum::Router::new().route("/v1/chat/completions", post(reply)).with_state(requests.clone());
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    tokio::spawn(async { axum::serve(listener, server).await });
+    let model = format!("[models.m]\napi = 'openai-chat'\nbase_url = 'http://{address}'\nname = 'm'");
+    (start(settings(&format!("{DESK}\n{model}\n[triage]\nmode = '{mode}'\nmodel = 'm'"))).await, requests)
+}
+
+#[tokio::test]
+async fn a_few_examples_route_and_say_why() {
+    let decision = decide(&start(settings(DESK)).await, "I was charged twice for INV-7 and I want a refund").await;
+    assert_eq!(decision.category.as_deref(), Some("billing"));
+    assert_eq!(decision.extracted_info["invoice_id"], "INV-7");
+    assert!(decision.reasoning.contains("“I was charged twice”"), "{}", decision.reasoning);
+    assert_eq!((decision.candidates.len(), decision.other_requests.len()), (3, 0));
+}
+
+#[tokio::test]
+async fn descriptions_alone_and_a_single_route_work() {
+    let one = "encoder.enabled = false\nspecialists.billing.description = 'Payments, invoices and refunds.'";
+    let two = format!("{one}\nspecialists.shipping.description = 'Parcels and late deliveries.'");
+    for desk in [one, &two] {
+        let triage = start(settings(desk)).await;
+        assert_eq!(category(&triage, "a refund for my invoice").await.as_deref(), Some("billing"));
+        assert_eq!(category(&triage, "who won the cup").await, None);
+    }
+}
+
+#[tokio::test]
+async fn it_abstains_with_candidates_on_what_it_does_not_know() {
+    let triage = start(settings(DESK)).await;
+    for text in ["Who won the world cup?", "hello", "12345", "Fui cobrado duas vezes e quero o meu dinheiro de volta"] {
+        let decision = decide(&triage, text).await;
+        assert_eq!((decision.category, decision.candidates.len()), (None, 3), "{text}");
+    }
+}
+
+#[tokio::test]
+async fn a_mere_answer_is_no_change_of_topic() {
+    let triage = start(settings(DESK)).await;
+    let later = async |text| {
+        triage.decide_locally(&Input { text, customer: None, context: &Map::new(), language: None }).await.category
+    };
+    for text in ["yes", "INV-1001", "ok thanks", "email@example.com", "invoice 1001", "yes please go ahead"] {
+        assert_eq!(later(text).await, None, "{text}");
+    }
+    assert_eq!(later("Also, the app crashes on launch").await.as_deref(), Some("technical"));
+}
+
+#[tokio::test]
+async fn rules_come_first() {
+    let rules = r#"
+        [[triage.rules]]
+        name = "gold"
+        when = "customer.tier == 'gold'"
+        route = "human"
+        [[triage.rules]]
+        name = "outage"
+        matches = "is down"
+        priority = "critical"
+    "#;
+    let triage = start(settings(&format!("{DESK}{rules}"))).await;
+    let customer = serde_json::from_value(json!({ "id": "1", "tier": "gold" })).unwrap();
+    let input = Input { text: "The site is down", customer: Some(&customer), context: &Map::new(), language: None };
+    let (gold, other) = (triage.decide(&input).await.0, decide(&triage, input.text).await);
+    assert_eq!(
+        (gold.category.as_deref(), gold.source, gold.priority),
+        (Some("human"), DecisionSource::Rule, Priority::Critical)
+    );
+    assert_eq!((other.category.as_deref(), other.priority), (Some("technical"), Priority::Critical));
+    assert!(gold.reasoning.contains("“gold”") && gold.reasoning.contains("“outage”"));
+}
+
+#[tokio::test]
+async fn a_second_request_is_kept() {
+    let decision = decide(&start(settings(DESK)).await, "Fix my invoice and change my email").await;
+    assert_eq!(decision.category.as_deref(), Some("billing"));
+    let others: Vec<_> =
+        decision.other_requests.iter().map(|other| (other.category.as_deref(), &*other.text)).collect();
+    assert_eq!(others, [(Some("account"), "change my email")]);
+}
+
+#[tokio::test]
+async fn a_correction_is_cited_by_id_and_can_be_taken_back() {
+    let triage = start(settings(DESK)).await;
+    let like = "our widget quota looks exhausted";
+    triage
+        .learn(vec![
+            correction("cor_1", "SECRET widget quota is exhausted", "billing"),
+            correction("cor_2", like, "gone"),
+        ])
+        .await;
+    let decision = decide(&triage, like).await;
+    assert_eq!(decision.category.as_deref(), Some("billing"));
+    assert!(decision.reasoning.contains("cor_1") && !decision.reasoning.contains("SECRET"));
+
+    triage.learn(vec![correction("cor_3", "The site is down", "account")]).await;
+    assert_eq!(category(&triage, like).await, None);
+    assert_eq!(category(&triage, "the site is down!").await.as_deref(), Some("account"));
+}
+
+#[tokio::test]
+async fn only_a_clear_fit_is_one() {
+    let mut desk = settings(DESK);
+    let article = Article::parse("receipts", "# Receipts\n> Where can I download a receipt?\n\nUnder Billing.");
+    desk.specialists.get_mut("billing").unwrap().articles.push(article);
+    let triage = start(desk).await;
+    assert_eq!(triage.fit("billing", "you charged me twice").await, Some(Fit::Procedure("refund".into())));
+    assert_eq!(triage.fit("billing", "how do I download my receipt").await, Some(Fit::Article("receipts".into())));
+    assert_eq!(triage.fit("billing", "a thief stole my card and it was charged twice").await, None);
+    assert_eq!(triage.fit("billing", "Do you sell gift vouchers?").await, None);
+    assert_eq!(triage.fit("account", "you charged me twice").await, None);
+    assert_eq!(triage.search_articles("billing", "receipt", 3).await, ["receipts"]);
+}
+
+#[tokio::test]
+async fn the_cascade_asks_only_when_unsure_and_shows_no_correction() {
+    let pairs = json!([{ "key": "invoice_id", "value": "INV-9" }, { "key": "colour", "value": "red" }]);
+    let answer = json!({ "category": "account", "priority": "low", "reasoning": "Because.", "extracted_info": pairs });
+    let (triage, requests) = with_model("cascade", answer).await;
+    triage.learn(vec![correction("cor_1", "SECRET where is the nearest shop", "technical")]).await;
+    assert_eq!(decide(&triage, "The app crashes on launch").await.source, DecisionSource::Local);
+    assert!(requests.lock().unwrap().is_empty());
+
+    let decision = decide(&triage, "Where is the zebra that my neighbour painted for INV-1 going?").await;
+    assert_eq!((decision.category.as_deref(), decision.source), (Some("account"), DecisionSource::Model));
+    assert_eq!(Value::Object(decision.extracted_info), json!({ "invoice_id": "INV-1", "colour": "red" }));
+    let request = requests.lock().unwrap()[0].clone();
+    assert!(request.to_string().contains("Where is my receipt?") && !request.to_string().contains("SECRET"));
+    let format = &request["response_format"]["json_schema"];
+    assert_eq!(format["strict"], true);
+    assert_eq!(
+        format["schema"]["properties"]["category"]["anyOf"][0]["enum"],
+        json!(["account", "billing", "technical"])
+    );
+}
+
+#[tokio::test]
+async fn an_unknown_category_gives_the_local_decision() {
+    let (triage, _) = with_model("model", json!({ "category": "sales", "priority": "low" })).await;
+    let decision = decide(&triage, "The app crashes on launch").await;
+    assert_eq!((decision.category.as_deref(), decision.source), (Some("technical"), DecisionSource::Local));
+    assert_eq!(category(&triage, "Who won the world cup?").await, None);
+}
+
+#[tokio::test]
+async fn a_model_may_abstain_and_may_send_a_map() {
+    let answer = json!({ "category": null, "priority": "high", "extracted_info": { "seats": 3 } });
+    let decision = decide(&with_model("model", answer).await.0, "The app crashes on launch").await;
+    assert_eq!((decision.category, decision.priority, decision.candidates.len()), (None, Priority::High, 3));
+    assert_eq!(decision.extracted_info["seats"], 3);
+}
