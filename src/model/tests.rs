@@ -1,1 +1,0 @@
-//! The adapters against a strict mock of each API.

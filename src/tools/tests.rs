@@ -1,1 +1,0 @@
-//! Tools against servers on loopback.
