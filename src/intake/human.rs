@@ -30,8 +30,10 @@ const AUXILIARY: u32 = 1 << 12;
 const DENIAL: u32 = 1 << 13;
 const CONDITION: u32 = 1 << 14;
 const PAST: u32 = 1 << 15;
+/// Asks only for a real person: "can a human look?", but not "can a manager see invoices?".
+const CAN: u32 = 1 << 16;
 
-const WORDS: [(u32, &str); 16] = [
+const WORDS: [(u32, &str); 17] = [
     (
         STAFF,
         "human humans agent agents representative rep operator manager supervisor advisor adviser staff employee \
@@ -49,7 +51,7 @@ const WORDS: [(u32, &str); 16] = [
     ),
     (
         REAL,
-        "real live actual living echten echter echte richtigen vrai vraie réel réelle verdad vero vera reale verdade echt \
+        "human real live actual living echten echter echte richtigen vrai vraie réel réelle verdad vero vera reale verdade echt \
          żywym prawdziwym riktig rigtig ekte живой живым живого",
     ),
     (
@@ -95,6 +97,7 @@ const WORDS: [(u32, &str); 16] = [
          sem niet geen nie inte ikke не",
     ),
     (CONDITION, "if when whenever wenn quand cuando quando"),
+    (CAN, "can could have"),
     (PAST, "yesterday ago gestern hier ayer ieri ontem gisteren"),
 ];
 /// How far from the person the request may start.
@@ -153,6 +156,7 @@ fn is_asked_for(clause: &[u32], at: usize) -> bool {
     let ends = after.first().is_none_or(|word| word & (AFTER | URGING | BETWEEN | REAL | STAFF) != 0);
     let to_talk_to = any(&after[..after.len().min(4)], TALK);
     let asked = verb & TALK != 0
+        || (verb & CAN != 0 && noun & (STAFF | PERSON) != 0 && (noun & REAL != 0 || any(between, REAL)))
         || (verb & WANT != 0 && (to_talk_to || ends && (is_real || noun & (STAFF | PERSON) != 0)))
         || (verb & CONNECT != 0 && ends && (is_real || noun & STAFF != 0 || any(between, ME)));
     asked && !is_denied(&lead[..lead.len() - 1])

@@ -1,7 +1,7 @@
 //! A file's bytes as text with one kind of line end.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use super::Fault;
 
@@ -51,6 +51,10 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
     }
     if valid >= invalid {
         return UTF_8;
+    }
+    // With only typographic marks and currency signs to go on, the detector takes £ for Ł.
+    if bytes.iter().all(|byte| matches!(byte, 0..=0x80 | 0x85 | 0x91..=0x97 | 0xa0 | 0xa3 | 0xa9 | 0xae | 0xb0)) {
+        return WINDOWS_1252;
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);

@@ -61,6 +61,14 @@ fn texts_are_read_whole_and_in_order() {
 }
 
 #[test]
+fn a_pound_sign_from_excel_stays_one() {
+    assert_eq!(
+        read("a.csv", b"text\ncan\x92t pay the \xa35", &Columns::default()),
+        Ok(vec![ticket("can’t pay the £5", "")])
+    );
+}
+
+#[test]
 fn named_columns_win() {
     let columns = Columns { text: Some("what happened".into()), label: Some("Desk".into()), labels_required: true };
     assert_eq!(read("a.csv", b"text,What_Happened,label,desk\na,b,c,OOS", &columns), Ok(vec![ticket("b", "oos")]));

@@ -69,10 +69,11 @@ pub fn language(text: &str) -> Option<&'static str> {
         let unlisted = if best * 3 < words.len() { by_trigrams(&prose) } else { None };
         return iso_code(unlisted.or_else(|| break_tie(leaders.collect(), &sample))?);
     }
-    if english == 0 {
-        return iso_code(by_trigrams(&prose).or_else(|| by_one_word(&words, &sample))?);
+    let foreign = count(!ENGLISH, ENGLISH | BY_LETTERS);
+    if english > foreign {
+        return (words.len() >= 3).then_some("en");
     }
-    (words.len() >= 3).then_some("en")
+    iso_code(by_trigrams(&prose).or_else(|| by_one_word(&words, &sample).filter(|_| english == 0))?)
 }
 
 /// An address, a path or a reference, whose parts are no words.
@@ -122,9 +123,12 @@ fn by_trigrams(prose: &str) -> Option<Lang> {
 fn by_one_word(words: &[&str], sample: &str) -> Option<Lang> {
     let listed = words.iter().filter(|word| word.len() >= 3).map(|word| LEXICONS.0.classes(word));
     let hinted = listed.filter(|languages| languages & ENGLISH == 0).fold(0, |all, languages| all | languages);
-    let candidates = LANGUAGES.iter().enumerate().filter(|(index, _)| (hinted | ENGLISH) & (1 << index) != 0);
-    let candidates = (hinted != 0 && words.len() >= 3).then(|| candidates.map(|(_, language)| language.0).collect())?;
-    break_tie(candidates, sample).filter(|language| *language != Lang::Eng)
+    if hinted == 0 || words.len() < 3 {
+        return None;
+    }
+    let guess = break_tie(LANGUAGES.iter().map(|language| language.0).collect(), sample)?;
+    let index = LANGUAGES.iter().position(|language| language.0 == guess)?;
+    (hinted & (1 << index) != 0).then_some(guess)
 }
 
 fn break_tie(leaders: Vec<Lang>, sample: &str) -> Option<Lang> {

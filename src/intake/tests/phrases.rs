@@ -11,7 +11,8 @@ fn a_request_for_a_person_is_heard() {
          why can't I talk to a human?|is there a human I can talk to|transfer me to someone|put me through to an agent|\
          I was charged twice. Please connect me with customer service.|I'd like to speak to a representative about this|\
          I need help from a human|customer service representative|this is useless, agent please|I need a human agent|\
-         escalate this to a supervisor|Ich möchte mit einem Mitarbeiter sprechen|Kann ich bitte mit jemandem reden?|\
+         can a human look at this|can I have a real person|escalate this to a supervisor|\
+         Ich möchte mit einem Mitarbeiter sprechen|Kann ich bitte mit jemandem reden?|\
          Je veux parler à un conseiller|quiero hablar con una persona|Vorrei parlare con un operatore|\
          quero falar com um atendente|Ik wil een medewerker spreken|Chcę rozmawiać z konsultantem|\
          Jag vill prata med en människa|позовите оператора",
@@ -28,7 +29,8 @@ fn a_mention_of_a_person_is_no_request() {
          how do I transfer to another person|I want to transfer money to someone|I need someone to fix my invoice|\
          are you a real person?|Hello agent, my invoice is wrong|if I need a human I'll say so|my manager needs the invoice|\
          I had to talk to an agent last time|It broke.\nAna\nManager|Ich möchte nicht mit einem Mitarbeiter sprechen|\
-         no quiero hablar con un agente|je ne veux pas parler à un conseiller|I need support|",
+         no quiero hablar con un agente|je ne veux pas parler à un conseiller|I need support|\
+         can a manager see invoices|I have a manager|",
     );
 }
 
