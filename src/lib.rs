@@ -4,6 +4,7 @@
 mod config;
 mod domain;
 mod embed;
+mod eval;
 mod intake;
 mod model;
 mod net;

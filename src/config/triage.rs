@@ -2,7 +2,10 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::Deserialize;
 
-use super::{Expression, Pattern};
+use super::{
+    Expression, Pattern, Settings,
+    tickets::{OUT_OF_SCOPE, Ticket},
+};
 use crate::domain::Priority;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -103,5 +106,25 @@ impl Default for EncoderSettings {
 impl EncoderSettings {
     pub fn is_default(&self) -> bool {
         self.repository.is_none() && self.revision.is_none() && self.folder.is_none() && self.file.is_none()
+    }
+}
+
+impl Settings {
+    /// This desk with one bare route for each label, in place of its own routes.
+    pub fn with_routes_from<'a>(&self, tickets: impl IntoIterator<Item = &'a Ticket>) -> Result<Settings, String> {
+        let mut desk = Settings { specialists: BTreeMap::new(), chains: BTreeMap::new(), ..self.clone() };
+        desk.triage.out_of_scope.clear();
+        desk.triage.rules.iter_mut().for_each(|rule| rule.route = None);
+        for ticket in tickets.into_iter().filter(|ticket| !ticket.text.is_empty()) {
+            match ticket.label.as_deref() {
+                Some(OUT_OF_SCOPE) => desk.triage.out_of_scope.push(ticket.text.clone()),
+                Some(label) => desk.specialists.entry(label.to_owned()).or_default().examples.push(ticket.text.clone()),
+                None => {}
+            }
+        }
+        if desk.specialists.is_empty() {
+            return Err(format!("no example has a label other than `{OUT_OF_SCOPE}`"));
+        }
+        Ok(desk)
     }
 }

@@ -1,0 +1,53 @@
+//! `baton triage`: a decision for each row of a file.
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use anyhow::Result;
+use futures_util::{StreamExt, stream};
+
+use super::tickets::{ColumnArgs, unless_closed};
+use crate::{
+    config::Settings,
+    domain::Map,
+    model::Models,
+    triage::{Input, Triage},
+};
+
+const AT_ONCE: usize = 16;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Tickets as CSV, TSV, JSON Lines or one text a line; `-` reads standard input
+    file: PathBuf,
+    /// Labelled tickets that replace the desk's routes; the label `oos` marks what belongs to none
+    #[arg(long, value_name = "FILE")]
+    examples: Option<PathBuf>,
+    #[command(flatten)]
+    columns: ColumnArgs,
+}
+
+pub async fn run(args: Args, mut settings: Settings) -> Result<()> {
+    let tickets = args.columns.read(&args.file, false, &settings)?;
+    if let Some(examples) = &args.examples {
+        settings = args.columns.desk_from(examples, &settings)?;
+    }
+    let models = Arc::new(Models::new(&settings.models)?);
+    let triage = Triage::start(Arc::new(settings), models).await?;
+    let context = Map::new();
+    let inputs: Vec<_> = tickets
+        .iter()
+        .map(|ticket| Input { text: &ticket.text, customer: None, context: &context, language: None })
+        .collect();
+    let decisions: Vec<_> = inputs.iter().map(|input| triage.decide(input)).collect();
+    let mut decisions = stream::iter(decisions).buffered(AT_ONCE);
+    while let Some((decision, _)) = decisions.next().await {
+        if let Err(error) = writeln!(io::stdout(), "{}", serde_json::to_string(&decision)?) {
+            return unless_closed(Err(error));
+        }
+    }
+    Ok(())
+}
