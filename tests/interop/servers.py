@@ -1,0 +1,79 @@
+"""Starts servers on loopback, and stops them."""
+
+import json
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+STARTUP_SECONDS = 180
+
+
+@contextmanager
+def running(command: Callable[[int], list[str]], ready_path: str) -> Iterator[int]:
+    """Runs a server on a free port, which is given once `ready_path` answers anything but 503."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port: int = probe.getsockname()[1]
+    with subprocess.Popen(command(port)) as process:
+        try:
+            deadline = time.monotonic() + STARTUP_SECONDS
+            while not answers(port, ready_path):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError(f"{command(port)[0]} did not start")
+                time.sleep(0.1)
+            yield port
+        finally:
+            process.kill()
+
+
+def answers(port: int, path: str) -> bool:
+    try:
+        with closing(HTTPConnection("127.0.0.1", port, timeout=5)) as connection:
+            connection.request("GET", path)
+            return connection.getresponse().status != 503
+    except OSError:
+        return False
+
+
+@dataclass
+class Recording:
+    """A model server's `base_url`, and the path and body of each request that was posted to it."""
+
+    url: str = ""
+    requests: list[tuple[str, object]] = field(default_factory=list)
+
+
+@contextmanager
+def recorded(port: int) -> Iterator[Recording]:
+    """Stands in front of a model server."""
+    recording = Recording()
+
+    class Relay(BaseHTTPRequestHandler):
+        def relay(self) -> None:
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            if body:
+                recording.requests.append((self.path, json.loads(body)))
+            with closing(HTTPConnection("127.0.0.1", port)) as connection:
+                connection.request(self.command, self.path, body, dict(self.headers))
+                response = connection.getresponse()
+                answer = response.read()
+            self.send_response(response.status)
+            self.send_header("content-length", str(len(answer)))
+            self.end_headers()
+            self.wfile.write(answer)
+
+        do_GET = do_POST = relay
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
+        recording.url = f"http://127.0.0.1:{server.server_port}/v1"
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield recording
+        finally:
+            server.shutdown()
