@@ -8,12 +8,11 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, anyhow, ensure};
 use reqwest::{
     Client, Method,
-    header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER},
+    header::{HeaderMap, SERVER},
 };
-use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use tokio::{
     sync::Semaphore,
@@ -23,8 +22,10 @@ use url::Url;
 
 use super::{
     Failure, Line, OutputSchema, ToolSpec,
+    address::{address, expected_quirks, headers},
     api::{self, Dialect, Ending, Extra, Reply, Request, Tokens},
     failure::ProviderError,
+    fault::{FIRST_PAUSE, Fault, RETRIES, advice},
     health::{Health, Mark, Symptom},
     history::{self, CallIds},
     quirks::{self, Quirk, Quirks},
@@ -35,15 +36,10 @@ use crate::{
     net::{self, Secrets},
 };
 
-/// As the providers' own clients do: two retries, half a second apart and then a second, less some jitter.
-const RETRIES: u32 = 2;
-const FIRST_PAUSE: Duration = Duration::from_millis(if cfg!(test) { 2 } else { 500 });
 const LONGEST_PAUSE_BETWEEN_PROBES: Duration = Duration::from_secs(15);
 /// A caller that gives up sooner than this says nothing about the model.
-const SUSPICIOUS_WAIT: Duration = Duration::from_secs(5);
+const SUSPICIOUS_WAIT: Duration = Duration::from_millis(if cfg!(test) { 20 } else { 5_000 });
 const MAX_RESPONSE_BYTES: usize = 16 << 20;
-const ANTHROPIC_VERSION: &str = "2026-10-21";
-const OLLAMA_PORT: u16 = 11434;
 
 #[derive(Clone, Copy)]
 pub struct Prompt<'a> {
@@ -68,39 +64,22 @@ pub struct Endpoint {
     health: Health,
 }
 
-/// A request that gave no reply.
-enum Fault {
-    TooLong,
-    Timeout,
-    Connection { made: bool, cause: String },
-    Provider { error: ProviderError, retry: Option<bool>, pause: Option<Duration> },
-}
-
 impl Endpoint {
     pub fn new(name: &str, settings: &ModelSettings, client: Client) -> anyhow::Result<Endpoint> {
-        let (base, dialect) = (&settings.base_url.0, api::dialect(settings.api));
-        let azure = base.domain().is_some_and(|host| host.contains(".azure.") || host.ends_with(".azure-api.net"))
-            || base.path().starts_with("/openai/deployments/");
-        let mut quirks = Quirks::default();
-        if azure {
-            quirks = quirks.with(Quirk::SerialCalls);
-        }
-        if base.port() == Some(OLLAMA_PORT) {
-            quirks = quirks.with(Quirk::MaxTokens);
-        }
         ensure!(settings.max_output_tokens > 0, "max_output_tokens must be more than zero");
         ensure!(settings.context_window >= 256, "context_window must be at least 256");
         ensure!(!settings.timeout.0.is_zero(), "timeout must be more than zero");
+        let dialect = api::dialect(settings.api);
         Ok(Endpoint {
             name: name.to_owned(),
             settings: settings.clone(),
             dialect,
             client,
             url: address(settings, dialect.path()),
-            headers: headers(settings, azure)?,
+            headers: headers(settings)?,
             extra: Extra::new(settings)?,
             permits: Semaphore::new(settings.concurrency.min(Semaphore::MAX_PERMITS)),
-            quirks: AtomicU16::new(quirks.0),
+            quirks: AtomicU16::new(expected_quirks(settings).0),
             health: Health::default(),
         })
     }
@@ -226,8 +205,11 @@ impl Endpoint {
             let body = self.dialect.write(&request).map_err(|_| Fault::TooLong)?;
             let sent = timeout_at(deadline, self.send(Method::POST, self.url.clone(), body)).await;
             let fault = match sent.unwrap_or(Err(Fault::Timeout)).and_then(|body| self.read(&body, &prompt)) {
-                Ok(reply) => {
+                Ok(mut reply) => {
                     self.learn(known, &request, &reply);
+                    if reply.ending == Ending::Whole && request.is_cut_unannounced(reply.tokens) {
+                        reply.ending = Ending::Cut;
+                    }
                     return Ok(reply);
                 }
                 Err(fault) => fault,
@@ -254,6 +236,9 @@ impl Endpoint {
         *request.headers_mut() = self.headers.clone();
         *request.body_mut() = Some(body.into());
         let response = self.client.execute(request).await.map_err(broken)?;
+        if response.headers().get(SERVER).is_some_and(|server| server == "llama.cpp") {
+            self.quirks.fetch_or(Quirks::default().with(Quirk::LlamaCpp).0, Relaxed);
+        }
         let status = response.status();
         let (retry, pause) = if status.is_success() { (None, None) } else { advice(response.headers()) };
         let body = net::read_body(response, MAX_RESPONSE_BYTES).await.map_err(broken)?.unwrap_or_default();
@@ -321,95 +306,4 @@ async fn await_recovery(endpoint: Weak<Endpoint>) {
         pause = (pause * 2).min(LONGEST_PAUSE_BETWEEN_PROBES);
         patience += SUSPICIOUS_WAIT;
     }
-}
-
-impl Fault {
-    fn failure(&self) -> Failure {
-        match self {
-            Fault::TooLong => Failure::Overflow,
-            Fault::Timeout | Fault::Connection { .. } => Failure::Unavailable,
-            Fault::Provider { error, .. } => error.failure(),
-        }
-    }
-
-    fn symptom(&self) -> Option<Symptom> {
-        match (self, self.failure()) {
-            (Fault::Timeout | Fault::Connection { made: false, .. }, _) | (_, Failure::Quota) => Some(Symptom::Outage),
-            (_, Failure::Unavailable) => Some(Symptom::Strike),
-            _ => None,
-        }
-    }
-
-    /// How long to wait before a retry, if one could help.
-    fn pause(&self, retried: u32) -> Option<Duration> {
-        let backoff = || FIRST_PAUSE.mul_f64(f64::from(1 << retried) * rand::random_range(0.75..=1.0));
-        match (self, self.failure()) {
-            (Fault::Connection { .. }, _) => Some(backoff()),
-            (Fault::Provider { retry, pause, .. }, failure @ (Failure::Unavailable | Failure::Rejected)) => {
-                retry.unwrap_or(failure == Failure::Unavailable).then(|| pause.unwrap_or_else(backoff))
-            }
-            _ => None,
-        }
-    }
-
-    /// Safe to log.
-    fn summary(&self) -> String {
-        match self {
-            Fault::TooLong => "the instructions and tools alone exceed `context_window`".to_owned(),
-            Fault::Timeout => "no answer within `timeout`".to_owned(),
-            Fault::Connection { cause, .. } => cause.clone(),
-            Fault::Provider { error, .. } => format!("HTTP {} {}", error.status, error.labels).trim_end().to_owned(),
-        }
-    }
-}
-
-/// Whether the server says to retry, and after how long.
-fn advice(headers: &HeaderMap) -> (Option<bool>, Option<Duration>) {
-    const LONGEST: f64 = 86_400.0;
-    let text = |name: &str| headers.get(name)?.to_str().ok();
-    let number = |name: &str| text(name)?.parse::<f64>().ok();
-    let until = || {
-        let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text(RETRY_AFTER.as_str())?).ok()?;
-        Some(date.duration_since(jiff::Timestamp::now()).as_secs_f64())
-    };
-    let seconds = number("retry-after-ms").map(|ms| ms / 1e3).or_else(|| number(RETRY_AFTER.as_str())).or_else(until);
-    let pause = seconds.filter(|seconds| *seconds > 0.0).map(|seconds| Duration::from_secs_f64(seconds.min(LONGEST)));
-    (text("x-should-retry").and_then(|value| value.parse().ok()), pause)
-}
-
-/// `base_url` may be a bare host, the API's root, or the whole address of a call. Its query is kept.
-fn address(settings: &ModelSettings, leaf: &str) -> Url {
-    let mut url = settings.base_url.0.clone();
-    let path = url.path().trim_end_matches('/');
-    let path = match path.strip_suffix(api::dialect(settings.api).path()).filter(|root| root.ends_with('/')) {
-        Some(root) => format!("{root}{leaf}"),
-        None if path.is_empty() || (settings.api == Api::Anthropic && !path.ends_with("/v1")) => {
-            format!("{path}/v1/{leaf}")
-        }
-        None => format!("{path}/{leaf}"),
-    };
-    url.set_path(&path);
-    url
-}
-
-fn headers(settings: &ModelSettings, azure: bool) -> anyhow::Result<HeaderMap> {
-    let url = &settings.base_url.0;
-    if !url.username().is_empty() || url.password().is_some() {
-        bail!("base_url cannot hold a user or password; use `api_key` or `headers`");
-    }
-    let mut headers = HeaderMap::new();
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    if settings.api == Api::Anthropic {
-        headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
-    }
-    if let Some(key) = settings.api_key.as_ref().map(|key| key.expose_secret().trim()).filter(|key| !key.is_empty()) {
-        let (name, value) = match settings.api {
-            Api::Anthropic => (HeaderName::from_static("x-api-key"), key.to_owned()),
-            _ if azure => (HeaderName::from_static("api-key"), key.to_owned()),
-            _ => (AUTHORIZATION, format!("Bearer {key}")),
-        };
-        headers.insert(name, net::secret_header(&value).context("api_key has a line break or a control character")?);
-    }
-    headers.extend(net::headers(&settings.headers).map_err(anyhow::Error::msg)?);
-    Ok(headers)
 }

@@ -1,9 +1,11 @@
 //! Language models: three APIs behind one trait, with fallbacks and bounded repair.
 
+mod address;
 mod api;
 mod decode;
 mod endpoint;
 mod failure;
+mod fault;
 mod health;
 mod history;
 mod quirks;
@@ -28,7 +30,7 @@ pub use self::{
 };
 use crate::{
     config::ModelSettings,
-    domain::{Completion, ModelCall, Usage},
+    domain::{Completion, Map, ModelCall, Usage},
     net,
 };
 
@@ -142,9 +144,13 @@ async fn ask_one<T>(
             Ending::Refused => return Err(Failure::Refusal),
             Ending::Overflowed => return Err(Failure::Overflow),
             Ending::Broken => None,
-            Ending::Cut => Some("Your reply was cut off at the length limit, and nothing ran. Be much briefer.".into()),
-            Ending::Whole if reply.calls.is_empty() && reply.text.trim().is_empty() => None,
-            Ending::Whole => match decode(&endpoint.name, reply) {
+            // Under a grammar, a model may follow a whole answer with blanks up to the limit.
+            Ending::Cut if prompt.output.is_none() || serde_json::from_str::<Map>(&reply.text).is_err() => {
+                let schema = prompt.output.map_or("", |schema| &schema.instruction);
+                Some(format!("Your reply was cut off at the length limit, and nothing ran. Be much briefer. {schema}"))
+            }
+            _ if reply.calls.is_empty() && reply.text.trim().is_empty() => None,
+            Ending::Whole | Ending::Cut => match decode(&endpoint.name, reply) {
                 Ok(value) => return Ok(value),
                 Err(correction) => Some(correction),
             },

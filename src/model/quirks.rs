@@ -23,6 +23,8 @@ pub enum Quirk {
     /// It wants reasoning with every call, so another model's calls are given a placeholder.
     ReasoningContent,
     ThoughtSignature,
+    /// It says so in its `Server` header. Outside Chat Completions, it ignores the output's format without a word.
+    LlamaCpp,
     /// The thinking in this history is bound to a prompt that has since changed. Never remembered.
     StaleThinking,
 }
@@ -64,6 +66,7 @@ pub fn explain(error: &ProviderError, request: &Request<'_>) -> Option<Quirk> {
         Quirk::NoEncryptedReasoning => api == Api::OpenaiResponses && error.mentions(&["content is not supported"]),
         Quirk::ReasoningContent => chat && error.mentions(&["reasoning_content"]),
         Quirk::ThoughtSignature => chat && error.mentions(&["thought_signature"]),
+        Quirk::LlamaCpp => false,
         Quirk::StaleThinking => error.mentions(&["thinking", "reasoning", "encrypted", "not persisted"]),
     };
     let untried = Quirk::iter().filter(|quirk| !request.quirks.has(*quirk));

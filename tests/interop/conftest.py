@@ -28,6 +28,9 @@ def llama(llama_port: int) -> Iterator[Recording]:
     with recorded(llama_port) as recording:
         yield recording
     for path, body in recording.requests:
+        # The one field that is meant for llama.cpp alone.
+        if path == "/v1/responses" and isinstance(body, dict):
+            body.pop("response_format", None)
         check_request(path, body)
 
 

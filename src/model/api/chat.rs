@@ -83,7 +83,7 @@ struct Tool<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Format<'a> {
+pub(super) enum Format<'a> {
     JsonSchema { json_schema: NamedSchema<'a> },
     JsonObject,
 }

@@ -154,6 +154,12 @@ impl<'a> Request<'a> {
         self.turns.iter().any(|turn| matches!(turn, Turn::Assistant { opaque, .. } if self.replay(*opaque).is_some()))
     }
 
+    /// llama.cpp's Responses API calls a reply complete even when the limit stopped it.
+    pub fn is_cut_unannounced(&self, tokens: Tokens) -> bool {
+        let limit = self.extra.top.get("max_output_tokens").map_or(self.limit as u64, count);
+        self.api == Api::OpenaiResponses && tokens.output == limit
+    }
+
     /// A turn as the provider gave it. After a restart, the same configured name may stand for another model.
     fn replay(&self, opaque: Option<&'a Value>) -> Option<&'a Value> {
         let opaque = opaque.filter(|opaque| opaque["model"] == self.model && !self.quirks.has(Quirk::StaleThinking))?;
@@ -185,7 +191,8 @@ impl<'a> Request<'a> {
 
     /// The system prompt, with the output's schema if the server will not enforce that.
     fn instructions(&self) -> Cow<'a, str> {
-        match self.output.filter(|_| self.named_schema().is_none_or(|named| !named.strict)) {
+        let ignored = self.api == Api::Anthropic && self.quirks.has(Quirk::LlamaCpp);
+        match self.output.filter(|_| ignored || self.named_schema().is_none_or(|named| !named.strict)) {
             Some(output) => format!("{}\n\n{}", self.system, output.instruction).into(),
             None => self.system.into(),
         }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Dialect, Ending, Formatted, Function, NamedSchema, Reply, Request, Tokens, count, opaque, text_of, tool_call,
+    Dialect, Ending, Formatted, Function, NamedSchema, Reply, Request, Tokens, chat, count, opaque, text_of, tool_call,
 };
 use crate::{
     domain::Map,
@@ -25,6 +25,8 @@ struct Body<'a> {
     tools: Vec<Tool<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     text: Option<Formatted<'a, Format<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response_format: Option<chat::Format<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     max_output_tokens: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -108,6 +110,7 @@ impl Dialect for Responses {
         }
         let extra = request.extra;
         let format = request.named_schema().map(Format::JsonSchema);
+        let as_for_chat = request.named_schema().filter(|_| request.quirks.has(Quirk::LlamaCpp));
         let reasons = request.output.is_none() && !request.quirks.has(Quirk::NoEncryptedReasoning);
         request.serialise(&Body {
             model: request.model,
@@ -115,6 +118,7 @@ impl Dialect for Responses {
             input,
             tools: request.functions().map(Tool::Function).collect(),
             text: extra.around(format.or(request.wants_json_object().then_some(Format::JsonObject))),
+            response_format: as_for_chat.map(|json_schema| chat::Format::JsonSchema { json_schema }),
             max_output_tokens: extra.unless_set("max_output_tokens", request.limit),
             store: extra.unless_set("store", false),
             include: extra.unless_set("include", ["reasoning.encrypted_content"]).filter(|_| reasons),

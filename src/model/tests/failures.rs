@@ -114,6 +114,19 @@ async fn a_silent_model_is_skipped_until_a_probe_finds_it_well() {
 }
 
 #[tokio::test]
+async fn a_silent_model_goes_down_even_if_callers_give_up_before_its_timeout() {
+    let provider = Provider::start(|_| Act::Hang).await;
+    let models = models(&settings("main", "openai-chat", &provider.url, ""));
+    for _ in 0..3 {
+        assert!(models.is_up("main"));
+        let mut call = Box::pin(hello(&models));
+        assert!(futures_util::poll!(&mut call).is_pending());
+        assert!(tokio::time::timeout(Duration::from_millis(30), call).await.is_err());
+    }
+    assert!(!models.is_up("main"));
+}
+
+#[tokio::test]
 async fn a_model_that_is_down_is_up_through_its_fallback() {
     let broke = Provider::start(|_| Act::error(402, "billing_error", "")).await;
     let spare = Provider::start(|_| Act::say("Hi")).await;

@@ -25,10 +25,13 @@ async fn a_real_server_takes_every_kind_of_request() {
         println!("{api}: {first:?}");
         // The model is too weak to be sure of an answer; the server must take the request and count it.
         assert!(matches!(first.result, Ok(_) | Err(Failure::Malformed)) && first.calls[0].usage.input_tokens > 0);
-        if let Ok(said) = &first.result {
-            lines.extend([Line::Model(said), user("Thanks. Say bye.")]);
-            assert!(matches!(step(&models, &lines).await.result, Ok(_) | Err(Failure::Malformed)), "{api}");
-        }
+
+        let said = hello(&models).await.result.unwrap();
+        let next = step(&models, &[user("Hello"), Line::Model(&said), user("Thanks. Say bye.")]).await;
+        assert!(matches!(next.result, Ok(_) | Err(Failure::Malformed)), "{api}");
+
+        let cut = step(&served(api, "max_output_tokens = 4"), &[user("Tell a long story.")]).await;
+        assert_eq!(cut.result, Err(Failure::Malformed), "{api}");
     }
 }
 
@@ -45,8 +48,8 @@ async fn a_real_server_gives_structured_output() {
         let outcome = models.structured("main", "Sort it.", "I was charged twice.", &schema, |_: &Sorted| Ok(())).await;
         let category = outcome.result.map(|sorted| sorted.category);
         println!("{api}: {category:?}");
-        // llama-server enforces a schema over Chat Completions only.
-        assert!(category.is_ok() || (api != "openai-chat" && category == Err(Failure::Malformed)), "{api}");
+        // llama-server enforces a schema except over Messages, where the model must follow the prompt.
+        assert!(category.is_ok() || (api == "anthropic" && category == Err(Failure::Malformed)), "{api}");
     }
 }
 

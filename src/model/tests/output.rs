@@ -32,7 +32,7 @@ async fn a_bad_answer_is_repaired_once() {
         (Act::say(r#"{"category":"billing","notes":["a","b","c"]}"#), "too many notes"),
         (Act::say(r#"<think>{"category":"technical"}"#), "no such JSON object"),
         (Act::say(r#"{"x":{"category":"technical"}"#), "no such JSON object"),
-        (Act::Cut(Act::say(BILLING).into()), "cut off"),
+        (Act::Cut(Act::say(format!("Perhaps {BILLING}, or")).into()), "cut off"),
     ] {
         let (models, provider) = scripted("anthropic", "", [bad.clone(), Act::say(BILLING), bad.clone(), bad]).await;
         let repaired = triage(&models).await;
@@ -51,6 +51,14 @@ async fn cut_off_calls_never_come_back() {
         assert_eq!(hello(&models).await.result, Err(Failure::Malformed));
         assert_eq!(provider.asked().len(), 2);
     }
+}
+
+#[tokio::test]
+async fn a_reply_that_fills_the_limit_is_cut_unless_it_is_a_whole_value() {
+    let acts = [Act::say("Once upon"), Act::say("Once upon"), Act::say(format!("{BILLING}\n\n\n"))];
+    let (models, _provider) = scripted("openai-responses", "max_output_tokens = 20", acts).await;
+    assert_eq!(hello(&models).await.result, Err(Failure::Malformed));
+    assert!(triage(&models).await.result.is_ok());
 }
 
 #[tokio::test]
