@@ -38,20 +38,25 @@ pub struct Action {
     pub effect: Effect,
     /// As sent, bound values included.
     pub arguments: Map,
+    /// The names of the arguments that Baton set.
+    pub bound: Vec<String>,
     pub state: ActionState,
-    /// The tool's answer, or a reference to the artifact that holds it.
+    /// The tool's answer. For a large read, a reference to the artifact that holds it.
     pub result: Option<Value>,
     pub error: Option<String>,
     pub approval_id: Option<String>,
     /// Who said whether a write of unknown outcome happened.
     pub settled_by: Option<String>,
+    pub comment: Option<String>,
     pub created_at: Time,
 }
 
 impl Action {
+    /// As packets cite it: without its result, and without bound values, which no model may see.
     pub fn taken(&self) -> ActionTaken {
-        let Action { id, tool, effect, arguments, state, .. } = self.clone();
-        ActionTaken { id, tool, effect, arguments, state }
+        let mut arguments = self.arguments.clone();
+        arguments.retain(|name, _| !self.bound.contains(name));
+        ActionTaken { id: self.id.clone(), tool: self.tool.clone(), effect: self.effect, arguments, state: self.state }
     }
 }
 

@@ -11,6 +11,7 @@ pub enum Notice {
     ApprovalExpired,
     ApprovedActionDone,
     NotUnderstood,
+    Dropped,
     YouAreWelcome,
 }
 
@@ -30,6 +31,7 @@ impl Notice {
             Notice::ApprovalExpired => "Your request was not approved in time, so it was not carried out.",
             Notice::ApprovedActionDone => "Your earlier request has been approved and carried out.",
             Notice::NotUnderstood => "Sorry, I didn't catch that.",
+            Notice::Dropped => "All right, I'll leave it there.",
             Notice::YouAreWelcome => "Glad to help. Write here any time if you need anything else.",
         }
     }

@@ -1,0 +1,55 @@
+//! What one transaction records.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{Action, Approval, Artifact, Correction, Entry, Event, State, Time};
+
+/// A caller's name for a message, and what it was first used for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Receipt {
+    pub key: String,
+    pub fingerprint: String,
+    /// The number of the message's event.
+    pub number: i64,
+}
+
+/// A `once_per` key. It is a keyed hash, and outlives the erasure of its action.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OnceClaim {
+    pub key: String,
+    pub action_id: String,
+    pub within: Option<Duration>,
+}
+
+/// An amount to add to a statistic.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tally {
+    pub name: &'static str,
+    pub label: String,
+    pub amount: i64,
+}
+
+#[derive(Debug, Default)]
+pub struct Records {
+    pub events: Vec<Event>,
+    pub journal: Vec<Entry>,
+    pub receipts: Vec<Receipt>,
+    pub actions: Vec<Action>,
+    pub approvals: Vec<Approval>,
+    pub artifacts: Vec<Artifact>,
+    pub corrections: Vec<Correction>,
+    pub claims: Vec<OnceClaim>,
+    /// Ids of actions whose keys are free again.
+    pub releases: Vec<String>,
+    pub tallies: Vec<Tally>,
+}
+
+#[derive(Debug)]
+pub struct Commit {
+    pub before: Arc<State>,
+    pub state: Arc<State>,
+    pub records: Records,
+    pub now: Time,
+    /// When a timer next needs this conversation looked at.
+    pub due_at: Option<Time>,
+}

@@ -1,0 +1,104 @@
+//! A conversation as callers see it.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
+
+use super::{Customer, Map, OpenRequest, Owner, Priority, Time, Usage};
+
+/// Whose move it is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Status {
+    Working,
+    #[default]
+    WaitingForCustomer,
+    WaitingForApproval,
+    WaitingForOwner,
+    Resolved,
+    Closed,
+}
+
+/// A conversation and who owns it.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Conversation {
+    pub id: String,
+    pub status: Status,
+    pub owner: Option<Owner>,
+    /// Grows with every recorded change.
+    pub version: u64,
+    pub priority: Priority,
+    pub customer: Option<Customer>,
+    /// Empty for all but staff.
+    pub open_requests: Vec<OpenRequest>,
+    /// The start of the case's first message.
+    pub subject: String,
+    pub language: Option<String>,
+    /// The handoff under which the owner works.
+    pub handoff_id: Option<String>,
+    /// Since when the customer has waited for the desk.
+    pub waiting_since: Option<Time>,
+    /// Empty for all but staff.
+    pub context: Map,
+    /// Model use by specialist, and by `triage`. Empty for all but staff.
+    pub usage: BTreeMap<String, Usage>,
+    pub created_at: Time,
+    pub updated_at: Time,
+}
+
+impl Conversation {
+    /// Without what only staff may see.
+    pub fn public(self) -> Conversation {
+        let customer = self.customer.map(|customer| Customer { id: customer.id, attributes: Map::new() });
+        Conversation { customer, open_requests: Vec::new(), context: Map::new(), usage: BTreeMap::new(), ..self }
+    }
+}
+
+/// Why a conversation went to people.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Escalation {
+    CustomerAsked,
+    TriageUnsure,
+    Routed,
+    Takeover,
+    Blocked,
+    CriticalFinding,
+    Deadline,
+    HandoffLoop,
+    HopBudget,
+    Budget,
+    UnknownOutcome,
+    ConflictingAction,
+    OfferDeclined,
+    OfferExpired,
+    OwnerRemoved,
+    KeptFailing,
+}
+
+impl Escalation {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Escalation::CustomerAsked => "The customer asked for a person.",
+            Escalation::TriageUnsure => "Triage could not tell who should answer.",
+            Escalation::Routed => "It was routed to people.",
+            Escalation::Takeover => "Staff took the conversation over.",
+            Escalation::Blocked => "The specialist could not finish.",
+            Escalation::CriticalFinding => "The specialist reported a critical finding.",
+            Escalation::Deadline => "No answer was ready by the deadline.",
+            Escalation::HandoffLoop => "The specialists passed it in a circle.",
+            Escalation::HopBudget => "It was handed on too many times.",
+            Escalation::Budget => "The case used up its budget of steps or tokens.",
+            Escalation::UnknownOutcome => "A write may or may not have happened. Check, then settle the action.",
+            Escalation::ConflictingAction => "This action was already taken, and cannot be shown to be the same.",
+            Escalation::OfferDeclined => "The offer was declined.",
+            Escalation::OfferExpired => "The owner did not accept or answer in time.",
+            Escalation::OwnerRemoved => "The owner is no longer in the configuration.",
+            Escalation::KeptFailing => "The work was interrupted again and again.",
+        }
+    }
+}

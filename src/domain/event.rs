@@ -1,0 +1,126 @@
+//! The audit trail. Streams, webhooks and statistics all read it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantNames};
+
+use super::{
+    ActionTaken, Approval, ArtifactRef, Correction, Escalation, Handoff, Message, ModelCall, OpenRequest, Owner,
+    Priority, ReturnPacket, Role, Status, Time, TriageDecision,
+};
+
+/// One thing that happened in a conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Event {
+    pub id: String,
+    pub conversation_id: String,
+    pub created_at: Time,
+    #[serde(flatten)]
+    pub body: Happened,
+}
+
+/// What became of an offer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OfferAnswer {
+    pub handoff_id: String,
+    pub by: Option<String>,
+    pub reason: Option<String>,
+}
+
+/// A call, and what is known of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ActionNews {
+    pub specialist: String,
+    #[serde(flatten)]
+    pub action: ActionTaken,
+    pub error: Option<String>,
+    /// Who settled it.
+    pub by: Option<String>,
+}
+
+/// Gives each variant its wire name once, for serde and for the `type` column alike.
+macro_rules! happenings {
+    ($($(#[$doc:meta])* $name:literal => $variant:ident $fields:tt,)*) => {
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames)]
+        #[serde(tag = "type", content = "data")]
+        pub enum Happened {
+            $($(#[$doc])* #[serde(rename = $name)] #[strum(serialize = $name)] $variant $fields,)*
+        }
+    };
+}
+
+happenings! {
+    /// The conversation began, or began again after a close.
+    "case.opened" => CaseOpened {},
+    /// The case ended.
+    "case.closed" => CaseClosed { by: String, comment: Option<String> },
+    /// A message, a reply or a note was stored.
+    "message.created" => MessageCreated(Message),
+    /// A long message was cut, and the whole is an artifact.
+    "message.trimmed" => MessageTrimmed { message_id: String, original: ArtifactRef },
+    /// Automatic mail, or mail past its sender's cap, was stored and not answered.
+    "message.ignored" => MessageIgnored { message_id: String, reason: String },
+    /// Triage chose a route, or abstained.
+    "triage.decided" => TriageDecided(Box<TriageDecision>),
+    /// A person corrected the route.
+    "triage.corrected" => TriageCorrected(Correction),
+    /// The conversation was handed, or offered, to a specialist.
+    "handoff.created" => HandoffCreated(Box<Handoff>),
+    /// A person or an outside bot took an offer.
+    "handoff.accepted" => HandoffAccepted(OfferAnswer),
+    /// A person or an outside bot turned an offer down.
+    "handoff.declined" => HandoffDeclined(OfferAnswer),
+    /// An offer ran out, or was overtaken.
+    "handoff.expired" => HandoffExpired(OfferAnswer),
+    /// The owner changed; null means nobody.
+    "owner.changed" => OwnerChanged { previous: Option<String>, owner: Option<Owner>, reason: String },
+    /// The conversation went to people.
+    "conversation.escalated" => Escalated { reason: Escalation, detail: String },
+    /// The status changed.
+    "status.changed" => StatusChanged { status: Status },
+    /// The priority changed.
+    "priority.changed" => PriorityChanged { priority: Priority },
+    /// A request was set aside or taken up.
+    "requests.changed" => RequestsChanged { open_requests: Vec<OpenRequest> },
+    /// A worker began to follow a procedure.
+    "procedure.started" => ProcedureStarted { specialist: String, procedure: String },
+    /// A model was called, for a specialist or for `triage`.
+    "model.called" => ModelCalled { specialist: String, call: ModelCall },
+    /// One specialist asked another about a subtask.
+    "consult.started" => ConsultStarted { from: String, to: String, message: String },
+    /// A write's intent was recorded.
+    "action.started" => ActionStarted(ActionNews),
+    /// A call succeeded, failed or has an unknown outcome.
+    "action.finished" => ActionFinished(ActionNews),
+    /// A write had already happened, so its stored result was used.
+    "action.repeated" => ActionRepeated(ActionNews),
+    /// A person said whether a write of unknown outcome happened.
+    "action.settled" => ActionSettled(ActionNews),
+    /// A call did not run.
+    "action.refused" => ActionRefused { specialist: String, tool: String, reason: String },
+    /// A call is held for a person's decision.
+    "approval.requested" => ApprovalRequested(Approval),
+    /// It was approved, rejected, cancelled or left to expire.
+    "approval.decided" => ApprovalDecided(Approval),
+    /// A specialist reported.
+    "return_packet.created" => Returned(Box<ReturnPacket>),
+    /// Interrupted work was taken up again.
+    "turn.resumed" => TurnResumed {},
+    /// Baton owes these messages nothing more.
+    "turn.ended" => TurnEnded { message_ids: Vec<String>, reply_ids: Vec<String>, milliseconds: u64 },
+}
+
+impl Happened {
+    pub fn name(&self) -> &'static str {
+        self.into()
+    }
+
+    /// Whether a customer may see it.
+    pub fn is_public(&self) -> bool {
+        match self {
+            Happened::MessageCreated(message) => message.role != Role::Note,
+            Happened::StatusChanged { .. } => true,
+            _ => false,
+        }
+    }
+}

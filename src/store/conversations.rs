@@ -1,0 +1,71 @@
+//! Reading and erasing conversations.
+
+use super::{
+    Cursor, Dialect, Page, Store, Stored, Window,
+    sql::{Sql, sql},
+};
+use crate::domain::{Priority, State, Status};
+
+#[derive(Default)]
+pub struct ConversationFilter {
+    pub owner: Option<String>,
+    pub status: Option<Status>,
+    pub priority: Option<Priority>,
+    /// Only those in which the customer waits, longest first. Otherwise all, newest first.
+    pub waiting: bool,
+}
+
+impl Store {
+    pub async fn state(&self, id: &str) -> Stored<Option<State>> {
+        self.one(sql!("SELECT state FROM conversations WHERE id = ?", id)).await
+    }
+
+    pub async fn conversations(&self, filter: &ConversationFilter, window: Window) -> Stored<Page<State>> {
+        let mut query = if filter.waiting {
+            let Cursor(since, key) = window.after.unwrap_or_default();
+            sql!(
+                "SELECT state, waiting_since, key FROM conversations
+                 WHERE waiting_since IS NOT NULL AND (waiting_since, key) > (?, ?)",
+                since,
+                key
+            )
+        } else {
+            sql!("SELECT state, key, key FROM conversations WHERE key < ?", window.after.map_or(i64::MAX, |at| at.0))
+        };
+        let wanted = [
+            ("owner", filter.owner.as_deref()),
+            ("status", filter.status.map(Into::into)),
+            ("priority", filter.priority.map(Into::into)),
+        ];
+        for (column, value) in wanted.into_iter().filter(|(_, value)| value.is_some()) {
+            query.push(sql!(format!(" AND {column} = ?"), value));
+        }
+        query.push(sql!(if filter.waiting { " ORDER BY 2, 3" } else { " ORDER BY 2 DESC" }));
+        self.page(query, window).await
+    }
+
+    /// Removes all of a conversation but its `once_per` hashes and its part in the statistics. With `revision`,
+    /// only if it has not changed since.
+    pub async fn erase(&self, key: i64, revision: Option<i64>) -> Stored<bool> {
+        let chosen = || match revision {
+            Some(revision) => sql!("SELECT key FROM conversations WHERE key = ? AND revision = ?)", key, revision),
+            None => sql!("SELECT key FROM conversations WHERE key = ?)", key),
+        };
+        let delete = |table: &str, column: &str| -> Sql {
+            let mut statement = sql!(format!("DELETE FROM {table} WHERE {column} IN ("));
+            statement.push(chosen());
+            statement
+        };
+        let tables = ["events", "journal", "receipts", "actions", "approvals", "artifacts", "corrections"];
+        let statements = tables.map(|table| delete(table, "conversation")).into_iter();
+        Ok(self.write(statements.chain([delete("conversations", "key")]).collect()).await? > 0)
+    }
+
+    /// Erased text would otherwise linger in SQLite's write-ahead log.
+    pub async fn flush_erasures(&self) -> Stored<()> {
+        match self.dialect {
+            Dialect::Sqlite => self.maintain("PRAGMA wal_checkpoint(TRUNCATE)").await,
+            Dialect::Postgres => Ok(()),
+        }
+    }
+}

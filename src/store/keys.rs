@@ -1,0 +1,42 @@
+//! API keys. Only a hash of each secret is kept.
+
+use sha2::{Digest, Sha256};
+
+use super::{Store, Stored, sql::sql};
+use crate::domain::Key;
+
+// The secrets are long and random, so a slow hash would add nothing.
+fn hash(secret: &str) -> String {
+    hex::encode(Sha256::digest(secret))
+}
+
+impl Store {
+    pub async fn add_key(&self, key: &Key, secret: &str) -> Stored<()> {
+        let body = serde_json::to_string(key)?;
+        let insert =
+            sql!("INSERT INTO api_keys (id, hash, body) VALUES (?, ?, ?)", key.id.as_str(), hash(secret), body);
+        self.write(vec![insert]).await.map(drop)
+    }
+
+    pub async fn update_key(&self, key: &Key) -> Stored<()> {
+        let body = serde_json::to_string(key)?;
+        self.write(vec![sql!("UPDATE api_keys SET body = ? WHERE id = ?", body, key.id.as_str())]).await.map(drop)
+    }
+
+    pub async fn key_with_secret(&self, secret: &str) -> Stored<Option<Key>> {
+        self.one(sql!("SELECT body FROM api_keys WHERE hash = ?", hash(secret))).await
+    }
+
+    pub async fn key(&self, id: &str) -> Stored<Option<Key>> {
+        self.one(sql!("SELECT body FROM api_keys WHERE id = ?", id)).await
+    }
+
+    pub async fn keys(&self) -> Stored<Vec<Key>> {
+        self.all(sql!("SELECT body FROM api_keys ORDER BY id")).await
+    }
+
+    /// Revoked keys count: revoking the last one must not open the service.
+    pub async fn has_keys(&self) -> Stored<bool> {
+        Ok(!self.rows(sql!("SELECT id FROM api_keys LIMIT 1")).await?.is_empty())
+    }
+}

@@ -1,0 +1,77 @@
+//! All SQL, for SQLite and PostgreSQL alike.
+
+mod commit;
+mod conversations;
+mod housekeeping;
+mod keys;
+mod open;
+mod records;
+mod sql;
+mod writer;
+
+use std::sync::Arc;
+
+use sqlx::AnyPool;
+use tokio::sync::mpsc;
+
+pub use self::{conversations::*, housekeeping::*, open::*, records::*};
+use self::{sql::Dialect, writer::Job};
+use crate::domain::Commit;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    /// Something else changed the conversation, or took a key, first. Nothing was written.
+    #[error("the conversation changed first")]
+    Conflict,
+    #[error("database: {0}")]
+    Database(String),
+    #[error("a stored record cannot be read: {0}")]
+    Unreadable(#[from] serde_json::Error),
+}
+
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        StoreError::Database(error.to_string())
+    }
+}
+
+pub type Stored<T> = Result<T, StoreError>;
+
+/// Told of each commit once it is durable, even if whoever asked for it has gone.
+pub type Observer = Arc<dyn Fn(&Commit) + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Store {
+    dialect: Dialect,
+    readers: AnyPool,
+    writer: mpsc::Sender<Job>,
+}
+
+impl Store {
+    pub fn has_replicas(&self) -> bool {
+        self.dialect == Dialect::Postgres
+    }
+}
+
+/// Some records, and where the next ones start.
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub next: Option<Cursor>,
+}
+
+/// A place in a list: the sort values of the last record seen.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Cursor(pub i64, pub i64);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    pub after: Option<Cursor>,
+    pub limit: usize,
+}
+
+impl Window {
+    /// The same, but never before a conversation's event `number`.
+    pub fn starting_after(self, number: i64) -> Window {
+        Window { after: Some(Cursor(number.max(self.after.unwrap_or_default().0), 0)), ..self }
+    }
+}
