@@ -163,7 +163,9 @@ fn read_linked_files(settings: &mut Settings, source: &Source, faults: &mut Faul
     };
     for (name, specialist) in &mut settings.specialists {
         match specialist.examples_file.as_deref().map(|path| tickets(path, false)) {
-            Some(Ok(rows)) => specialist.examples.extend(rows.into_iter().map(|row| row.text)),
+            Some(Ok(rows)) => {
+                specialist.examples.extend(rows.into_iter().map(|row| row.text).filter(|text| !text.is_empty()))
+            }
             Some(Err(error)) => faults.add(format!("specialists.{name}.examples_file"), error),
             None => {}
         }
@@ -186,7 +188,7 @@ fn read_linked_files(settings: &mut Settings, source: &Source, faults: &mut Faul
 
 fn add_labelled_examples(settings: &mut Settings, rows: Vec<tickets::Ticket>, faults: &mut Faults) {
     let names: Vec<String> = settings.destinations().map(str::to_owned).collect();
-    for row in rows {
+    for row in rows.into_iter().filter(|row| !row.text.is_empty()) {
         let label = row.label.unwrap_or_default();
         let specialists = settings.specialists.iter_mut().map(|(name, route)| (name.as_str(), &mut route.examples));
         let chains = settings.chains.iter_mut().map(|(name, route)| (name.as_str(), &mut route.examples));

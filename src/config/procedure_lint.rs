@@ -119,8 +119,9 @@ impl Lint<'_> {
             Step::Finish(ending) => {
                 let texts = [&ending.reply, &ending.summary, &ending.remaining_work].into_iter().flatten();
                 reads(texts.chain(ending.finding.iter().map(|(_, text)| text)).flat_map(|text| text.names()).collect());
-                let answers = matches!(ending.status, ReturnStatus::Complete | ReturnStatus::NeedsInput);
-                let silent = answers && !known.has_reply && ending.reply.is_none();
+                let silent = matches!(ending.status, ReturnStatus::Complete | ReturnStatus::NeedsInput)
+                    && !known.has_reply
+                    && ending.reply.is_none();
                 let faces_customers = self.owners.iter().any(|(_, owner)| !owner.internal);
                 self.faults.require(!(silent && faces_customers), path, "the customer would get no reply");
                 return None;

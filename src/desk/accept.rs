@@ -1,0 +1,348 @@
+//! Taking messages in.
+
+use std::sync::{Arc, atomic::Ordering};
+
+use serde_json::json;
+
+use super::{
+    Actor, Desk, DeskError, Handle, Load, Served,
+    draft::{Draft, Drafted},
+    handle::Start,
+};
+use crate::{
+    domain::{
+        Case, Customer, Escalation, Happened, Map, Message, OwnerKind, Receipt, Role, State, TextFormat,
+        TriageDecision, Waiting, clip,
+    },
+    intake::{self, Cleaned},
+    triage::{self, Input},
+};
+
+const MOST_WAITING_MESSAGES: usize = 256;
+const MOST_STAFF_TEXT_BYTES: usize = 150_000;
+/// Anything longer is cleaned off the async threads.
+const QUICK_TO_CLEAN_BYTES: usize = 8 << 10;
+
+#[derive(Clone, Default)]
+pub struct Incoming {
+    pub id: Option<String>,
+    pub idempotency_key: Option<String>,
+    pub role: Role,
+    pub text: String,
+    pub format: TextFormat,
+    pub customer: Option<Customer>,
+    pub context: Map,
+}
+
+/// A message that is on disk.
+pub struct Accepted {
+    pub message: Message,
+    /// The number of its event.
+    pub number: i64,
+    pub state: Arc<State>,
+    pub repeated: bool,
+    pub handle: Handle,
+}
+
+/// What intake made of a message, worked out once however often the change is drafted.
+struct Prepared {
+    cleaned: Cleaned,
+    details: Map,
+    language: Option<&'static str>,
+    ignored_because: Option<&'static str>,
+    /// Triage's local view, when the customer asks for a person.
+    wants_human: Option<TriageDecision>,
+}
+
+enum Arrival {
+    New(Message, i64),
+    Repeat(i64),
+}
+
+impl Desk {
+    /// Cleans a customer's text as triage and specialists will see it.
+    pub async fn clean(&self, text: String, format: TextFormat) -> Served<Cleaned> {
+        clean_within(text, format, self.settings.limits.artifact_bytes).await
+    }
+
+    async fn prepare(&self, incoming: &Incoming) -> Served<Prepared> {
+        let Incoming { role, text, format, customer, context, .. } = incoming;
+        let cleaned = match (role, format) {
+            (Role::Customer, _) => self.clean(text.clone(), *format).await?,
+            (_, TextFormat::Text) if text.len() > MOST_STAFF_TEXT_BYTES => {
+                return Err(DeskError::invalid(
+                    "text",
+                    format!("A reply or note can have {MOST_STAFF_TEXT_BYTES} bytes."),
+                ));
+            }
+            (_, TextFormat::Text) => {
+                let text = intake::mask_cards(text).into_owned();
+                Cleaned { text, original: None, cut: false, automatic: false, sender: None }
+            }
+            _ => clean_within(text.clone(), *format, MOST_STAFF_TEXT_BYTES).await?,
+        };
+        let capped = cleaned.sender.as_ref().is_some_and(|sender| self.mail_cap.check_key(sender).is_err());
+        let ignored_because = match () {
+            () if cleaned.automatic => Some("automatic mail"),
+            () if capped => Some("past its sender's cap"),
+            () => None,
+        };
+        let mut wants_human = None;
+        if *role == Role::Customer && intake::wants_human(&cleaned.text) {
+            let input = Input { text: &cleaned.text, customer: customer.as_ref(), context, language: None };
+            wants_human = Some(self.triage.decide_locally(&input).await);
+        }
+        let (details, language) = (triage::details(&self.settings, &cleaned.text), intake::language(&cleaned.text));
+        Ok(Prepared { cleaned, details, language, ignored_because, wants_human })
+    }
+
+    fn admit(&self) -> Served<Load> {
+        let limits = &self.settings.limits;
+        if self.load.load(Ordering::Relaxed) >= limits.workers.saturating_add(limits.queued_turns) {
+            return Err(DeskError::Overloaded("Too many conversations are waiting for a worker."));
+        }
+        Ok(Load::add(&self.load))
+    }
+
+    pub async fn accept(&self, id: &str, incoming: Incoming, actor: &Actor) -> Served<Accepted> {
+        let _load = (incoming.role == Role::Customer).then(|| self.admit()).transpose()?;
+        let prepared = self.prepare(&incoming).await?;
+        let names = [("id", &incoming.id), ("key", &incoming.idempotency_key)];
+        let names: Vec<_> =
+            names.iter().filter_map(|(kind, name)| Some(format!("{kind}:{}", name.as_ref()?))).collect();
+        let fingerprint = (!names.is_empty()).then(|| {
+            let Incoming { id, role, format, customer, context, .. } = &incoming;
+            self.fingerprint(
+                "message",
+                json!([id, role, format, prepared.cleaned.text, prepared.cleaned.original, customer, context]),
+            )
+        });
+        let mut handle = self.handle(id);
+        let start = if incoming.role == Role::Assistant { Start::Stored } else { Start::StoredOrNew };
+        let change = |draft: &mut Draft<'_>| {
+            for name in &names {
+                match draft.receipt(name)? {
+                    Some(receipt) if Some(&receipt.fingerprint) == fingerprint.as_ref() => {
+                        return Ok(Arrival::Repeat(receipt.number));
+                    }
+                    Some(_) => {
+                        let field = if name.starts_with("id:") { "id" } else { "Idempotency-Key" };
+                        return Err(DeskError::conflict_in(
+                            field,
+                            "id_reused",
+                            "It was first used for another message.",
+                        )
+                        .into());
+                    }
+                    None => {}
+                }
+            }
+            draft.identify(incoming.customer.as_ref(), &incoming.context)?;
+            let (message, number) = draft.receive(&incoming, &prepared, actor)?;
+            let receipts = names.iter().zip(fingerprint.iter().cycle());
+            draft.records.receipts.extend(receipts.map(|(key, print)| Receipt {
+                key: key.clone(),
+                fingerprint: print.clone(),
+                number,
+            }));
+            Ok(Arrival::New(message, number))
+        };
+        let (arrival, state) = handle.change(self, start, change).await?;
+        let (message, number, repeated) = match arrival {
+            Arrival::New(message, number) => (message, number, false),
+            Arrival::Repeat(number) => (self.message_at(state.key, number).await?, number, true),
+        };
+        Ok(Accepted { message, number, state, repeated, handle })
+    }
+
+    /// Says whose conversation it is, and starts it if it is new.
+    pub async fn identify(&self, id: &str, customer: &Customer, context: &Map) -> Served<()> {
+        self.handle(id)
+            .change(self, Start::StoredOrNew, |draft| draft.identify(Some(customer), context))
+            .await
+            .map(drop)
+    }
+
+    /// Starts a conversation. The customer's messages at the end of `transcript` are answered; the rest is history.
+    pub async fn create(
+        &self,
+        id: &str,
+        customer: Option<Customer>,
+        context: Map,
+        transcript: Vec<Incoming>,
+    ) -> Served<Arc<State>> {
+        let _load = self.admit()?;
+        let mut lines = Vec::new();
+        for (index, incoming) in transcript.iter().enumerate() {
+            let prepared = self
+                .prepare(incoming)
+                .await
+                .map_err(|error| DeskError::invalid(&format!("messages[{index}].text"), error.to_string()))?;
+            lines.push((incoming, prepared));
+        }
+        let answered = lines
+            .iter()
+            .rposition(|(line, _)| matches!(line.role, Role::Assistant | Role::Agent))
+            .map_or(0, |at| at + 1);
+        let change = |draft: &mut Draft<'_>| {
+            if !draft.is_new() {
+                return Err(
+                    DeskError::conflict_in("id", "conversation_exists", "This conversation already exists.").into()
+                );
+            }
+            draft.identify(customer.as_ref(), &context)?;
+            let actor = Actor::named("imported");
+            for (incoming, prepared) in &lines[..answered] {
+                let (message, _) = draft.store_message(incoming, prepared, &actor);
+                if incoming.role == Role::Customer {
+                    draft.add_to_request(&waiting(message, prepared));
+                }
+            }
+            lines[answered..]
+                .iter()
+                .try_for_each(|(incoming, prepared)| draft.receive(incoming, prepared, &actor).map(drop))
+        };
+        Ok(self.handle(id).change(self, Start::StoredOrNew, change).await?.1)
+    }
+}
+
+async fn clean_within(text: String, format: TextFormat, most_bytes: usize) -> Served<Cleaned> {
+    let cleaned = if text.len() <= QUICK_TO_CLEAN_BYTES {
+        intake::clean(&text, format, most_bytes)
+    } else {
+        let cleaning = tokio::task::spawn_blocking(move || intake::clean(&text, format, most_bytes));
+        cleaning.await.unwrap_or_else(|_| Err("It could not be read.".to_owned()))
+    };
+    cleaned.map_err(|problem| DeskError::invalid("text", problem))
+}
+
+fn waiting(message: Message, prepared: &Prepared) -> Waiting {
+    // An original that only adds quoted history is kept, but is not the specialist's business.
+    let artifact = message.original.filter(|_| prepared.cleaned.cut);
+    Waiting {
+        id: message.id,
+        text: message.text,
+        details: prepared.details.clone(),
+        artifact,
+        received_at: message.created_at,
+    }
+}
+
+impl Draft<'_> {
+    fn identify(&mut self, customer: Option<&Customer>, context: &Map) -> Drafted {
+        if self.is_new() {
+            self.open_case();
+        }
+        match (&mut self.state.customer, customer) {
+            (Some(known), Some(given)) if known.id != given.id => {
+                let problem = "This conversation belongs to another customer.";
+                return Err(DeskError::conflict_in("customer.id", "customer_mismatch", problem).into());
+            }
+            (Some(known), Some(given)) => known.attributes.extend(given.attributes.clone()),
+            (unknown @ None, given) => *unknown = given.cloned(),
+            (Some(_), None) => {}
+        }
+        self.merge_context(context)?;
+        self.within_context_limit("customer", customer.and(self.state.customer.as_ref()).map(|known| &known.attributes))
+    }
+
+    pub(super) fn merge_context(&mut self, context: &Map) -> Drafted {
+        self.state.context.extend(context.clone());
+        self.within_context_limit("context", (!context.is_empty()).then_some(&self.state.context))
+    }
+
+    fn within_context_limit(&self, field: &str, merged: Option<&Map>) -> Drafted {
+        let most = self.settings.limits.context_bytes;
+        if merged.is_some_and(|merged| serde_json::to_vec(merged).is_ok_and(|json| json.len() > most)) {
+            return Err(
+                DeskError::invalid(field, format!("A conversation's {field} can have {most} bytes of JSON.")).into()
+            );
+        }
+        Ok(())
+    }
+
+    fn open_case(&mut self) {
+        self.state.case = Case { since: self.state.serial + 1, ..Case::default() };
+        self.state.priority = Default::default();
+        self.emit(Happened::CaseOpened {});
+    }
+
+    fn store_message(&mut self, incoming: &Incoming, prepared: &Prepared, actor: &Actor) -> (Message, i64) {
+        let author = match incoming.role {
+            Role::Customer => self.state.customer.as_ref().map_or("customer", |customer| &customer.id),
+            Role::Assistant => self.state.owner_name().unwrap_or(&actor.name),
+            Role::Agent | Role::Note => &actor.name,
+        };
+        let (author, text) = (author.to_owned(), prepared.cleaned.text.clone());
+        let id = incoming.id.clone().unwrap_or_else(|| self.state.next_id("msg"));
+        let original = prepared.cleaned.original.clone().map(|whole| self.keep_artifact("message", whole));
+        if self.state.case.subject.is_empty() && incoming.role == Role::Customer {
+            self.state.case.subject = clip(&text, 120);
+        }
+        let message = Message { id, role: incoming.role, author, text, original, created_at: self.now };
+        self.emit(Happened::MessageCreated(message.clone()));
+        let number = self.state.serial;
+        if let Some(original) = message.original.clone().filter(|_| prepared.cleaned.cut) {
+            self.emit(Happened::MessageTrimmed { message_id: message.id.clone(), original });
+        }
+        (message, number)
+    }
+
+    fn receive(&mut self, incoming: &Incoming, prepared: &Prepared, actor: &Actor) -> Drafted<(Message, i64)> {
+        let with_people = self.state.owner_kind() == Some(OwnerKind::Human);
+        let ignored = prepared
+            .ignored_because
+            .filter(|_| prepared.cleaned.automatic || (incoming.role == Role::Customer && !with_people));
+        if self.state.case.closed && ignored.is_none() && matches!(incoming.role, Role::Customer | Role::Agent) {
+            self.open_case();
+        }
+        if incoming.role == Role::Assistant {
+            self.require_owner(actor, &[OwnerKind::External])?;
+        }
+        let (message, number) = self.store_message(incoming, prepared, actor);
+        match (ignored, incoming.role) {
+            (Some(reason), _) => {
+                self.emit(Happened::MessageIgnored { message_id: message.id.clone(), reason: reason.to_owned() })
+            }
+            (None, Role::Customer) => self.await_answer(waiting(message.clone(), prepared), prepared)?,
+            (None, Role::Agent) => {
+                if !with_people {
+                    self.escalate(Escalation::Takeover, &format!("{} replied.", actor.name))?;
+                }
+                self.owner_answered(actor);
+            }
+            (None, Role::Assistant) => self.owner_answered(actor),
+            (None, Role::Note) => {}
+        }
+        Ok((message, number))
+    }
+
+    fn await_answer(&mut self, message: Waiting, prepared: &Prepared) -> Drafted {
+        self.state.language = prepared.language.map(str::to_owned).or(self.state.language.take());
+        let turn = self.open_turn(self.now);
+        if turn.messages.len() >= MOST_WAITING_MESSAGES {
+            return Err(
+                DeskError::Overloaded("Too many messages in this conversation are waiting for an answer.").into()
+            );
+        }
+        turn.messages.push(message);
+        self.replace_removed_owner()?;
+        match &prepared.wants_human {
+            Some(decision) if self.state.owner_kind() != Some(OwnerKind::Human) => {
+                if self.state.owner.is_none() {
+                    self.read_into_request(usize::MAX);
+                    self.record_decision(decision);
+                }
+                self.escalate(Escalation::CustomerAsked, "")
+            }
+            _ if self.state.owned_outside() => {
+                // Baton owes nothing here, so this was no turn.
+                self.read_into_request(usize::MAX);
+                self.state.turn = None;
+                self.await_owner();
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+}

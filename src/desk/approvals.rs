@@ -1,0 +1,137 @@
+//! Calls that wait for a person, and writes whose outcome a person has to settle.
+
+use serde_json::json;
+
+use super::{
+    Actor, Desk, DeskError, Served,
+    draft::{Draft, Drafted},
+    ledger::news,
+};
+use crate::domain::{
+    Action, ActionState, Approval, ApprovalState, CallResult, FaultKind, Happened, Item, Notice, OpenCall, Stage,
+};
+
+impl Desk {
+    pub async fn decide(
+        &self,
+        id: &str,
+        verdict: ApprovalState,
+        actor: &Actor,
+        comment: Option<&str>,
+    ) -> Served<Approval> {
+        let stored: Approval = self.store.record(id).await?.ok_or(DeskError::NotFound("approval"))?;
+        let change = |draft: &mut Draft<'_>| {
+            let index =
+                draft.state.calls.iter().position(|call| call.approval().is_some_and(|approval| approval.id == id));
+            let in_time = index.filter(|_| draft.now < stored.expires_at);
+            let decided = in_time.and_then(|index| draft.decide(index, verdict, Some(&actor.name), comment));
+            Ok(decided.ok_or_else(|| DeskError::conflict("not_pending", "This approval is no longer pending."))?)
+        };
+        Ok(self.change(&stored.conversation_id, change).await?.0)
+    }
+
+    pub async fn settle(&self, id: &str, done: bool, actor: &Actor, comment: Option<&str>) -> Served<Action> {
+        let stored: Action = self.store.record(id).await?.ok_or(DeskError::NotFound("action"))?;
+        Ok(self.change(&stored.conversation_id, |draft| draft.settle(id, done, actor, comment)).await?.0)
+    }
+}
+
+impl Draft<'_> {
+    pub(super) fn hold(&mut self, mut call: OpenCall, reason: String) {
+        let print = self.call_print(&call.action);
+        let same = self
+            .state
+            .calls
+            .iter()
+            .position(|held| held.approval().is_some() && self.call_print(&held.action) == print);
+        if let Some(index) = same {
+            // Asked for again while it is still pending: one approval, and its result goes to the new run.
+            self.state.calls[index].caller = call.caller;
+        } else {
+            let approval = Approval {
+                id: self.state.next_id("apr"),
+                conversation_id: self.state.id.clone(),
+                specialist: call.action.specialist.clone(),
+                tool: call.action.tool.clone(),
+                arguments: call.action.arguments.clone(),
+                reason,
+                state: ApprovalState::Pending,
+                decided_by: None,
+                comment: None,
+                created_at: self.now,
+                expires_at: self.now + self.settings.limits.approval_expiry.0,
+            };
+            self.records.approvals.push(approval.clone());
+            self.emit(Happened::ApprovalRequested(approval.clone()));
+            (call.action.approval_id, call.stage) = (Some(approval.id.clone()), Stage::Held(Box::new(approval)));
+            self.state.calls.push(call);
+        }
+        self.notify(Notice::WaitingForApproval);
+        self.end_turn();
+    }
+
+    /// `None` if that call is not held.
+    pub(super) fn decide(
+        &mut self,
+        index: usize,
+        state: ApprovalState,
+        by: Option<&str>,
+        comment: Option<&str>,
+    ) -> Option<Approval> {
+        let held = self.state.calls.get(index)?.approval()?.clone();
+        let approval =
+            Approval { state, decided_by: by.map(str::to_owned), comment: comment.map(str::to_owned), ..held };
+        self.records.approvals.push(approval.clone());
+        self.emit(Happened::ApprovalDecided(approval.clone()));
+        let resumes = self.is_current(&self.state.calls[index].caller) && state != ApprovalState::Cancelled;
+        if resumes {
+            self.open_turn(self.now);
+        }
+        let (kind, notice, message) = match state {
+            ApprovalState::Approved | ApprovalState::Pending => {
+                self.state.calls[index].stage = Stage::Approved;
+                return Some(approval);
+            }
+            ApprovalState::Rejected => (FaultKind::Rejected, Notice::ApprovalRejected, "A person rejected it."),
+            ApprovalState::Expired | ApprovalState::Cancelled => {
+                (FaultKind::Expired, Notice::ApprovalExpired, "Nobody approved it in time.")
+            }
+        };
+        let OpenCall { action, caller, meanwhile, .. } = self.state.calls.remove(index);
+        if state != ApprovalState::Cancelled {
+            self.note_failure(&action.specialist, &action.tool, message);
+            if !self.state.owned_outside() {
+                self.notify(notice);
+            }
+        }
+        if resumes {
+            let fault = kind.because(
+                [Some(message), comment, Some("The customer has been told.")]
+                    .into_iter()
+                    .flatten()
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            );
+            let result = CallResult { meanwhile, ..CallResult::new(&caller.call_id, &action.tool, Err(fault)) };
+            self.write_down(caller.consulted.as_deref(), Item::Result(result));
+        }
+        Some(approval)
+    }
+
+    fn settle(&mut self, id: &str, done: bool, actor: &Actor, comment: Option<&str>) -> Drafted<Action> {
+        let unknown = self.action(id)?.filter(|action| action.state == ActionState::Unknown);
+        let mut action =
+            unknown.ok_or_else(|| DeskError::conflict("not_unknown", "This action's outcome is not unknown."))?;
+        (action.settled_by, action.comment) = (Some(actor.name.clone()), comment.map(str::to_owned));
+        if done {
+            (action.state, action.result, action.error) =
+                (ActionState::Succeeded, Some(json!({"settled": "done"})), None);
+        } else {
+            action.state = ActionState::Failed;
+            self.records.releases.push(action.id.clone());
+        }
+        self.record_action(&action);
+        self.emit(Happened::ActionSettled(news(&action)));
+        Ok(action)
+    }
+}

@@ -1,0 +1,229 @@
+//! A worker's next step, from its packet and its own journal. Nothing here does I/O: procedures and models
+//! only propose steps, so the ledger, approvals and fencing are written once, in `desk`.
+
+mod checks;
+mod model_loop;
+mod procedure;
+mod prompt;
+mod report;
+mod toolbox;
+
+pub use self::{prompt::lines, report::*, toolbox::*};
+use crate::{
+    config::{Article, Settings, Specialist},
+    domain::{
+        Approach, CallResult, Customer, HandoffPacket, Heard, Item, Map, Notice, OpenRequest, Report, ReturnStatus,
+    },
+    intake,
+};
+
+/// All that a specialist can know.
+pub struct Run<'a> {
+    pub settings: &'a Settings,
+    pub specialist: &'a Specialist,
+    pub packet: &'a HandoffPacket,
+    pub customer: Option<&'a Customer>,
+    pub language: Option<&'a str>,
+    pub items: Vec<&'a Item>,
+    pub standing: Standing,
+    pub model_is_up: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    Owner,
+    /// Staff chose this owner, so it asks the customer rather than sending the conversation straight back.
+    ChosenByStaff,
+    /// A phase of a chain whose `complete` goes to the next phase and not to the customer.
+    EarlyPhase,
+    Consulted,
+}
+
+#[derive(Debug)]
+pub enum Step {
+    /// There is nothing to do until someone writes.
+    Listen,
+    Record(Item),
+    Think,
+    Call {
+        call_id: String,
+        tool: String,
+        arguments: Map,
+    },
+    Search {
+        call_id: String,
+        query: String,
+    },
+    ReadArtifact {
+        call_id: String,
+        id: String,
+        offset: usize,
+    },
+    Consult {
+        call_id: String,
+        to: String,
+        message: String,
+    },
+    HandOff(Transfer),
+    Finish(Box<Ending>),
+}
+
+#[derive(Debug, Default)]
+pub struct Transfer {
+    pub to: String,
+    pub message: String,
+    pub summary: Option<String>,
+    pub reason: Option<String>,
+    /// What a procedure had to tell the customer first.
+    pub reply: Option<String>,
+    /// Further handoffs in the same reply of a model.
+    pub others: Vec<OpenRequest>,
+    pub changes_topic: bool,
+}
+
+impl<'a> Run<'a> {
+    pub fn next(&self) -> Step {
+        if matches!(self.items.last(), None | Some(Item::Said { .. })) {
+            return Step::Listen;
+        }
+        let began = self.items.iter().rposition(|item| matches!(item, Item::Began(_)));
+        let Some((Item::Began(approach), since)) = began.and_then(|at| self.items[at..].split_first()) else {
+            return self.choose(None);
+        };
+        let said = since.iter().rev().find_map(|item| match item {
+            Item::Said { status, .. } => Some(*status),
+            _ => None,
+        });
+        match (approach, said) {
+            (Approach::Procedure { name, details }, None | Some(ReturnStatus::NeedsInput)) => {
+                procedure::next(self, name, details, since)
+            }
+            (Approach::Procedure { name, .. }, Some(_)) => self.choose(Some(name)),
+            (Approach::Model, None) => model_loop::next(self, since),
+            // The model asked, so the model reads the answer.
+            (Approach::Model, Some(ReturnStatus::NeedsInput)) if self.model_is_up && !self.heard_a_procedure() => {
+                Step::Record(Item::Began(Approach::Model))
+            }
+            (Approach::Model, Some(_)) => self.choose(None),
+        }
+    }
+
+    /// What has happened since the customer was last answered.
+    pub fn this_turn(&self) -> &[&'a Item] {
+        self.items.rsplit(|item| matches!(item, Item::Said { .. })).next().unwrap_or_default()
+    }
+
+    fn heard(&self) -> impl DoubleEndedIterator<Item = &'a Heard> {
+        self.this_turn().iter().filter_map(|item| match item {
+            Item::Heard(heard) => Some(heard),
+            _ => None,
+        })
+    }
+
+    fn heard_a_procedure(&self) -> bool {
+        self.heard().any(|heard| heard.procedure.is_some())
+    }
+
+    pub fn results(&self) -> impl DoubleEndedIterator<Item = &'a CallResult> {
+        results(&self.items)
+    }
+
+    /// Ids of the model's calls that have no result yet.
+    pub fn unanswered_calls(&self) -> Vec<(String, String)> {
+        let calls = model_loop::unanswered(self.this_turn()).into_iter();
+        calls.map(|call| (call.id.clone(), call.name.clone())).collect()
+    }
+
+    /// The procedure that is under way.
+    pub fn procedure(&self) -> Option<&'a str> {
+        let mark = self.items.iter().rev().find(|item| ends_request(item) || matches!(item, Item::Began(_)));
+        match mark {
+            Some(Item::Began(Approach::Procedure { name, .. })) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// A procedure if one clearly fits, else the model, else an article, else nothing.
+    fn choose(&self, last_procedure: Option<&str>) -> Step {
+        let details: Map = self.heard().flat_map(|heard| heard.details.clone()).collect();
+        let begin =
+            |name: &str| Step::Record(Item::Began(Approach::Procedure { name: name.into(), details: details.clone() }));
+        if self.heard().any(|heard| heard.elsewhere) {
+            return self.out_of_scope();
+        }
+        let own = |name: &&String| self.specialist.procedures.contains(name);
+        let fitting = self.heard().rev().find_map(|heard| heard.procedure.as_ref().filter(own));
+        let default = || self.specialist.procedures.iter().find(|name| self.settings.procedures[*name].default);
+        let is_courtesy = self.heard().all(|heard| !heard.opening && intake::is_courtesy(&heard.text));
+        // "And INV-7?" after a procedure that asked for an invoice.
+        let again = last_procedure.filter(|name| procedure::asks_for_any(self.settings, name, &details));
+        match (fitting.map(String::as_str).or(again), self.article()) {
+            (Some(name), _) if !is_courtesy => begin(name),
+            (_, None) if !is_courtesy && let Some(name) = default() => begin(name),
+            _ if self.model_is_up => Step::Record(Item::Began(Approach::Model)),
+            _ if is_courtesy => self.finish(Report::saying(ReturnStatus::Complete, self.notice(Notice::YouAreWelcome))),
+            (_, None) if self.heard().all(|heard| heard.unplaced) => self.out_of_scope(),
+            _ => self.without_model("No procedure or help article fits the request."),
+        }
+    }
+
+    fn article(&self) -> Option<&'a Article> {
+        let id = self.heard().rev().find_map(|heard| heard.article.as_ref())?;
+        self.specialist.articles.iter().find(|article| article.id == *id)
+    }
+
+    fn without_model(&self, why_blocked: &str) -> Step {
+        if let Some(article) = self.article() {
+            return self.finish(Report {
+                summary: vec![format!("Answered from the help article \"{}\".", article.title)],
+                evidence: vec![article.id.clone()],
+                ..Report::saying(ReturnStatus::Complete, &article.body)
+            });
+        }
+        if self.standing == Standing::ChosenByStaff && self.heard().all(|heard| heard.opening) {
+            return self.finish(Report::saying(ReturnStatus::NeedsInput, self.notice(Notice::Clarify)));
+        }
+        self.finish(Report::blocked(why_blocked)).provisional()
+    }
+
+    fn out_of_scope(&self) -> Step {
+        let summary = vec!["The customer's message belongs to another specialist.".to_owned()];
+        self.finish(Report { status: ReturnStatus::OutOfScope, summary, ..Report::default() })
+    }
+
+    /// The owner has done nothing with this turn's messages, so they are about something else.
+    fn changes_topic(&self) -> bool {
+        results(self.this_turn()).all(|result| result.action.is_none())
+    }
+
+    fn answers_customer(&self) -> bool {
+        matches!(self.standing, Standing::Owner | Standing::ChosenByStaff)
+    }
+
+    fn notice(&self, notice: Notice) -> &'a str {
+        self.settings.notices.text(notice, self.language)
+    }
+
+    /// The names that every template and check can read.
+    fn scope(&self, details: Map) -> Map {
+        let customer = self.customer.and_then(|customer| serde_json::to_value(customer).ok());
+        let named = [
+            ("context", self.packet.context.clone()),
+            ("previous", self.packet.previous.clone()),
+            ("details", details),
+        ];
+        let named = named.into_iter().map(|(name, value)| (name.to_owned(), value.into()));
+        named.chain(customer.map(|customer| ("customer".to_owned(), customer))).collect()
+    }
+}
+
+fn ends_request(item: &Item) -> bool {
+    matches!(item, Item::Said { status, .. } if *status != ReturnStatus::NeedsInput)
+}
+
+fn results<'a>(items: &[&'a Item]) -> impl DoubleEndedIterator<Item = &'a CallResult> {
+    items.iter().filter_map(|item| match item {
+        Item::Result(result) => Some(result),
+        _ => None,
+    })
+}

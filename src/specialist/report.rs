@@ -1,0 +1,100 @@
+//! Holds a specialist's account of its work to the ledger.
+
+use super::{Run, Step, ends_request, results};
+use crate::{
+    config::Article,
+    domain::{
+        ActionState, ActionTaken, Effect, Evidence, EvidenceKind, FaultKind, Finding, Priority, Report, ReturnStatus,
+        clip,
+    },
+};
+
+/// A report, with what the ledger says beside it.
+#[derive(Debug, Default)]
+pub struct Ending {
+    pub report: Report,
+    pub evidence: Vec<Evidence>,
+    pub actions: Vec<ActionTaken>,
+    /// It should be thought over again if the customer has written more.
+    pub provisional: bool,
+    pub changes_topic: bool,
+}
+
+impl Report {
+    pub(super) fn saying(status: ReturnStatus, reply: &str) -> Report {
+        Report { status, reply: Some(reply.to_owned()), ..Report::default() }
+    }
+
+    pub(super) fn blocked(why: &str) -> Report {
+        Report { status: ReturnStatus::Blocked, summary: vec![why.to_owned()], ..Report::default() }
+    }
+}
+
+/// Resolves each citation to a real action or article, or names the one that is neither.
+pub fn evidence(cited: &[String], actions: &[ActionTaken], articles: &[Article]) -> Result<Vec<Evidence>, String> {
+    let resolve = |name: &String| {
+        let by_tool = |action: &&ActionTaken| action.tool == *name && action.state == ActionState::Succeeded;
+        let action = actions.iter().find(|action| action.id == *name).or_else(|| actions.iter().rfind(by_tool));
+        let action = action.map(|action| (EvidenceKind::Action, &action.id, &action.tool));
+        let article = articles.iter().find(|article| article.id == *name || article.title == *name);
+        let found = action.or(article.map(|article| (EvidenceKind::Article, &article.id, &article.title)));
+        let found = found.map(|(kind, id, title)| Evidence { kind, id: id.clone(), title: title.clone() });
+        found.ok_or_else(|| format!("`{}` is not an action that succeeded or a help article", clip(name, 80)))
+    };
+    cited.iter().map(resolve).collect()
+}
+
+impl Step {
+    pub(super) fn provisional(mut self) -> Step {
+        if let Step::Finish(ending) = &mut self {
+            ending.provisional = true;
+        }
+        self
+    }
+}
+
+impl Run<'_> {
+    pub(super) fn evidence(&self, cited: &[String]) -> Result<Vec<Evidence>, String> {
+        if cited.is_empty() {
+            return Ok(Vec::new());
+        }
+        // A model knows its calls by their call ids.
+        let action_of = |name: &String| self.results().find(|result| result.call_id == *name)?.action.as_ref();
+        let cited: Vec<_> =
+            cited.iter().map(|name| action_of(name).map_or(name, |action| &action.id).clone()).collect();
+        let actions = self.packet.actions.iter().chain(self.results().filter_map(|result| result.action.as_ref()));
+        evidence(&cited, &actions.cloned().collect::<Vec<_>>(), &self.specialist.articles)
+    }
+
+    /// A write of this turn that failed, and that no later call of the same tool made good.
+    pub(super) fn failed_write(&self) -> Option<&str> {
+        let writes: Vec<_> = results(self.this_turn()).filter_map(|result| result.action.as_ref()).collect();
+        let latest = |tool: &str| writes.iter().rfind(|action| action.tool == tool).map(|action| action.state);
+        let failed = writes
+            .iter()
+            .find(|action| action.effect == Effect::Write && latest(&action.tool) != Some(ActionState::Succeeded));
+        failed.map(|action| action.tool.as_str())
+    }
+
+    /// The calls that ran for the present request.
+    pub(super) fn actions(&self) -> Vec<ActionTaken> {
+        let request = self.items.rsplit(|item| ends_request(item)).next().unwrap_or_default();
+        results(request).filter(|result| !result.repeated).filter_map(|result| result.action.clone()).collect()
+    }
+
+    pub(super) fn finish(&self, mut report: Report) -> Step {
+        for result in results(self.this_turn()) {
+            if let Some(fault) = result.outcome.as_ref().err().filter(|fault| fault.kind == FaultKind::Failed) {
+                let text = format!("{} failed: {}", result.tool, fault.message);
+                report.findings.push(Finding { severity: Priority::Medium, text });
+            }
+        }
+        Step::Finish(Box::new(Ending {
+            evidence: self.evidence(&report.evidence).unwrap_or_default(),
+            actions: self.actions(),
+            provisional: report.status == ReturnStatus::NeedsInput,
+            changes_topic: self.changes_topic(),
+            report,
+        }))
+    }
+}
