@@ -1,13 +1,21 @@
-//! Baton is used as a program. This library exists for its binary and its tests.
-#![allow(dead_code, unused_imports)]
+//! Baton is used as a program. This library holds all of it, and offers only the entry point.
 
+mod cli;
 mod config;
+mod desk;
 mod domain;
 mod embed;
 mod eval;
+mod http;
 mod intake;
 mod model;
 mod net;
 mod sample;
+mod service;
+mod specialist;
+mod store;
 mod tools;
 mod triage;
+mod worker;
+
+pub use cli::run;

@@ -1,1 +1,7 @@
+//! These run the real binary on a real database. With `BATON_TEST_POSTGRES` set to a server's URL, each test gets
+//! a database of its own there instead of a SQLite file.
+#![allow(clippy::unwrap_used, clippy::panic)]
 
+mod harness;
+mod mock;
+mod sample_desk;

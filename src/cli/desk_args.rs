@@ -1,0 +1,108 @@
+//! The flags that say which desk and which database.
+
+use std::{cell::Cell, path::PathBuf, sync::Arc};
+
+use anyhow::{Context, bail};
+use serde_json::json;
+
+use crate::{
+    config::{self, Api, ModelSettings, Settings, Source},
+    domain::OwnerKind,
+    model, sample,
+    store::{Database, Store},
+};
+
+/// The name in `[models]` of the model that `--model-url` adds.
+const FLAG_MODEL: &str = "default";
+
+#[derive(clap::Args)]
+pub struct DeskArgs {
+    /// The desk's TOML file, or its folder [default: the built-in sample desk]
+    #[arg(long, env = "BATON_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Give triage, and every worker that has no model, the one at this URL. Its key is read from BATON_MODEL_KEY
+    #[arg(long, env = "BATON_MODEL_URL", value_name = "URL", hide_env_values = true)]
+    model_url: Option<String>,
+    /// That model's name [default: the first that the server lists]
+    #[arg(long, env = "BATON_MODEL_NAME", value_name = "NAME")]
+    model_name: Option<String>,
+    /// The API that it speaks
+    #[arg(long, env = "BATON_MODEL_API", value_name = "API", default_value = "openai-chat")]
+    model_api: Api,
+}
+
+impl DeskArgs {
+    pub fn source(&self) -> Source {
+        match &self.config {
+            Some(folder) if folder.is_dir() => Source::File(folder.join("baton.toml")),
+            Some(file) => Source::File(file.clone()),
+            None => Source::Embedded(&sample::DESK),
+        }
+    }
+
+    /// Also tells whether the desk's tools call the sample back office, which is to be at `office_url`.
+    pub async fn load(&self, office_url: &str) -> anyhow::Result<(Settings, bool)> {
+        let uses_office = Cell::new(false);
+        let variable = |name: &str| {
+            let office =
+                || (name == sample::OFFICE_VARIABLE).then(|| uses_office.set(true)).map(|()| office_url.to_owned());
+            std::env::var(name).ok().or_else(office)
+        };
+        let mut settings = config::load(&self.source(), &variable)?;
+        if let Some(url) = self.model_url.as_deref().filter(|url| !url.is_empty()) {
+            settings.models.insert(FLAG_MODEL.to_owned(), self.model(url).await?);
+            let workers = settings.specialists.values_mut().filter(|specialist| specialist.kind == OwnerKind::Worker);
+            for model in workers.map(|worker| &mut worker.model).chain([&mut settings.triage.model]) {
+                model.get_or_insert_with(|| FLAG_MODEL.to_owned());
+            }
+        }
+        Ok((settings, uses_office.get()))
+    }
+
+    /// For commands that call no tools.
+    pub async fn load_idle(&self) -> anyhow::Result<Settings> {
+        Ok(self.load("http://sample-office.invalid").await?.0)
+    }
+
+    async fn model(&self, url: &str) -> anyhow::Result<ModelSettings> {
+        let key = std::env::var("BATON_MODEL_KEY").ok().filter(|key| !key.is_empty());
+        let given = json!({"api": "openai-chat", "base_url": url, "name": "", "api_key": key});
+        let mut settings =
+            ModelSettings { api: self.model_api, ..serde_json::from_value(given).context("--model-url")? };
+        settings.name = match self.model_name.clone().filter(|name| !name.is_empty()) {
+            Some(name) => name,
+            None => {
+                model::first_listed(&settings).await.context("the model server lists no model; give --model-name")?
+            }
+        };
+        Ok(settings)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct DatabaseArgs {
+    /// sqlite://FILE or postgres://USER:PASSWORD@HOST/NAME
+    #[arg(
+        long,
+        env = "BATON_DATABASE",
+        value_name = "URL",
+        default_value = "sqlite://baton.db",
+        hide_env_values = true,
+        global = true
+    )]
+    database: String,
+}
+
+impl DatabaseArgs {
+    pub fn parse(&self) -> anyhow::Result<Database> {
+        Database::parse(&self.database)
+    }
+
+    pub async fn open(&self, must_exist: bool) -> anyhow::Result<Store> {
+        let database = self.parse()?;
+        if let Some(file) = database.file().filter(|file| must_exist && !file.exists()) {
+            bail!("there is no database at {}", file.display());
+        }
+        Store::open(&database, Arc::new(|_| {})).await
+    }
+}

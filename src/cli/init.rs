@@ -1,0 +1,32 @@
+use std::{fs, path::PathBuf};
+
+use anyhow::{Context, bail};
+use include_dir::{Dir, File};
+
+use crate::sample;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to write it
+    #[arg(default_value = ".")]
+    folder: PathBuf,
+}
+
+fn files(folder: &'static Dir<'static>) -> Vec<&'static File<'static>> {
+    folder.files().chain(folder.dirs().flat_map(files)).collect()
+}
+
+pub fn run(Args { folder }: &Args) -> anyhow::Result<()> {
+    if let Some(taken) = files(&sample::DESK).iter().map(|file| folder.join(file.path())).find(|path| path.exists()) {
+        bail!("{} already exists, so nothing was written; name another folder", taken.display());
+    }
+    fs::create_dir_all(folder)
+        .and_then(|()| sample::DESK.extract(folder))
+        .with_context(|| format!("cannot write to {}", folder.display()))?;
+    let config = folder.join("baton.toml");
+    let config = config.strip_prefix(".").unwrap_or(&config).display();
+    println!(
+        "Wrote the sample desk. Edit {config}, and then:\n\n  baton check --config {config}\n  baton serve --config {config}"
+    );
+    Ok(())
+}

@@ -1,0 +1,93 @@
+use anyhow::{Context, bail};
+use clap::Subcommand;
+
+use super::desk_args::DatabaseArgs;
+use crate::{
+    desk::system_clock,
+    domain::{Key, KeyRole},
+    store::Store,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    database: DatabaseArgs,
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Make a key and print it, once. From then on every call needs a key
+    Create {
+        #[arg(long, required_unless_present = "specialist")]
+        role: Option<KeyRole>,
+        /// Who or what it is for; recorded as the author of what it does [default: the role]
+        #[arg(long)]
+        name: Option<String>,
+        /// The external specialist that it is for
+        #[arg(long, required_if_eq("role", "specialist"))]
+        specialist: Option<String>,
+        /// Do nothing if there is a key already
+        #[arg(long)]
+        if_none: bool,
+    },
+    /// List the keys, without their secrets
+    List,
+    /// Make a key, and the tokens minted with it, stop working
+    Revoke {
+        /// Its id, or its name if no other key has that
+        key: String,
+    },
+}
+
+pub async fn run(Args { database, action }: Args) -> anyhow::Result<()> {
+    let store = database.open(!matches!(action, Action::Create { .. })).await?;
+    let outcome = act(&store, action).await;
+    store.close().await;
+    outcome
+}
+
+async fn act(store: &Store, action: Action) -> anyhow::Result<()> {
+    let now = system_clock()();
+    match action {
+        Action::Create { if_none: true, .. } if store.has_keys().await? => eprintln!("There is a key already."),
+        Action::Create { role, name, specialist, .. } => {
+            let role = role.unwrap_or(KeyRole::Specialist);
+            if specialist.is_some() && role != KeyRole::Specialist {
+                bail!("--specialist goes with --role specialist");
+            }
+            let name = name.or(specialist.clone()).unwrap_or_else(|| <&str>::from(role).to_owned());
+            let id = format!("key_{}", hex::encode(rand::random::<[u8; 6]>()));
+            let secret = format!("baton_{}", hex::encode(rand::random::<[u8; 32]>()));
+            let key = Key { id, name, role, specialist, created_at: now, revoked_at: None };
+            store.add_key(&key, &secret).await?;
+            eprintln!(
+                "Made {} ({}, {}). Only its hash is stored, so copy it now:",
+                key.id,
+                key.name,
+                <&str>::from(role)
+            );
+            println!("{secret}");
+        }
+        Action::List => {
+            for key in store.keys().await? {
+                let role =
+                    key.specialist.map_or(<&str>::from(key.role).to_owned(), |name| format!("specialist:{name}"));
+                let state = key.revoked_at.map_or("active".to_owned(), |at| format!("revoked {at}"));
+                println!("{}  {role:<12}  {:<20}  created {}  {state}", key.id, key.name, key.created_at);
+            }
+        }
+        Action::Revoke { key: wanted } => {
+            let mut keys = store.keys().await?;
+            keys.retain(|key| key.id == wanted || (key.name == wanted && key.revoked_at.is_none()));
+            let key = keys.pop().context("there is no key with that id or name; see `baton keys list`")?;
+            if !keys.is_empty() {
+                bail!("several keys have that name; give the id from `baton keys list`");
+            }
+            store.update_key(&Key { revoked_at: key.revoked_at.or(Some(now)), ..key.clone() }).await?;
+            println!("Revoked {}.", key.id);
+        }
+    }
+    Ok(())
+}

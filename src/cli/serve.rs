@@ -1,0 +1,119 @@
+use std::{
+    io::{self, IsTerminal, Write},
+    net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
+};
+
+use anyhow::Context;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    LogFormat,
+    desk_args::{DatabaseArgs, DeskArgs},
+};
+use crate::{
+    desk::{Desk, system_clock},
+    http, sample,
+    service::{self, Service},
+    store::{Database, Store},
+};
+
+#[derive(clap::Args)]
+#[group(id = "serve")]
+pub struct Args {
+    #[command(flatten)]
+    desk: DeskArgs,
+    /// The address to listen on. Anything but loopback needs a key
+    #[arg(long, env = "BATON_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8080")]
+    listen: String,
+    #[command(flatten)]
+    database: DatabaseArgs,
+    /// [default: text on a terminal, and else json]
+    #[arg(long, env = "BATON_LOG_FORMAT", value_name = "FORMAT")]
+    log_format: Option<LogFormat>,
+}
+
+impl Args {
+    pub(super) fn log_format(&self) -> LogFormat {
+        self.log_format.unwrap_or(if io::stderr().is_terminal() { LogFormat::Text } else { LogFormat::Json })
+    }
+}
+
+/// The sample back office keeps its books in Baton's database, so that they and the ledger always agree.
+impl sample::office::Shelf for Store {
+    async fn load(&self) -> anyhow::Result<Option<String>> {
+        Ok(self.value("sample_office").await?)
+    }
+
+    async fn save(&self, state: String) -> anyhow::Result<()> {
+        Ok(self.set_value("sample_office", state).await?)
+    }
+}
+
+/// Starts the desk, with the sample back office if its tools call that. Tells whether they do.
+pub async fn start(desk: &DeskArgs, database: &Database, address: SocketAddr) -> anyhow::Result<(Service, bool)> {
+    let office = service::listen((Ipv4Addr::LOCALHOST, 0).into())?;
+    let (settings, is_sample) = desk.load(&format!("http://{}", office.local_addr()?)).await?;
+    let open_office = move |desk: &Desk| {
+        if is_sample {
+            tokio::spawn(http::serve(office, sample::office::router(desk.store.clone()), CancellationToken::new()));
+        }
+    };
+    Ok((Service::start(settings, database, address, system_clock(), open_office).await?, is_sample))
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let resolved = args.listen.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    let address =
+        resolved.with_context(|| format!("--listen needs an address such as 127.0.0.1:8080, not `{}`", args.listen))?;
+    // Each conversation in flight holds two sockets, and the usual allowance is 1,024.
+    let _best_effort = rlimit::increase_nofile_limit(1 << 16);
+    let (service, is_sample) = start(&args.desk, &args.database.parse()?, address).await?;
+    let stop = stop_signal()?;
+    let _nobody_reads =
+        io::stdout().write_all(welcome(service.address, is_sample, service.desk.store.has_keys().await?).as_bytes());
+    stop.await;
+    tracing::info!("stopping: finishing the turns under way");
+    tokio::select! {
+        () = service.stop() => {}
+        () = stop_signal()? => tracing::warn!("stopped at once; unfinished turns will resume"),
+    }
+    Ok(())
+}
+
+fn welcome(address: SocketAddr, is_sample: bool, has_keys: bool) -> String {
+    let url = if address.ip().is_unspecified() {
+        format!("http://127.0.0.1:{}", address.port())
+    } else {
+        format!("http://{address}")
+    };
+    let (desk, text) = match is_sample {
+        true => (
+            "\nThis is the sample desk: its customers and invoices are made up.",
+            "I was charged twice for my subscription last month and I want a refund",
+        ),
+        false => ("", "Hello, I need help"),
+    };
+    let key = if has_keys { " -H \"authorization: Bearer $KEY\"" } else { "" };
+    format!(
+        "Baton is listening on http://{address}{desk}\n\n  Console  {url}/\n  API      {url}/docs\n\n  \
+         curl {url}/v1/conversations/demo/messages{key} -H 'content-type: application/json' \\\n    \
+         -d '{{\"customer\": {{\"id\": \"cus_1\"}}, \"text\": \"{text}\"}}'\n\n"
+    )
+}
+
+#[cfg(unix)]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}

@@ -1,0 +1,236 @@
+//! Who is calling, and how much of a conversation they may see.
+
+use std::{
+    num::NonZeroU32,
+    sync::atomic::{AtomicBool, AtomicI64, Ordering},
+    time::Duration,
+};
+
+use axum::{
+    extract::FromRequestParts,
+    http::{StatusCode, header, request::Parts},
+};
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
+use governor::{DefaultKeyedRateLimiter, Quota};
+use hmac::Mac;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    App,
+    problem::{Answer, Problem},
+};
+use crate::{
+    desk::{Actor, Desk},
+    domain::{Conversation, Key, KeyRole, State, Time, parse_id},
+};
+
+const TOKEN_PREFIX: &str = "btk_";
+const TOKEN_QUOTA: Quota = Quota::per_second(NonZeroU32::new(5).unwrap()).allow_burst(NonZeroU32::new(50).unwrap());
+const RECHECK_FOR_KEYS: Duration = Duration::from_millis(25);
+const SWEEP_LIMITER_AT: usize = 100_000;
+
+/// What kind of caller a key or a token makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Audience {
+    Admin,
+    Agent,
+    Channel,
+    Specialist,
+    Customer,
+}
+
+/// What a conversation token says, under the database's signature.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Claims {
+    pub conversation: String,
+    pub customer: String,
+    pub expires_at: Time,
+    /// Revoking the key that minted it ends it too.
+    pub key_id: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Caller {
+    pub audience: Audience,
+    pub key: Option<Key>,
+    pub claims: Option<Claims>,
+}
+
+pub struct Gate {
+    has_keys: AtomicBool,
+    keys_checked_at: AtomicI64,
+    keys: DefaultKeyedRateLimiter<String>,
+    tokens: DefaultKeyedRateLimiter<String>,
+}
+
+fn unauthorized(detail: &str) -> Problem {
+    Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", detail)
+}
+
+impl Gate {
+    pub fn new(requests_per_second: u32) -> Gate {
+        let quota = Quota::per_second(NonZeroU32::new(requests_per_second).unwrap_or(NonZeroU32::MIN));
+        let (keys, tokens) = (DefaultKeyedRateLimiter::keyed(quota), DefaultKeyedRateLimiter::keyed(TOKEN_QUOTA));
+        Gate { has_keys: AtomicBool::new(false), keys_checked_at: AtomicI64::new(0), keys, tokens }
+    }
+
+    /// Keys are never deleted, so a yes is for good.
+    pub async fn has_keys(&self, desk: &Desk) -> Answer<bool> {
+        let now = desk.now();
+        if !self.has_keys.load(Ordering::Relaxed)
+            && now.0.abs_diff(self.keys_checked_at.load(Ordering::Relaxed)) >= RECHECK_FOR_KEYS.as_millis() as u64
+        {
+            self.has_keys.fetch_or(desk.store.has_keys().await?, Ordering::Relaxed);
+            self.keys_checked_at.store(now.0, Ordering::Relaxed);
+        }
+        Ok(self.has_keys.load(Ordering::Relaxed))
+    }
+
+    pub fn throttle(&self, caller: &Caller) -> Answer<()> {
+        let (limiter, name) = match &caller.claims {
+            Some(claims) => (&self.tokens, claims.conversation.clone()),
+            None => (&self.keys, caller.key.as_ref().map(|key| key.id.clone()).unwrap_or_default()),
+        };
+        if caller.claims.is_some() && limiter.len() > SWEEP_LIMITER_AT {
+            limiter.retain_recent();
+        }
+        limiter.check_key(&name).map_err(|_| {
+            Problem::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", "Too many requests with this key or token.")
+        })
+    }
+}
+
+impl Claims {
+    pub fn sign(&self, desk: &Desk) -> String {
+        let payload = BASE64.encode(serde_json::to_vec(self).unwrap_or_default());
+        format!(
+            "{TOKEN_PREFIX}{payload}.{}",
+            BASE64.encode(desk.keyed_hash("token", payload.as_bytes()).finalize().into_bytes())
+        )
+    }
+
+    fn verify(token: &str, desk: &Desk) -> Option<Claims> {
+        let (payload, signature) = token.strip_prefix(TOKEN_PREFIX)?.split_once('.')?;
+        desk.keyed_hash("token", payload.as_bytes()).verify_slice(&BASE64.decode(signature).ok()?).ok()?;
+        serde_json::from_slice(&BASE64.decode(payload).ok()?).ok()
+    }
+}
+
+fn credential(parts: &Parts) -> Option<&str> {
+    let in_header = parts.headers.get(header::AUTHORIZATION).map(|value| {
+        let bearer = value
+            .to_str()
+            .ok()
+            .and_then(|value| value.split_once(' '))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        bearer.map_or("", |(_, secret)| secret.trim())
+    });
+    // A browser's EventSource cannot set a header. Keys are not taken this way: URLs end up in logs.
+    let in_query = || {
+        parts
+            .uri
+            .query()?
+            .split('&')
+            .find_map(|pair| pair.strip_prefix("token="))
+            .filter(|token| token.starts_with(TOKEN_PREFIX))
+    };
+    in_header.or_else(in_query)
+}
+
+impl Caller {
+    pub async fn authenticate(app: &App, parts: &Parts) -> Answer<Caller> {
+        let (desk, secret) = (&app.desk, credential(parts));
+        if let Some(token) = secret.filter(|secret| secret.starts_with(TOKEN_PREFIX)) {
+            let claims = Claims::verify(token, desk).ok_or_else(|| unauthorized("This token is not valid."))?;
+            let caller = Caller { audience: Audience::Customer, key: None, claims: Some(claims) };
+            return caller.still_valid(app).await.map(|()| caller);
+        }
+        let key = match secret {
+            Some(secret) => desk.store.key_with_secret(secret).await?.filter(|key| key.revoked_at.is_none()),
+            None => None,
+        };
+        let audience = match key.as_ref().map(|key| key.role) {
+            Some(KeyRole::Admin) => Audience::Admin,
+            Some(KeyRole::Agent) => Audience::Agent,
+            Some(KeyRole::Channel) => Audience::Channel,
+            Some(KeyRole::Specialist) => Audience::Specialist,
+            None if !app.gate.has_keys(desk).await? => Audience::Admin,
+            None if secret.is_some() => return Err(unauthorized("This key is not known, or has been revoked.")),
+            None => {
+                return Err(unauthorized("Send a key as `Authorization: Bearer KEY`. `baton keys create` makes one."));
+            }
+        };
+        Ok(Caller { audience, key, claims: None })
+    }
+
+    /// Streams ask this again as they go.
+    pub async fn still_valid(&self, app: &App) -> Answer<()> {
+        if self.claims.as_ref().is_some_and(|claims| claims.expires_at <= app.desk.now()) {
+            return Err(unauthorized("This token has expired."));
+        }
+        let valid = match self
+            .key
+            .as_ref()
+            .map(|key| &key.id)
+            .or(self.claims.as_ref().and_then(|claims| claims.key_id.as_ref()))
+        {
+            Some(id) => app.desk.store.key(id).await?.is_some_and(|key| key.revoked_at.is_none()),
+            None => !app.gate.has_keys(&app.desk).await?,
+        };
+        valid.then_some(()).ok_or_else(|| unauthorized("The key behind this has been revoked."))
+    }
+
+    pub fn is_staff(&self) -> bool {
+        matches!(self.audience, Audience::Admin | Audience::Agent)
+    }
+
+    /// The external specialist that the key is for.
+    pub fn specialist(&self) -> Option<&str> {
+        self.key.as_ref()?.specialist.as_deref()
+    }
+
+    /// `person` names who acted, where a frontend shares one key among its staff.
+    pub fn actor(&self, person: Option<&str>) -> Actor {
+        let name = match (person, &self.key) {
+            (Some(person), Some(key)) if person != key.name => format!("{person} via {}", key.name),
+            (Some(person), _) => person.to_owned(),
+            (None, key) => key.as_ref().map_or("staff", |key| &key.name).to_owned(),
+        };
+        Actor { name, specialist: self.specialist().map(str::to_owned) }
+    }
+
+    /// The number after which the caller may see the conversation's log. An outside bot sees only its own time.
+    pub fn sees_from(&self, state: &State) -> Answer<i64> {
+        let customer = state.customer.as_ref().map(|customer| &customer.id);
+        let from = match (self.specialist(), &self.claims) {
+            (Some(name), _) => state
+                .handoff_id()
+                .filter(|_| state.owner_name() == Some(name) && state.owned_outside())
+                .and_then(parse_id)
+                .map(|id| id.1),
+            (_, Some(claims)) => (claims.conversation == state.id && Some(&claims.customer) == customer).then_some(0),
+            _ => Some(0),
+        };
+        from.ok_or_else(|| Problem::not_found("conversation"))
+    }
+
+    pub fn view(&self, state: &State) -> Conversation {
+        match self.audience {
+            Audience::Admin | Audience::Agent => state.conversation(),
+            // The subject is from before its time.
+            Audience::Specialist => Conversation { subject: String::new(), ..state.conversation().public() },
+            Audience::Channel | Audience::Customer => state.conversation().public(),
+        }
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Caller {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Answer<Caller> {
+        parts.extensions.remove().ok_or_else(|| unauthorized("This route needs a key."))
+    }
+}

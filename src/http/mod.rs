@@ -1,0 +1,80 @@
+//! The HTTP interface.
+
+mod auth;
+mod endpoint;
+mod extract;
+mod guard;
+mod problem;
+mod routes;
+mod server;
+mod spec;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    http::{HeaderName, HeaderValue, Method, StatusCode, header},
+    middleware,
+    response::{IntoResponse, Response},
+};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tower_http::{
+    catch_panic::CatchPanicLayer,
+    cors::{AllowOrigin, CorsLayer},
+};
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+pub use self::server::serve;
+use self::{auth::Gate, problem::Problem};
+use crate::desk::Desk;
+
+/// All request bodies together may take this much memory, or `limits.body_bytes` if that is more.
+const BODY_BUDGET_BYTES: usize = 128 << 20;
+
+pub struct App {
+    desk: Arc<Desk>,
+    gate: Gate,
+    body_budget: Arc<Semaphore>,
+    spec: String,
+    /// The service has begun to stop: streams end, and it is no longer ready.
+    draining: CancellationToken,
+    /// No more turns will end here, so waiting calls are answered as they stand.
+    drained: CancellationToken,
+}
+
+pub fn router(desk: Arc<Desk>, draining: CancellationToken, drained: CancellationToken) -> Router {
+    let api = routes::api();
+    let limits = &desk.settings.limits;
+    let (gate, budget) = (Gate::new(limits.requests_per_second), BODY_BUDGET_BYTES.max(limits.body_bytes));
+    let body_budget = Arc::new(Semaphore::new(budget.min(Semaphore::MAX_PERMITS)));
+    let app = Arc::new(App { gate, body_budget, spec: spec::document(&api), desk, draining, drained });
+    let docs = SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none"));
+    let router = api
+        .into_router(&app)
+        .merge(docs)
+        .fallback(async || Problem::new(StatusCode::NOT_FOUND, "no_such_route", "There is no such route. See /docs."))
+        .method_not_allowed_fallback(async || {
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "This route does not take that method.")
+        })
+        .layer(CatchPanicLayer::custom(|_| -> Response {
+            Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", "Baton failed.").into_response()
+        }));
+    let origins = &app.desk.settings.desk.cors_origins;
+    let router = if origins.is_empty() { router } else { router.layer(cors(origins)) };
+    router.layer(middleware::from_fn_with_state(app.clone(), guard::every_request)).with_state(app)
+}
+
+fn cors(origins: &[String]) -> CorsLayer {
+    let listed = origins.iter().filter_map(|origin| HeaderValue::from_str(origin).ok());
+    let named = HeaderName::from_static;
+    CorsLayer::new()
+        .allow_origin(if origins.iter().any(|origin| origin == "*") {
+            AllowOrigin::any()
+        } else {
+            AllowOrigin::list(listed)
+        })
+        .allow_methods([Method::GET, Method::POST, Method::DELETE])
+        .allow_headers([header::AUTHORIZATION, header::CONTENT_TYPE, named("idempotency-key"), named("last-event-id")])
+        .expose_headers([header::RETRY_AFTER, named("x-request-id")])
+}

@@ -1,0 +1,95 @@
+use axum::{
+    Json,
+    http::{HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{desk::DeskError, domain::clip, store::StoreError};
+
+/// An error, as RFC 9457 has it.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Problem {
+    /// Always `about:blank`; tell problems apart by `code`.
+    r#type: &'static str,
+    title: &'static str,
+    status: u16,
+    /// Stable, for programs.
+    code: &'static str,
+    /// For people.
+    detail: String,
+    /// The field, parameter or header at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<String>,
+}
+
+pub type Answer<T> = Result<T, Problem>;
+
+impl Problem {
+    pub fn new(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Problem {
+        let title = status.canonical_reason().unwrap_or("Error");
+        Problem {
+            r#type: "about:blank",
+            title,
+            status: status.as_u16(),
+            code,
+            detail: clip(&detail.into(), 1_000),
+            field: None,
+        }
+    }
+
+    pub fn in_field(self, field: &str) -> Problem {
+        let field = clip(field, 200);
+        Problem { detail: format!("`{field}`: {}", self.detail), field: Some(field), ..self }
+    }
+
+    pub fn invalid(field: &str, detail: impl Into<String>) -> Problem {
+        Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_field", detail).in_field(field)
+    }
+
+    pub fn forbidden(detail: &str) -> Problem {
+        Problem::new(StatusCode::FORBIDDEN, "forbidden", detail)
+    }
+
+    pub fn not_found(what: &'static str) -> Problem {
+        DeskError::NotFound(what).into()
+    }
+}
+
+impl From<DeskError> for Problem {
+    fn from(error: DeskError) -> Problem {
+        let detail = error.to_string();
+        match error {
+            DeskError::NotFound(_) => Problem::new(StatusCode::NOT_FOUND, "not_found", detail),
+            DeskError::Invalid { field, .. } => Problem::invalid(&field, detail),
+            DeskError::Conflict { code, field, .. } => {
+                field.into_iter().fold(Problem::new(StatusCode::CONFLICT, code, detail), Problem::in_field)
+            }
+            DeskError::Overloaded(_) => Problem::new(StatusCode::TOO_MANY_REQUESTS, "overloaded", detail),
+            DeskError::Store(error) => error.into(),
+        }
+    }
+}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Problem {
+        tracing::error!(%error, "a request failed in the database");
+        let detail = "The database failed or is full, so this is not acknowledged. Send it again, with the same id.";
+        Problem::new(StatusCode::SERVICE_UNAVAILABLE, "database_unavailable", detail)
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let mut response = (status, [(header::CONTENT_TYPE, "application/problem+json")], Json(self)).into_response();
+        let advice = match status {
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some((header::RETRY_AFTER, "1")),
+            StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
+            _ => None,
+        };
+        response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response
+    }
+}

@@ -1,0 +1,152 @@
+use axum::{Json, extract::State};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Remark, STAFF, Shared, comment};
+use crate::{
+    domain::{Action, ActionState, Approval, ApprovalState},
+    http::{
+        App,
+        auth::Caller,
+        endpoint::Api,
+        extract::{Body, Id, List, Params},
+        problem::Answer,
+    },
+    store::{Record, Window},
+};
+
+pub fn add(api: &mut Api) {
+    api.tag = "approvals";
+    api.add(
+        "GET /v1/approvals",
+        STAFF,
+        list_approvals,
+        "List approvals. The pending ones, unless another state is asked for.",
+    )
+    .query::<ApprovalFilter>()
+    .lists::<Approval>();
+    api.add(
+        "POST /v1/approvals/{id}/approve",
+        STAFF,
+        approve,
+        "Approve a held call. It runs once, with its frozen arguments, whoever owns the conversation by then.",
+    )
+    .takes::<Remark>()
+    .gives::<Approval>(200, "It is approved, and runs in the background.");
+    api.add(
+        "POST /v1/approvals/{id}/reject",
+        STAFF,
+        reject,
+        "Reject a held call. The customer is told, and the specialist reads the comment.",
+    )
+    .takes::<Remark>()
+    .gives::<Approval>(200, "It is rejected.");
+    api.add(
+        "GET /v1/actions",
+        STAFF,
+        list_actions,
+        "Read the ledger. `state=unknown` gives the writes that a person has to settle.",
+    )
+    .query::<ActionFilter>()
+    .lists::<Action>();
+    api.add(
+        "POST /v1/actions/{id}/settle",
+        STAFF,
+        settle_action,
+        "Say whether a write of unknown outcome happened. `not_done` lets it be tried again.",
+    )
+    .takes::<Settlement>()
+    .gives::<Action>(200, "It is settled.");
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ApprovalFilter {
+    state: Option<ApprovalState>,
+    /// Only this conversation's.
+    conversation_id: Option<Id>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ActionFilter {
+    state: Option<ActionState>,
+    /// Only this conversation's.
+    conversation_id: Option<Id>,
+}
+
+/// Whether a write happened.
+#[derive(Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Outcome {
+    Done,
+    NotDone,
+}
+
+/// What a person found in the system that was called.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(example = json!({"outcome": "done", "comment": "It is on the statement."}))]
+struct Settlement {
+    outcome: Outcome,
+    /// The person, where several share one key.
+    by: Option<Id>,
+    comment: Option<String>,
+}
+
+async fn list<T: Record>(
+    app: &App,
+    conversation: Option<Id>,
+    state: Option<&str>,
+    window: Window,
+) -> Answer<Json<List<T>>> {
+    let key = match conversation {
+        // No conversation has the key zero, so an unknown one gives an empty list.
+        Some(id) => Some(app.desk.store.state(&id).await?.map_or(0, |state| state.key)),
+        None => None,
+    };
+    Ok(List::of(app.desk.store.records(key, state, window).await?, Some))
+}
+
+async fn list_approvals(
+    State(app): Shared,
+    Params(filter): Params<ApprovalFilter>,
+    window: Window,
+) -> Answer<Json<List<Approval>>> {
+    list(&app, filter.conversation_id, Some(filter.state.unwrap_or(ApprovalState::Pending).into()), window).await
+}
+
+async fn list_actions(
+    State(app): Shared,
+    Params(filter): Params<ActionFilter>,
+    window: Window,
+) -> Answer<Json<List<Action>>> {
+    list(&app, filter.conversation_id, filter.state.map(Into::into), window).await
+}
+
+async fn decide(
+    app: &App,
+    caller: &Caller,
+    id: &str,
+    verdict: ApprovalState,
+    remark: Remark,
+) -> Answer<Json<Approval>> {
+    let (actor, comment) = (caller.actor(remark.by.as_deref()), comment(remark.comment)?);
+    Ok(Json(app.desk.decide(id, verdict, &actor, comment.as_deref()).await?))
+}
+
+async fn approve(State(app): Shared, caller: Caller, id: Id, body: Body<Remark>) -> Answer<Json<Approval>> {
+    decide(&app, &caller, &id, ApprovalState::Approved, body.value).await
+}
+
+async fn reject(State(app): Shared, caller: Caller, id: Id, body: Body<Remark>) -> Answer<Json<Approval>> {
+    decide(&app, &caller, &id, ApprovalState::Rejected, body.value).await
+}
+
+async fn settle_action(State(app): Shared, caller: Caller, id: Id, body: Body<Settlement>) -> Answer<Json<Action>> {
+    let Settlement { outcome, by, comment: given } = body.value;
+    Ok(Json(
+        app.desk
+            .settle(&id, outcome == Outcome::Done, &caller.actor(by.as_deref()), comment(given)?.as_deref())
+            .await?,
+    ))
+}

@@ -1,0 +1,215 @@
+use std::time::Duration;
+
+use axum::{Json, extract::State, http::StatusCode};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{ADMINS, BACKENDS, CustomerIdentity, OWNERS, PARTIES, Remark, STAFF, Shared, masked, visible};
+use crate::{
+    desk::Incoming,
+    domain::{Conversation, Map, Owner, Priority, Role, Status, TextFormat, Time},
+    http::{
+        auth::{Caller, Claims},
+        endpoint::Api,
+        extract::{Body, Id, List, LongText, Params},
+        problem::{Answer, Problem},
+    },
+    store::{ConversationFilter, Window},
+};
+
+pub const MOST_LINES: usize = 1_000;
+const LONGEST_TOKEN_SECONDS: u64 = 24 * 3600;
+
+pub fn add(api: &mut Api) {
+    api.tag = "conversations";
+    api.add(
+        "POST /v1/conversations",
+        BACKENDS,
+        create_conversation,
+        "Start a conversation. The customer's messages at the end of the transcript are answered in the background; the rest is history.",
+    )
+    .takes::<NewConversation>()
+    .gives::<Conversation>(201, "It is stored.");
+    api.add(
+        "GET /v1/conversations",
+        OWNERS,
+        list_conversations,
+        "List conversations. Newest first. An external specialist sees those that it owns.",
+    )
+    .query::<Filter>()
+    .lists::<Conversation>();
+    api.add("GET /v1/conversations/{id}", PARTIES, get_conversation, "Read a conversation's status and owner.")
+        .gives::<Conversation>(200, "The conversation.");
+    api.add(
+        "DELETE /v1/conversations/{id}",
+        ADMINS,
+        erase_conversation,
+        "Erase a conversation. Only keyed hashes of its `once_per` actions remain, so that nothing can be paid twice.",
+    )
+    .gives_nothing("It is erased.");
+    api.add("GET /v1/conversations/{id}/owner", STAFF, get_owner, "See who owns a conversation.")
+        .gives::<Ownership>(200, "The owner.");
+    api.add(
+        "DELETE /v1/conversations/{id}/owner",
+        STAFF,
+        reset_owner,
+        "Reset a conversation to triage. Doing it again changes nothing.",
+    )
+    .gives::<Ownership>(200, "Nobody owns it.");
+    api.add(
+        "POST /v1/conversations/{id}/close",
+        STAFF,
+        close_conversation,
+        "Close the case. Pending approvals are cancelled, and the next message opens a new case.",
+    )
+    .takes::<Remark>()
+    .gives::<Conversation>(200, "It is closed.");
+    api.add(
+        "POST /v1/conversations/{id}/tokens",
+        BACKENDS,
+        mint_token,
+        "Mint a token for a browser widget. Its holder can write as this customer and read this conversation's public side, and no more.",
+    )
+    .takes::<NewToken>()
+    .gives::<Token>(201, "Send it as a bearer token, or as `?token=` from an EventSource.");
+}
+
+/// One message of a transcript.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Line {
+    pub text: LongText,
+    pub role: Option<Role>,
+    pub format: Option<TextFormat>,
+}
+
+/// A conversation to start.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(example = json!({"id": "ticket-7", "customer": {"id": "cus_1"}, "messages": [{"text": "Is the service down?"}]}))]
+struct NewConversation {
+    /// Baton makes one up if there is none.
+    id: Option<Id>,
+    customer: Option<CustomerIdentity>,
+    context: Option<Map>,
+    /// The transcript so far.
+    #[serde(default, alias = "transcript")]
+    #[schemars(length(max = MOST_LINES))]
+    messages: Vec<Line>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Filter {
+    /// A specialist's name.
+    owner: Option<Id>,
+    status: Option<Status>,
+    priority: Option<Priority>,
+    /// Only those in which the customer waits for the desk, longest first.
+    waiting: Option<bool>,
+}
+
+/// Who owns a conversation.
+#[derive(Serialize, JsonSchema)]
+struct Ownership {
+    /// Null when nobody does.
+    owner: Option<Owner>,
+}
+
+/// Whom a token is for.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(example = json!({"customer": {"id": "cus_1"}}))]
+struct NewToken {
+    customer: CustomerIdentity,
+    context: Option<Map>,
+    /// In seconds; an hour by default.
+    #[schemars(range(min = 1, max = LONGEST_TOKEN_SECONDS))]
+    expires_in: Option<u64>,
+}
+
+/// A short-lived credential for one conversation.
+#[derive(Serialize, JsonSchema)]
+struct Token {
+    token: String,
+    expires_at: Time,
+}
+
+async fn create_conversation(
+    State(app): Shared,
+    caller: Caller,
+    body: Body<NewConversation>,
+) -> Answer<(StatusCode, Json<Conversation>)> {
+    let NewConversation { id, customer, context, messages } = body.value;
+    if messages.len() > MOST_LINES {
+        return Err(Problem::invalid("messages", format!("It can have {MOST_LINES} messages.")));
+    }
+    if !caller.is_staff() && messages.iter().any(|line| matches!(line.role, Some(Role::Note | Role::Agent))) {
+        return Err(Problem::forbidden("Only staff can write as staff.").in_field("messages"));
+    }
+    let id = id.map_or_else(|| format!("con_{:032x}", rand::random::<u128>()), |id| id.0);
+    let lines = messages.into_iter().map(|Line { text, role, format }| Incoming {
+        text: text.0,
+        role: role.unwrap_or_default(),
+        format: format.unwrap_or_default(),
+        ..Incoming::default()
+    });
+    let state = app.desk.create(&id, customer.map(Into::into), masked(context), lines.collect()).await?;
+    Ok((StatusCode::CREATED, Json(caller.view(&state))))
+}
+
+async fn list_conversations(
+    State(app): Shared,
+    caller: Caller,
+    Params(filter): Params<Filter>,
+    window: Window,
+) -> Answer<Json<List<Conversation>>> {
+    let Filter { owner, status, priority, waiting } = filter;
+    let owner = caller.specialist().map(str::to_owned).or(owner.map(|owner| owner.0));
+    let filter = ConversationFilter { owner, status, priority, waiting: waiting.unwrap_or(false) };
+    let page = app.desk.store.conversations(&filter, window).await?;
+    Ok(List::of(page, |state| caller.sees_from(&state).is_ok().then(|| caller.view(&state))))
+}
+
+async fn get_conversation(State(app): Shared, caller: Caller, id: Id) -> Answer<Json<Conversation>> {
+    Ok(Json(caller.view(&visible(&app, &caller, &id).await?.0)))
+}
+
+async fn erase_conversation(State(app): Shared, id: Id) -> Answer<StatusCode> {
+    app.desk.erase(&id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn get_owner(State(app): Shared, id: Id) -> Answer<Json<Ownership>> {
+    Ok(Json(Ownership { owner: app.desk.state(&id).await?.owner }))
+}
+
+async fn reset_owner(State(app): Shared, id: Id) -> Answer<Json<Ownership>> {
+    Ok(Json(Ownership { owner: app.desk.reset(&id).await?.owner.clone() }))
+}
+
+async fn close_conversation(
+    State(app): Shared,
+    caller: Caller,
+    id: Id,
+    body: Body<Remark>,
+) -> Answer<Json<Conversation>> {
+    let comment = super::comment(body.value.comment)?;
+    Ok(Json(app.desk.close(&id, &caller.actor(body.value.by.as_deref()), comment.as_deref()).await?.conversation()))
+}
+
+async fn mint_token(
+    State(app): Shared,
+    caller: Caller,
+    id: Id,
+    body: Body<NewToken>,
+) -> Answer<(StatusCode, Json<Token>)> {
+    let NewToken { customer, context, expires_in } = body.value;
+    let seconds = Some(expires_in.unwrap_or(3600)).filter(|seconds| (1..=LONGEST_TOKEN_SECONDS).contains(seconds));
+    let seconds = seconds
+        .ok_or_else(|| Problem::invalid("expires_in", format!("It must be from 1 to {LONGEST_TOKEN_SECONDS}.")))?;
+    let (customer, expires_at) = (customer.into(), app.desk.now() + Duration::from_secs(seconds));
+    app.desk.identify(&id, &customer, &masked(context)).await?;
+    let claims = Claims { conversation: id.0, customer: customer.id, expires_at, key_id: caller.key.map(|key| key.id) };
+    Ok((StatusCode::CREATED, Json(Token { token: claims.sign(&app.desk), expires_at })))
+}

@@ -1,0 +1,174 @@
+//! The log, as pages and as streams. A stream reads the next events from the database only when its client has
+//! taken the last, so it has no gaps, and a slow reader holds one page at most.
+
+use std::{convert::Infallible, sync::Arc, time::Duration};
+
+use axum::{
+    Json,
+    extract::State,
+    http::HeaderMap,
+    response::{
+        IntoResponse, Response,
+        sse::{self, KeepAlive, Sse},
+    },
+};
+use futures_util::{StreamExt, stream};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::{sync::watch, time::timeout};
+
+use super::{PARTIES, STAFF, Shared};
+use crate::{
+    desk::Handle,
+    domain::{Event, parse_id},
+    http::{
+        App,
+        auth::Caller,
+        endpoint::Api,
+        extract::{Id, List, Params},
+        problem::{Answer, Problem},
+    },
+    store::Window,
+};
+
+const PAGE: usize = 100;
+const RECHECK_CALLER: Duration = Duration::from_secs(2);
+const POLL_FOR_OTHER_REPLICAS: Duration = Duration::from_millis(250);
+const LAST_EVENT_ID: &str = "Last-Event-ID";
+
+pub fn add(api: &mut Api) {
+    let (resume, frames) =
+        ("Resume after the event with this SSE id.", "Each frame's `event` is the type, and its `data` an Event.");
+    api.tag = "events";
+    api.add("GET /v1/conversations/{id}/events", STAFF, list_events, "Read the audit trail. Oldest first.")
+        .lists::<Event>();
+    api.add(
+        "GET /v1/conversations/{id}/events/stream",
+        PARTIES,
+        stream_conversation,
+        "Follow a conversation. It starts at the beginning. All but staff get only public messages and changes of status.",
+    )
+    .query::<Resume>()
+    .header(LAST_EVENT_ID, resume)
+    .gives_text("text/event-stream", frames);
+    api.add(
+        "GET /v1/events/stream",
+        STAFF,
+        stream_desk,
+        "Follow the whole desk. It starts now; `after=0` starts at the beginning.",
+    )
+    .query::<Resume>()
+    .header(LAST_EVENT_ID, resume)
+    .gives_text("text/event-stream", frames);
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Resume {
+    /// The same as `Last-Event-ID`, which wins over it.
+    after: Option<String>,
+}
+
+impl Resume {
+    fn position(self, headers: &HeaderMap, read: impl Fn(&str) -> Option<i64>) -> Answer<Option<i64>> {
+        let header = headers.get(LAST_EVENT_ID).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
+        let given = header.or(self.after).filter(|id| !id.is_empty());
+        given
+            .map(|id| read(&id).ok_or_else(|| Problem::invalid(LAST_EVENT_ID, "It is not an id from this stream.")))
+            .transpose()
+    }
+}
+
+enum Source {
+    Conversation { handle: Handle, key: i64 },
+    Desk(watch::Receiver<()>),
+}
+
+struct Follower {
+    app: Arc<App>,
+    caller: Caller,
+    source: Source,
+    after: i64,
+}
+
+impl Follower {
+    /// The next frames, perhaps none; `None` ends the stream, and a client then resumes.
+    async fn next(&mut self) -> Option<Vec<sse::Event>> {
+        let desk = &self.app.desk;
+        let events: Vec<(String, Event)> = match &mut self.source {
+            Source::Conversation { handle, key } => {
+                match timeout(RECHECK_CALLER, desk.events_after(handle, *key, self.after)).await {
+                    Err(_) => Vec::new(),
+                    Ok(state) => {
+                        let state = state?;
+                        let from = self.caller.sees_from(&state).ok()?.max(self.after);
+                        let page = desk
+                            .store
+                            .events(*key, &[], Window { after: None, limit: PAGE }.starting_after(from))
+                            .await
+                            .ok()?;
+                        // A bot must not read past a state in which it still owned the conversation.
+                        self.after = page.next.map_or(state.serial, |cursor| cursor.0.min(state.serial));
+                        let known = page
+                            .items
+                            .into_iter()
+                            .filter(|event| parse_id(&event.id).is_some_and(|id| id.1 <= state.serial));
+                        known.map(|event| (event.id.clone(), event)).collect()
+                    }
+                }
+            }
+            Source::Desk(news) => {
+                news.mark_unchanged();
+                let events = desk.store.feed(self.after, PAGE).await.ok()?;
+                match events.last() {
+                    Some((position, _)) => self.after = *position,
+                    None => drop(timeout(POLL_FOR_OTHER_REPLICAS, news.changed()).await),
+                }
+                events.into_iter().map(|(position, event)| (position.to_string(), event)).collect()
+            }
+        };
+        self.caller.still_valid(&self.app).await.ok()?;
+        let shown = events.into_iter().filter(|(_, event)| self.caller.is_staff() || event.body.is_public());
+        shown.map(|(id, event)| sse::Event::default().id(id).event(event.body.name()).json_data(&event).ok()).collect()
+    }
+
+    fn respond(self) -> Response {
+        let stopping = self.app.draining.clone().cancelled_owned();
+        let pages = stream::unfold(self, async |mut follower| Some((stream::iter(follower.next().await?), follower)));
+        // The first frame makes the headers go out before there is any event.
+        let frames = stream::iter([sse::Event::default().retry(Duration::from_secs(1))]).chain(pages.flatten());
+        Sse::new(frames.map(Ok::<_, Infallible>).take_until(stopping)).keep_alive(KeepAlive::default()).into_response()
+    }
+}
+
+async fn list_events(State(app): Shared, id: Id, window: Window) -> Answer<Json<List<Event>>> {
+    Ok(List::of(app.desk.store.events(app.desk.state(&id).await?.key, &[], window).await?, Some))
+}
+
+async fn stream_conversation(
+    State(app): Shared,
+    caller: Caller,
+    id: Id,
+    Params(resume): Params<Resume>,
+    headers: HeaderMap,
+) -> Answer<Response> {
+    let (handle, state) = app.desk.follow(&id).await?;
+    caller.sees_from(&state)?;
+    // An id from before an erasure belongs to another conversation of the same name.
+    let after =
+        resume.position(&headers, |id| parse_id(id).map(|(key, number)| if key == state.key { number } else { 0 }))?;
+    Ok(Follower { app, caller, source: Source::Conversation { handle, key: state.key }, after: after.unwrap_or(0) }
+        .respond())
+}
+
+async fn stream_desk(
+    State(app): Shared,
+    caller: Caller,
+    Params(resume): Params<Resume>,
+    headers: HeaderMap,
+) -> Answer<Response> {
+    let after = match resume.position(&headers, |id| id.parse().ok())? {
+        Some(position) => position,
+        None => app.desk.store.feed_end().await?,
+    };
+    Ok(Follower { source: Source::Desk(app.desk.news.clone()), app, caller, after }.respond())
+}

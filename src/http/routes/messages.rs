@@ -1,0 +1,150 @@
+use std::time::Duration;
+
+use axum::{
+    Json,
+    extract::State,
+    http::{HeaderMap, StatusCode},
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{CustomerIdentity, PARTIES, Shared, masked, visible};
+use crate::{
+    desk::Incoming,
+    domain::{Conversation, Customer, Map, Message, Role, TextFormat},
+    http::{
+        auth::{Audience, Caller},
+        endpoint::Api,
+        extract::{Body, Id, List, LongText, Params},
+        problem::{Answer, Problem},
+    },
+    store::Window,
+};
+
+const LONGEST_WAIT_SECONDS: f64 = 300.0;
+
+pub fn add(api: &mut Api) {
+    api.tag = "messages";
+    api.add(
+        "POST /v1/conversations/{id}/messages",
+        PARTIES,
+        post_message,
+        "Post a message. It is on disk before the answer, and creates the conversation if that is new. A staff reply \
+         (`agent`) is a takeover. A repeated `id` or `Idempotency-Key` gives the first one's result; with another body, 409.",
+    )
+    .takes::<NewMessage>()
+    .query::<Patience>()
+    .header("Idempotency-Key", "Names the request within its conversation, for as long as that is stored.")
+    .gives::<MessageResult>(200, "The turn has ended.")
+    .gives::<MessageResult>(202, "The message is stored, and its turn goes on.");
+    api.add(
+        "GET /v1/conversations/{id}/messages",
+        PARTIES,
+        list_messages,
+        "Read the transcript. Oldest first. Only staff see notes.",
+    )
+    .lists::<Message>();
+}
+
+/// A message to store and, if it is a customer's, to answer.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(example = json!({"text": "I was charged twice for my subscription last month and I want a refund", "customer": {"id": "cus_1"}}))]
+struct NewMessage {
+    text: LongText,
+    /// Your own id for it, unique within the conversation.
+    id: Option<Id>,
+    /// `customer` by default. `assistant` is for the external specialist that owns the conversation.
+    role: Option<Role>,
+    format: Option<TextFormat>,
+    /// For a staff reply or a note: the person, where several share one key.
+    author: Option<Id>,
+    customer: Option<CustomerIdentity>,
+    /// Merged into the conversation's context, key by key.
+    context: Option<Map>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Patience {
+    /// Seconds to wait for the turn to end: 30 by default, and 0 to be answered as soon as the message is stored.
+    #[schemars(range(min = 0, max = LONGEST_WAIT_SECONDS))]
+    wait: Option<f64>,
+}
+
+/// A stored message, and what came of it.
+#[derive(Serialize, JsonSchema)]
+struct MessageResult {
+    message: Message,
+    conversation: Conversation,
+    /// Empty until the turn has ended, and while a person or an outside bot owns the conversation.
+    replies: Vec<Message>,
+}
+
+/// Holds the message to what its sender may say, and gives its role.
+fn permitted_role(caller: &Caller, message: &NewMessage) -> Answer<Role> {
+    let only = match caller.audience {
+        Audience::Admin | Audience::Agent => return Ok(message.role.unwrap_or_default()),
+        Audience::Channel | Audience::Customer => Role::Customer,
+        Audience::Specialist => Role::Assistant,
+    };
+    let own_identity = |given: &CustomerIdentity| {
+        caller.claims.as_ref().is_some_and(|claims| claims.customer == *given.id) && given.attributes.is_empty()
+    };
+    let vouches = caller.audience == Audience::Channel;
+    let refused = [
+        ("role", message.role.is_some_and(|role| role != only)),
+        ("customer", !vouches && message.customer.as_ref().is_some_and(|given| !own_identity(given))),
+        ("context", !vouches && message.context.is_some()),
+        ("format", !vouches && message.format == Some(TextFormat::Email)),
+    ];
+    match refused.iter().find(|(_, refused)| *refused) {
+        Some((field, _)) => Err(Problem::forbidden("This key or token may not set it to that.").in_field(field)),
+        None => Ok(only),
+    }
+}
+
+fn idempotency_key(headers: &HeaderMap) -> Answer<Option<String>> {
+    let key = headers
+        .get("idempotency-key")
+        .map(|value| Id::try_from(String::from_utf8_lossy(value.as_bytes()).trim_matches('"').to_owned()));
+    Ok(key.transpose().map_err(|problem| Problem::invalid("Idempotency-Key", problem))?.map(|key| key.0))
+}
+
+fn shown(caller: &Caller, message: Message) -> Option<Message> {
+    (caller.is_staff() || message.role != Role::Note).then_some(message)
+}
+
+async fn post_message(
+    State(app): Shared,
+    caller: Caller,
+    id: Id,
+    Params(Patience { wait }): Params<Patience>,
+    headers: HeaderMap,
+    body: Body<NewMessage>,
+) -> Answer<(StatusCode, Json<MessageResult>)> {
+    let wait = Some(wait.unwrap_or(30.0)).filter(|seconds| (0.0..=LONGEST_WAIT_SECONDS).contains(seconds));
+    let wait =
+        wait.ok_or_else(|| Problem::invalid("wait", format!("It must be from 0 to {LONGEST_WAIT_SECONDS} seconds.")))?;
+    let (role, message) = (permitted_role(&caller, &body.value)?, body.value);
+    let holder = caller.claims.as_ref().map(|claims| Customer { id: claims.customer.clone(), attributes: Map::new() });
+    let incoming = Incoming {
+        id: message.id.map(|id| id.0),
+        idempotency_key: idempotency_key(&headers)?,
+        role,
+        text: message.text.0,
+        format: message.format.unwrap_or_default(),
+        customer: holder.or(message.customer.map(Into::into)),
+        context: masked(message.context),
+    };
+    let mut accepted = Box::pin(app.desk.accept(&id, incoming, &caller.actor(message.author.as_deref()))).await?;
+    let replies = app.desk.replies(&mut accepted, Duration::from_secs_f64(wait), app.drained.cancelled()).await?;
+    let status = if replies.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED };
+    let conversation = caller.view(&accepted.state);
+    Ok((status, Json(MessageResult { message: accepted.message, conversation, replies: replies.unwrap_or_default() })))
+}
+
+async fn list_messages(State(app): Shared, caller: Caller, id: Id, window: Window) -> Answer<Json<List<Message>>> {
+    let (state, from) = visible(&app, &caller, &id).await?;
+    Ok(List::of(app.desk.messages(state.key, window.starting_after(from)).await?, |message| shown(&caller, message)))
+}

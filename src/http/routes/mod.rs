@@ -1,0 +1,106 @@
+mod approvals;
+mod conversations;
+mod desk;
+mod events;
+mod handoffs;
+mod messages;
+mod service;
+mod stats;
+mod triage;
+
+use std::{borrow::Cow, sync::Arc};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    App,
+    auth::{Audience, Caller},
+    endpoint::{Access, Api},
+    extract::{Id, Text},
+    problem::Answer,
+};
+use crate::{
+    domain::{Customer, Map, State},
+    intake,
+};
+
+type Shared = axum::extract::State<Arc<App>>;
+
+const ADMINS: Access = Access::Keys(&[]);
+const STAFF: Access = Access::Keys(&[Audience::Agent]);
+const BACKENDS: Access = Access::Keys(&[Audience::Agent, Audience::Channel]);
+const OWNERS: Access = Access::Keys(&[Audience::Agent, Audience::Specialist]);
+const PARTIES: Access = Access::Keys(&[Audience::Agent, Audience::Channel, Audience::Specialist, Audience::Customer]);
+
+pub fn api() -> Api {
+    let mut api = Api::default();
+    messages::add(&mut api);
+    conversations::add(&mut api);
+    handoffs::add(&mut api);
+    approvals::add(&mut api);
+    events::add(&mut api);
+    triage::add(&mut api);
+    desk::add(&mut api);
+    stats::add(&mut api);
+    service::add(&mut api);
+    api
+}
+
+/// The conversation, if the caller may see it, and the number after which its log is theirs to read.
+async fn visible(app: &App, caller: &Caller, id: &str) -> Answer<(State, i64)> {
+    let state = app.desk.state(id).await?;
+    let from = caller.sees_from(&state)?;
+    Ok((state, from))
+}
+
+/// Who the customer is, on the caller's word. Further fields are kept, for rules and templates.
+#[derive(Deserialize, JsonSchema)]
+struct CustomerIdentity {
+    /// Set once for a conversation; another one gets 409.
+    id: Id,
+    #[serde(flatten)]
+    attributes: Map,
+}
+
+impl From<CustomerIdentity> for Customer {
+    fn from(given: CustomerIdentity) -> Customer {
+        Customer { id: given.id.0, attributes: masked(Some(given.attributes)) }
+    }
+}
+
+/// Who decided, and why. Both are optional.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(example = serde_json::json!({"comment": "Checked against the bank statement."}))]
+struct Remark {
+    /// The person, where several share one key.
+    by: Option<Id>,
+    #[serde(alias = "reason")]
+    comment: Option<String>,
+}
+
+fn comment(given: Option<String>) -> Answer<Option<String>> {
+    let text = given.filter(|text| !text.trim().is_empty()).map(Text::<4_000>::try_from).transpose();
+    let text = text.map_err(|problem| super::Problem::invalid("comment", problem))?;
+    Ok(text.map(|text| intake::mask_cards(&text).into_owned()))
+}
+
+fn masked(fields: Option<Map>) -> Map {
+    fn mask(value: &mut Value) {
+        match value {
+            Value::String(text) => {
+                if let Cow::Owned(masked) = intake::mask_cards(text) {
+                    *text = masked;
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(mask),
+            Value::Object(fields) => fields.values_mut().for_each(mask),
+            _ => {}
+        }
+    }
+    let mut fields = fields.unwrap_or_default();
+    fields.values_mut().for_each(mask);
+    fields
+}

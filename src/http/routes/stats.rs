@@ -1,0 +1,104 @@
+use std::{collections::BTreeMap, time::Duration};
+
+use axum::{Json, extract::State};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{STAFF, Shared};
+use crate::{
+    domain::Time,
+    http::{
+        endpoint::Api,
+        extract::Params,
+        problem::{Answer, Problem},
+    },
+    store::Sum,
+};
+
+const MOST_DAYS: u64 = 366;
+
+pub fn add(api: &mut Api) {
+    api.add(
+        "GET /v1/stats",
+        STAFF,
+        get_stats,
+        "Read the desk's figures. They are running sums, so they stay quick, and outlive erasures.",
+    )
+    .query::<Reach>()
+    .gives::<Stats>(200, "The figures.");
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Reach {
+    /// How far back to look: 30 by default. Periods are hours for up to 2 days, and else UTC days.
+    #[schemars(range(min = 1, max = MOST_DAYS))]
+    days: Option<u64>,
+}
+
+/// What happened in some stretch of time.
+#[derive(Default, Serialize, JsonSchema)]
+struct Figures {
+    start: Time,
+    cases: i64,
+    /// Cases in which a request was completed and no person was needed.
+    resolved_without_person: i64,
+    /// Triage's decisions, by category.
+    routes: BTreeMap<String, i64>,
+    abstentions: i64,
+    corrections: i64,
+    /// By receiver.
+    handoffs: BTreeMap<String, i64>,
+    /// Why conversations went to people.
+    escalations: BTreeMap<String, i64>,
+    turns: i64,
+    /// From receipt to answer, summed over `turns`.
+    turn_milliseconds: i64,
+    /// By specialist.
+    tokens: BTreeMap<String, i64>,
+    /// By specialist, where prices are configured.
+    cost: BTreeMap<String, f64>,
+}
+
+/// The desk's figures.
+#[derive(Serialize, JsonSchema)]
+struct Stats {
+    /// Stored conversations, by their present status.
+    statuses: BTreeMap<String, i64>,
+    total: Figures,
+    period_hours: i64,
+    /// Oldest first. Those in which nothing happened are left out.
+    periods: Vec<Figures>,
+}
+
+impl Figures {
+    fn add(&mut self, Sum { name, label, amount, .. }: &Sum) {
+        let figure = match name.as_str() {
+            "cases" => &mut self.cases,
+            "resolved_alone" => &mut self.resolved_without_person,
+            "abstentions" => &mut self.abstentions,
+            "corrections" => &mut self.corrections,
+            "turns" => &mut self.turns,
+            "turn_milliseconds" => &mut self.turn_milliseconds,
+            "routes" => self.routes.entry(label.clone()).or_default(),
+            "handoffs" => self.handoffs.entry(label.clone()).or_default(),
+            "escalations" => self.escalations.entry(label.clone()).or_default(),
+            "tokens" => self.tokens.entry(label.clone()).or_default(),
+            "cost_millionths" => return *self.cost.entry(label.clone()).or_default() += *amount as f64 / 1e6,
+            _ => return,
+        };
+        *figure += amount;
+    }
+}
+
+async fn get_stats(State(app): Shared, Params(Reach { days }): Params<Reach>) -> Answer<Json<Stats>> {
+    let days = Some(days.unwrap_or(30)).filter(|days| (1..=MOST_DAYS).contains(days));
+    let days = days.ok_or_else(|| Problem::invalid("days", format!("It must be from 1 to {MOST_DAYS}.")))?;
+    let (start, period_hours) = (app.desk.now().minus(Duration::from_hours(24 * days)), if days <= 2 { 1 } else { 24 });
+    let (mut total, mut periods) = (Figures { start, ..Figures::default() }, BTreeMap::new());
+    for sum in app.desk.store.sums(start, period_hours).await? {
+        total.add(&sum);
+        periods.entry(sum.period).or_insert_with(|| Figures { start: sum.period, ..Figures::default() }).add(&sum);
+    }
+    let statuses = app.desk.store.count_by_status().await?.into_iter().collect();
+    Ok(Json(Stats { statuses, total, period_hours, periods: periods.into_values().collect() }))
+}

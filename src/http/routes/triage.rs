@@ -1,0 +1,107 @@
+use axum::{Json, extract::State, http::StatusCode};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{
+    CustomerIdentity, STAFF, Shared,
+    conversations::{Line, MOST_LINES},
+    masked,
+};
+use crate::{
+    domain::{Correction, Map, Role, TextFormat, TriageDecision},
+    http::{
+        endpoint::Api,
+        extract::{Body, Id, List, LongText},
+        problem::{Answer, Problem},
+    },
+    store::Window,
+    triage::Input,
+};
+
+/// Of a long transcript, triage reads this many of the customer's latest messages.
+const MESSAGES_READ: usize = 12;
+
+pub fn add(api: &mut Api) {
+    api.tag = "triage";
+    api.add("POST /v1/triage", STAFF, triage, "Triage a text or a transcript. Nothing is stored.")
+        .takes::<TriageRequest>()
+        .gives::<TriageDecision>(200, "The decision.");
+    api.add(
+        "POST /v1/conversations/{id}/corrections",
+        STAFF,
+        correct_route,
+        "Correct the route. The conversation moves at once, the first decision stays in the log, and triage learns within seconds.",
+    )
+    .takes::<NewCorrection>()
+    .gives::<Correction>(201, "It is stored.");
+    api.add("GET /v1/corrections", STAFF, list_corrections, "List what triage has been taught.").lists::<Correction>();
+    api.add("DELETE /v1/corrections/{id}", STAFF, remove_correction, "Make triage forget a correction.")
+        .gives_nothing("It is removed.");
+}
+
+/// Either `text` or `messages`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(example = json!({"text": "I was charged twice for my subscription last month and I want a refund"}))]
+struct TriageRequest {
+    text: Option<LongText>,
+    format: Option<TextFormat>,
+    /// Only the customer's messages are read.
+    #[schemars(length(max = MOST_LINES))]
+    messages: Option<Vec<Line>>,
+    /// For rules.
+    customer: Option<CustomerIdentity>,
+    /// For rules.
+    context: Option<Map>,
+}
+
+/// Where a conversation should have gone.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(example = json!({"category": "billing"}))]
+struct NewCorrection {
+    category: String,
+}
+
+async fn triage(State(app): Shared, body: Body<TriageRequest>) -> Answer<Json<TriageDecision>> {
+    let TriageRequest { text, format, messages, customer, context } = body.value;
+    let mut lines = match (text, messages) {
+        (Some(text), None) => vec![Line { text, role: None, format }],
+        (None, Some(messages)) => messages,
+        _ => return Err(Problem::invalid("text", "Give either `text` or `messages`.")),
+    };
+    lines.retain(|line| line.role.unwrap_or_default() == Role::Customer);
+    let mut texts = Vec::new();
+    for line in lines.split_off(lines.len().saturating_sub(MESSAGES_READ)) {
+        texts.push(app.desk.clean(line.text.0, line.format.unwrap_or_default()).await?.text);
+    }
+    if texts.is_empty() {
+        return Err(Problem::invalid("messages", "It has no message from the customer."));
+    }
+    let (text, customer, context) = (texts.join("\n\n"), customer.map(Into::into), masked(context));
+    Ok(Json(
+        app.desk
+            .triage
+            .decide(&Input { text: &text, customer: customer.as_ref(), context: &context, language: None })
+            .await
+            .0,
+    ))
+}
+
+async fn correct_route(
+    State(app): Shared,
+    id: Id,
+    body: Body<NewCorrection>,
+) -> Answer<(StatusCode, Json<Correction>)> {
+    Ok((StatusCode::CREATED, Json(app.desk.correct(&id, &body.value.category).await?)))
+}
+
+async fn list_corrections(State(app): Shared, window: Window) -> Answer<Json<List<Correction>>> {
+    Ok(List::of(app.desk.store.records(None, None, window).await?, Some))
+}
+
+async fn remove_correction(State(app): Shared, id: Id) -> Answer<StatusCode> {
+    app.desk.remove_correction(&id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

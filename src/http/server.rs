@@ -1,0 +1,38 @@
+//! Accepts connections. `axum::serve` would wait for ever on a client that never finishes its headers.
+
+use std::time::Duration;
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    server::graceful::GracefulShutdown,
+    service::TowerToHyperService,
+};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+const HEADER_TIMEOUT: Duration = Duration::from_secs(20);
+const MOST_BUFFERED_BYTES: usize = 64 << 10;
+
+/// Serves until `stop`, and then until the requests in progress have their answers.
+pub async fn serve(listener: TcpListener, router: Router, stop: CancellationToken) {
+    let connections = GracefulShutdown::new();
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(MOST_BUFFERED_BYTES);
+    while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
+        match accepted {
+            Ok((socket, _)) => {
+                let _best_effort = socket.set_nodelay(true);
+                let connection = http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router.clone()));
+                tokio::spawn(connections.watch(connection));
+            }
+            Err(error) => {
+                tracing::warn!(%error, "a connection could not be accepted");
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+    drop(listener);
+    connections.shutdown().await;
+}

@@ -1,0 +1,176 @@
+//! The OpenAPI document. utoipa writes the paths and schemars the schemas, as it does for models.
+
+use schemars::{SchemaGenerator, generate::SchemaSettings};
+use serde_json::{Value, json};
+use utoipa::openapi::{
+    ComponentsBuilder, InfoBuilder, License, OpenApiBuilder, Paths, ResponseBuilder,
+    path::{Operation, OperationBuilder},
+    security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme},
+};
+
+use super::{
+    endpoint::{Access, Api, Endpoint},
+    extract::Id,
+    problem::Problem,
+};
+use crate::domain::Map;
+
+const ABOUT: &str = "Baton triages a customer's conversation, hands it to a specialist, remembers who owns it and \
+    records what came back.\n\nErrors are RFC 9457 problem details with a stable `code`. Enums in responses, event \
+    types among them, may gain values, and objects may gain fields: ignore what you do not know. `x-roles` lists who \
+    may call each operation. Until a key exists, every caller on the same machine is an admin.";
+
+const PROBLEMS: [(u16, &str); 10] = [
+    (400, "The body is not a JSON object, or is nested too deeply."),
+    (401, "The key or token is missing, unknown, revoked or expired."),
+    (403, "The caller may not do this."),
+    (404, "There is no such thing, or it is not the caller's."),
+    (408, "The body did not arrive in time."),
+    (409, "It conflicts with the conversation as it now is. Nothing was changed."),
+    (413, "The body is too large."),
+    (422, "A field is not valid. Nothing was stored."),
+    (429, "Overloaded or rate-limited. See `Retry-After`."),
+    (503, "The database is unavailable. Nothing is acknowledged."),
+];
+
+struct Generators {
+    requests: SchemaGenerator,
+    responses: SchemaGenerator,
+}
+
+pub fn document(api: &Api) -> String {
+    let settings =
+        SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into());
+    let mut generators = Generators {
+        requests: settings.clone().into_generator(),
+        responses: settings.for_serialize().into_generator(),
+    };
+    let mut paths = Paths::new();
+    for endpoint in &api.endpoints {
+        paths.add_path_operation(endpoint.path, vec![endpoint.method.clone()], operation(endpoint));
+    }
+    let info = InfoBuilder::new()
+        .title("Baton")
+        .version(env!("CARGO_PKG_VERSION"))
+        .description(Some(ABOUT))
+        .license(Some(License::new("MIT")));
+    let components =
+        ComponentsBuilder::new().security_scheme("key", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    let mut document =
+        json!(OpenApiBuilder::new().info(info).paths(paths).components(Some(components.build())).build());
+    document["openapi"] = "3.1.0".into();
+    for endpoint in &api.endpoints {
+        let method = json!(endpoint.method).as_str().unwrap_or_default().to_lowercase();
+        add_schemas(&mut document["paths"][endpoint.path][method], endpoint, &mut generators);
+    }
+    let mut schemas = generators.requests.take_definitions(true);
+    schemas.extend(generators.responses.take_definitions(true));
+    name_event_types(&mut schemas);
+    schemas.sort_keys();
+    document["components"]["schemas"] = schemas.into();
+    format!("{document:#}\n")
+}
+
+fn problems(endpoint: &Endpoint) -> impl Iterator<Item = (u16, &'static str)> {
+    let (has_body, has_id) = (endpoint.body.is_some(), endpoint.path.contains('{'));
+    let keyed = matches!(endpoint.access, Access::Keys(_));
+    let has_input = has_body || has_id || !endpoint.queries.is_empty();
+    PROBLEMS.into_iter().filter(move |(status, _)| match status {
+        400 | 408 | 409 | 413 => has_body,
+        401 | 429 => keyed || has_body,
+        404 | 422 => has_input,
+        _ => true,
+    })
+}
+
+fn operation(endpoint: &Endpoint) -> Operation {
+    let (summary, rest) = endpoint.description.split_once(". ").unwrap_or((endpoint.description, endpoint.description));
+    let mut operation = OperationBuilder::new()
+        .tag(endpoint.tag)
+        .operation_id(Some(endpoint.name))
+        .summary(Some(summary.trim_end_matches('.')))
+        .description(Some(rest));
+    if matches!(endpoint.access, Access::Keys(_)) {
+        operation = operation.security(SecurityRequirement::new("key", Vec::<String>::new()));
+    }
+    let replies = endpoint.replies.iter().map(|reply| (reply.status, reply.description)).chain(problems(endpoint));
+    replies
+        .fold(operation, |operation, (status, text)| {
+            operation.response(status.to_string(), ResponseBuilder::new().description(text))
+        })
+        .build()
+}
+
+fn add_schemas(operation: &mut Value, endpoint: &Endpoint, Generators { requests, responses }: &mut Generators) {
+    if let Access::Keys(allowed) = endpoint.access {
+        operation["x-roles"] = ["admin"].into_iter().chain(allowed.iter().map(Into::into)).collect();
+    }
+    let mut parameters = Vec::new();
+    if endpoint.path.contains("{id}") {
+        parameters
+            .push(json!({"name": "id", "in": "path", "required": true, "schema": requests.subschema_for::<Id>()}));
+    }
+    for query in &endpoint.queries {
+        let fields = query(requests).remove("properties").unwrap_or_default();
+        parameters.extend(fields.as_object().into_iter().flatten().map(|(name, schema)| query_parameter(name, schema)));
+    }
+    let headers = endpoint.headers.iter();
+    parameters.extend(
+        headers.map(
+            |(name, text)| json!({"name": name, "in": "header", "description": text, "schema": {"type": "string"}}),
+        ),
+    );
+    if !parameters.is_empty() {
+        operation["parameters"] = parameters.into();
+    }
+    if let Some(body) = endpoint.body {
+        let schema = body(requests);
+        let name = schema.get("$ref").and_then(|path| path.as_str()?.rsplit('/').next()).unwrap_or_default();
+        let required = requests.definitions().get(name).is_some_and(|schema| schema.get("required").is_some());
+        operation["requestBody"] = json!({"required": required, "content": {"application/json": {"schema": schema}}});
+    }
+    for (status, (content_type, schema)) in
+        endpoint.replies.iter().filter_map(|reply| Some((reply.status, reply.content?)))
+    {
+        operation["responses"][status.to_string()]["content"] = json!({content_type: {"schema": schema(responses)}});
+    }
+    for (status, _) in problems(endpoint) {
+        operation["responses"][status.to_string()]["content"] =
+            json!({"application/problem+json": {"schema": responses.subschema_for::<Problem>()}});
+    }
+}
+
+/// In a query, an optional parameter is left out and never null.
+fn query_parameter(name: &str, schema: &Value) -> Value {
+    let mut plain = schema["anyOf"].get(0).unwrap_or(schema).clone();
+    if let Some(first) = plain["type"].get(0).cloned() {
+        plain["type"] = first;
+    }
+    plain
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(|key, value| key != "description" && !value.is_null()));
+    json!({"name": name, "in": "query", "description": schema["description"].as_str().unwrap_or_default(), "schema": plain})
+}
+
+/// Makes `Event` a union of named, whole types, which is what client generators can work with.
+fn name_event_types(schemas: &mut Map) {
+    let Some(event) = schemas.remove("Event") else { return };
+    let mut mapping = Map::new();
+    for variant in event["oneOf"].as_array().into_iter().flatten() {
+        let kind = variant["properties"]["type"]["const"].as_str().unwrap_or_default();
+        let words = kind
+            .split(['.', '_'])
+            .flat_map(|word| word.chars().take(1).map(|first| first.to_ascii_uppercase()).chain(word.chars().skip(1)));
+        let name = format!("{}Event", words.collect::<String>());
+        let mut properties = event["properties"].clone();
+        properties["type"] = json!({"type": "string", "enum": [kind]});
+        properties["data"] = variant["properties"]["data"].clone();
+        let required = ["id", "conversation_id", "created_at", "type", "data"];
+        mapping.insert(kind.to_owned(), format!("#/components/schemas/{name}").into());
+        schemas.insert(name, json!({"description": variant["description"], "type": "object", "properties": properties, "required": required}));
+    }
+    let variants: Vec<_> = mapping.values().map(|path| json!({"$ref": path})).collect();
+    let union = json!({"description": event["description"], "oneOf": variants, "discriminator": {"propertyName": "type", "mapping": mapping}});
+    schemas.insert("Event".to_owned(), union);
+}
