@@ -7,8 +7,11 @@ const BY_NEAREST: f64 = 5.4;
 const BY_TYPICAL: f64 = -4.6;
 const BY_LOG_EXAMPLES: f64 = -0.5;
 const MOST_LOG_EXAMPLES: f64 = 4.0;
-const BIAS_WITH_ENCODER: f64 = -0.7;
-const BIAS_WITH_WORDS: f64 = 0.5;
+/// Beyond a few, more classes cover more of what is asked, and each scores lower.
+const BY_LOG_CLASSES: f64 = 0.42;
+const FEW_CLASSES: f64 = 4.0;
+const BIAS_WITH_ENCODER: f64 = -0.3;
+const BIAS_WITH_WORDS: f64 = 0.9;
 
 const USUAL_SHARPNESS: f64 = 16.0;
 /// How firmly few examples are held to `USUAL_SHARPNESS`.
@@ -16,7 +19,7 @@ const PRIOR_WEIGHT: f64 = 6.0;
 /// Fewer held-out examples than this say too little about precision.
 const FEWEST_FOR_THRESHOLD: usize = 100;
 /// However well the rest go, no text is taken at odds this many times worse than the target's.
-const WORST_ODDS: f64 = 12.0;
+const WORST_ODDS: f64 = 8.0;
 
 /// An example, as scored by a fit to all the others.
 pub(super) struct HeldOut {
@@ -39,7 +42,7 @@ pub(super) fn best_class(scores: &[f32]) -> usize {
 }
 
 impl Calibration {
-    pub fn fit(held_out: &[HeldOut], examples_a_class: f64, with_encoder: bool) -> Calibration {
+    pub fn fit(held_out: &[HeldOut], examples: usize, classes: usize, with_encoder: bool) -> Calibration {
         let loss = |sharpness: f64| {
             let surprise = held_out.iter().map(|row| -(softmax(&row.scores, sharpness)[row.class] + 1e-4).ln());
             surprise.sum::<f64>() + PRIOR_WEIGHT * (sharpness / USUAL_SHARPNESS).ln().powi(2)
@@ -52,9 +55,10 @@ impl Calibration {
         nearest.sort_by(f32::total_cmp);
         let (bias, unknown) = if with_encoder { (BIAS_WITH_ENCODER, 0.3) } else { (BIAS_WITH_WORDS, 0.05) };
         let typical = f64::from(nearest.get(nearest.len() / 2).map_or(unknown, |median| median.max(unknown)));
-        let size = examples_a_class.ln().clamp(0.0, MOST_LOG_EXAMPLES);
+        let size = (examples as f64 / classes as f64).ln().clamp(0.0, MOST_LOG_EXAMPLES);
+        let breadth = (classes as f64 / FEW_CLASSES).ln().max(0.0);
 
-        let bias = bias + BY_TYPICAL * typical + BY_LOG_EXAMPLES * size;
+        let bias = bias + BY_TYPICAL * typical + BY_LOG_EXAMPLES * size + BY_LOG_CLASSES * breadth;
         let mut calibration = Calibration { sharpness, bias, outcomes: Vec::new() };
         let outcome = |row: &HeldOut| {
             let best = best_class(&row.scores);
@@ -106,7 +110,7 @@ mod tests {
             let lead = 0.25 + at as f32 / 2_000.0;
             HeldOut { scores: vec![0.6 + lead, 0.6, 0.0], class: at % 2, nearest: 0.8 }
         });
-        Calibration::fit(&clear.chain(close).collect::<Vec<_>>(), 100.0, true)
+        Calibration::fit(&clear.chain(close).collect::<Vec<_>>(), 200, 2, true)
     }
 
     #[test]

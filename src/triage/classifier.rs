@@ -67,22 +67,19 @@ impl Classifier {
     pub fn fit(examples: Vec<Arc<Example>>, classes: usize) -> Result<Classifier> {
         let examples = shuffled(within_limit(shuffled(examples), classes));
         let targets = Mat::from_fn(examples.len(), classes + 1, |at, class| f32::from(examples[at].class == class));
-        let (ridge, held_out) = Ridge::fit(examples, &targets)?;
+        let (ridge, left_out) = Ridge::fit(examples, &targets)?;
 
-        let first = ridge.examples.len() - held_out.nrows();
-        let rows = (first..).zip(held_out.row_iter()).filter_map(|(at, scores)| {
-            let example = Some(&ridge.examples[at]).filter(|example| example.origin != Origin::Description)?;
-            let scores: Vec<f32> = scores.iter().copied().collect();
-            let mut likeness = ridge.likeness(&Features::of(&example.text), &example.embedding).meaning;
-            likeness[at] = 0.0;
-            let best = best_class(&scores);
-            let of_best = ridge.examples.iter().zip(likeness).filter(|(other, _)| other.class == best);
-            Some(HeldOut { nearest: of_best.fold(0.0, |most, (_, each)| each.max(most)), scores, class: example.class })
+        let last = &ridge.examples[ridge.examples.len() - left_out.scores.nrows()..];
+        // Descriptions are not like traffic, and "none of these" is as varied as the world.
+        let telling =
+            last.iter().enumerate().filter(|(_, each)| each.origin != Origin::Description && each.class < classes);
+        let rows = telling.map(|(row, example)| {
+            let scores: Vec<f32> = left_out.scores.row(row).iter().copied().collect();
+            HeldOut { nearest: left_out.nearest[(row, best_class(&scores))], scores, class: example.class }
         });
-        // "None of these" is as varied as the world, and would say nothing about the classes.
-        let rows: Vec<HeldOut> = rows.filter(|row| row.class < classes).collect();
+        let rows: Vec<HeldOut> = rows.collect();
         let in_classes = ridge.examples.iter().filter(|example| example.class < classes).count();
-        let calibration = Calibration::fit(&rows, in_classes as f64 / classes as f64, ridge.has_embeddings());
+        let calibration = Calibration::fit(&rows, in_classes, classes, ridge.has_embeddings());
         Ok(Classifier { classes, ridge: Arc::new(ridge), patch: None, calibration: Arc::new(calibration) })
     }
 

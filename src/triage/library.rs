@@ -16,8 +16,8 @@ use crate::{
 };
 
 /// A procedure asks and confirms as it goes, so a wrong one does less harm than a wrong article.
-const SURE_OF_PROCEDURE: f64 = 0.5;
-const SURE_OF_ARTICLE: f64 = 0.7;
+const SURE_OF_PROCEDURE: f64 = 0.45;
+const SURE_OF_ARTICLE: f64 = 0.8;
 const MOST_PASSAGES: usize = 8;
 const MOST_FOREIGN_EXAMPLES: usize = 300;
 

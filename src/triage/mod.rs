@@ -95,8 +95,13 @@ impl Triage {
     /// The specialist's procedure or help article that clearly fits. Default procedures are not considered.
     pub async fn fit(&self, specialist: &str, text: &str) -> Option<Fit> {
         let library = self.libraries.get(specialist)?;
-        let verdict = library.consider(text, &embedding(self.encoder.as_deref(), text).await);
-        library.clear_fit(&verdict).filter(|_| self.configured.understands(intake::language(text), &verdict))
+        let (router, encoder) = (self.router(), self.encoder.as_deref());
+        // Of several requests, only this specialist's own should choose.
+        let requests = requests::split(&router, encoder, text, &router.classify(text, encoder).await).await;
+        let own = requests.iter().find(|request| router.routes[request.verdict.best] == specialist);
+        let text = own.map_or(text, |request| request.text);
+        let verdict = library.consider(text, &embedding(encoder, text).await);
+        library.clear_fit(&verdict).filter(|_| router.understands(intake::language(text), &verdict))
     }
 
     /// Ids, best first.

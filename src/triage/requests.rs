@@ -27,8 +27,10 @@ static ASKS: LazyLock<Regex> = LazyLock::new(|| {
     let words = "please|pls|can you|could you|can i|how do|how can|i (need|want|would like)|i'?d like";
     Regex::new(&format!(r"(?i-u)\b({words})\b|\?")).expect("a valid pattern")
 });
+static REFERS_BACK: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i-u)\b(it|its|they|them|their|that|those)\b").expect("a valid pattern"));
 /// Words that say nothing of what a clause is about.
-const FILLER: &str = "a about advise again all am an and any anyone are as asap at back be been but by can could d did \
+const FILLER: &str = "a about advise again all am an and any anyone are as asap at back be been but by can check could d did \
     do does don dont fix fixed for from get going got has have hello help hey hi how i if im in into is issue it its \
     just know let like ll look m me my need no not now of on or out please pls problem s she should so some someone \
     sort still t tell thank thanks that the them then there this to up us ve want was we what when why will with \
@@ -105,7 +107,8 @@ fn stands_alone(text: &str, previous_end: usize, clause: &Range<usize>) -> bool 
     let (words, with_boundary) = (&text[clause.clone()], &text[previous_end..clause.end]);
     let joined = text[previous_end..clause.start].contains(|c: char| c.is_alphabetic() || c == '&');
     let topical = topical_words(words);
-    (topical >= 1 && ANNOUNCED.is_match(with_boundary)) || (topical >= 2 && (joined || ASKS.is_match(words)))
+    let independent = topical >= 2 && (joined || ASKS.is_match(words)) && !REFERS_BACK.is_match(words);
+    independent || (topical >= 1 && ANNOUNCED.is_match(with_boundary))
 }
 
 fn topical_words(clause: &str) -> usize {
