@@ -81,10 +81,10 @@ impl Desk {
             }
             _ => clean_within(text.clone(), *format, MOST_STAFF_TEXT_BYTES).await?,
         };
-        let capped = cleaned.sender.as_ref().is_some_and(|sender| self.mail_cap.check_key(sender).is_err());
+        let capped = || cleaned.sender.as_ref().is_some_and(|sender| self.mail_cap.check_key(sender).is_err());
         let ignored_because = match () {
             () if cleaned.automatic => Some("automatic mail"),
-            () if capped => Some("past its sender's cap"),
+            () if *role == Role::Customer && capped() => Some("past its sender's cap"),
             () => None,
         };
         let mut wants_human = None;

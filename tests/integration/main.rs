@@ -2,6 +2,13 @@
 //! a database of its own there instead of a SQLite file.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod corrections;
 mod harness;
 mod mock;
+mod once;
+mod ownership;
+mod packets;
+mod patterns;
+mod people;
 mod sample_desk;
+mod waiting;
