@@ -23,6 +23,12 @@ pub async fn within<T>(what: &str, future: impl Future<Output = T>) -> T {
     tokio::time::timeout(PATIENCE, future).await.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
 }
 
+/// `BATON_TEST_BINARY` names another build to test, such as a release.
+fn binary() -> PathBuf {
+    let given = std::env::var_os("BATON_TEST_BINARY").map(|path| std::path::absolute(path).unwrap());
+    given.unwrap_or_else(|| env!("CARGO_BIN_EXE_baton").into())
+}
+
 pub fn postgres() -> Option<String> {
     std::env::var("BATON_TEST_POSTGRES").ok().filter(|url| !url.is_empty())
 }
@@ -69,7 +75,7 @@ impl Site {
 
     /// The encoder cannot be fetched, so triage runs on word features and no test needs a network.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_baton"));
+        let mut command = Command::new(binary());
         command.args(arguments).current_dir(self.folder.path()).env_clear().kill_on_drop(true).stdin(Stdio::null());
         command
             .env("BATON_DATABASE", &self.database)

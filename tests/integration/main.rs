@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod corrections;
+mod crash;
 mod harness;
 mod mock;
 mod once;
