@@ -1,18 +1,33 @@
 //! Statements that both databases accept. Values are always bound, never written into the text.
 
+use std::time::Duration;
+
 use serde::de::DeserializeOwned;
 use sqlx::{
     Any, Arguments, AssertSqlSafe, Executor, Row,
     any::{AnyArguments, AnyRow},
 };
 
-use super::{Cursor, Page, Store, Stored, Window};
+use super::{Cursor, Page, Store, StoreError, Stored, Window};
 use crate::domain::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Dialect {
     Sqlite,
     Postgres,
+}
+
+const LONGEST_SILENCE: Duration = Duration::from_secs(10);
+pub(super) const SILENT: &str = "it did not answer in time";
+
+impl Dialect {
+    /// `None` if PostgreSQL stays silent. When its machine vanishes, TCP can take many minutes to say so, or never.
+    pub async fn unless_silent<T>(self, exchange: impl Future<Output = T>) -> Option<T> {
+        match self {
+            Dialect::Sqlite => Some(exchange.await),
+            Dialect::Postgres => tokio::time::timeout(LONGEST_SILENCE, exchange).await.ok(),
+        }
+    }
 }
 
 /// PostgreSQL needs even a null to have a type.
@@ -118,7 +133,12 @@ pub(super) fn json<T: DeserializeOwned>(row: &AnyRow) -> Stored<T> {
 
 impl Store {
     pub(super) async fn rows(&self, sql: Sql) -> Stored<Vec<AnyRow>> {
-        Ok(sql.query(self.dialect)?.fetch_all(&self.readers).await?)
+        let (query, mut connection) = (sql.query(self.dialect)?, self.readers.acquire().await?);
+        let Some(rows) = self.dialect.unless_silent(query.fetch_all(&mut *connection)).await else {
+            connection.close_on_drop();
+            return Err(StoreError::Database(SILENT.to_owned()));
+        };
+        Ok(rows?)
     }
 
     /// The JSON in the first column of each row.

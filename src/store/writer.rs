@@ -6,7 +6,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::{
     Dialect, Observer, Store, StoreError, Stored, commit,
-    sql::{Sql, sql},
+    sql::{SILENT, Sql, sql},
 };
 use crate::domain::Commit;
 
@@ -109,7 +109,11 @@ impl Writer {
     async fn write_apart_from_failures(&mut self, batch: Vec<Job>) {
         let mut batches = vec![batch];
         while let Some(mut batch) = batches.pop().filter(|batch| !batch.is_empty()) {
-            match self.transact(&batch).await {
+            let outcome = self.dialect.unless_silent(self.transact(&batch)).await.unwrap_or_else(|| {
+                self.connection.take().iter_mut().for_each(PoolConnection::close_on_drop);
+                Err(Failure::Broken(SILENT.to_owned()))
+            });
+            match outcome {
                 Ok(rows) => batch.into_iter().zip(rows).for_each(|(job, rows)| self.acknowledge(job, rows)),
                 Err(Failure::RolledBack(_)) if batch.len() > 1 => {
                     let later = batch.split_off(batch.len() / 2);

@@ -11,5 +11,6 @@ mod ownership;
 mod packets;
 mod patterns;
 mod people;
+mod replicas;
 mod sample_desk;
 mod waiting;
