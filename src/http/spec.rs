@@ -3,12 +3,13 @@
 use schemars::{SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Value, json};
 use utoipa::openapi::{
-    ComponentsBuilder, InfoBuilder, License, OpenApiBuilder, Paths, ResponseBuilder,
+    ComponentsBuilder, HttpMethod, InfoBuilder, License, OpenApiBuilder, Paths, ResponseBuilder,
     path::{Operation, OperationBuilder},
     security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme},
 };
 
 use super::{
+    auth::Audience,
     endpoint::{Access, Api, Endpoint},
     extract::Id,
     problem::Problem,
@@ -20,18 +21,24 @@ const ABOUT: &str = "Baton triages a customer's conversation, hands it to a spec
     types among them, may gain values, and objects may gain fields: ignore what you do not know. `x-roles` lists who \
     may call each operation. Until a key exists, every caller on the same machine is an admin.";
 
-const PROBLEMS: [(u16, &str); 10] = [
-    (400, "The body is not a JSON object, or is nested too deeply."),
-    (401, "The key or token is missing, unknown, revoked or expired."),
-    (403, "The caller may not do this."),
-    (404, "There is no such thing, or it is not the caller's."),
-    (408, "The body did not arrive in time."),
-    (409, "It conflicts with the conversation as it now is. Nothing was changed."),
-    (413, "The body is too large."),
-    (422, "A field is not valid. Nothing was stored."),
-    (429, "Overloaded or rate-limited. See `Retry-After`."),
-    (503, "The database is unavailable. Nothing is acknowledged."),
+/// Each is written once, under its name, and operations refer to it.
+const PROBLEMS: [(u16, &str, &str); 10] = [
+    (400, "BadBody", "The body is not a JSON object, or is nested too deeply."),
+    (401, "Unauthorized", "The key or token is missing, unknown, revoked or expired."),
+    (403, "Forbidden", "The caller may not do this."),
+    (404, "NotFound", "There is no such thing, or it is not the caller's."),
+    (408, "SlowBody", "The body did not arrive in time."),
+    (409, "Conflict", "It conflicts with the conversation as it now is. Nothing was changed."),
+    (413, "LargeBody", "The body is too large."),
+    (422, "InvalidField", "A field is not valid. Nothing was stored."),
+    (429, "Overloaded", "Overloaded or rate-limited. See `Retry-After`."),
+    (503, "Unavailable", "The database is unavailable. Nothing is acknowledged."),
 ];
+
+/// Answers of the sample desk, by the name of their schema.
+const EXAMPLES: &str = include_str!("examples.json");
+
+const JSON_OBJECT: &str = "JsonObject";
 
 struct Generators {
     requests: SchemaGenerator,
@@ -63,22 +70,37 @@ pub fn document(api: &Api) -> String {
         let method = json!(endpoint.method).as_str().unwrap_or_default().to_lowercase();
         add_schemas(&mut document["paths"][endpoint.path][method], endpoint, &mut generators);
     }
+    let problem = json!({"application/problem+json": {"schema": generators.responses.subschema_for::<Problem>()}});
+    for (_, name, text) in PROBLEMS {
+        document["components"]["responses"][name] = json!({"description": text, "content": problem});
+    }
     let mut schemas = generators.requests.take_definitions(true);
     schemas.extend(generators.responses.take_definitions(true));
     name_event_types(&mut schemas);
+    for (name, example) in serde_json::from_str::<Map>(EXAMPLES).expect("a constant") {
+        schemas.entry(name).and_modify(|schema| schema["examples"] = json!([example]));
+    }
+    schemas.values_mut().for_each(suit_generators);
+    suit_generators(&mut document["paths"]);
+    let free_form = json!({"description": "Any keys and values.", "type": "object", "additionalProperties": true});
+    schemas.insert(JSON_OBJECT.to_owned(), free_form);
     schemas.sort_keys();
     document["components"]["schemas"] = schemas.into();
     format!("{document:#}\n")
 }
 
+/// The statuses that it can fail with, each with its response's name.
 fn problems(endpoint: &Endpoint) -> impl Iterator<Item = (u16, &'static str)> {
     let (has_body, has_id) = (endpoint.body.is_some(), endpoint.path.contains('{'));
     let keyed = matches!(endpoint.access, Access::Keys(_));
     let has_input = has_body || has_id || !endpoint.queries.is_empty();
-    PROBLEMS.into_iter().filter(move |(status, _)| match status {
-        400 | 408 | 409 | 413 => has_body,
-        401 | 429 => keyed || has_body,
-        404 | 422 => has_input,
+    let changes_something = endpoint.method != HttpMethod::Get;
+    PROBLEMS.into_iter().map(|(status, name, _)| (status, name)).filter(move |(status, _)| match status {
+        400 | 408 | 413 => has_body,
+        401 | 429 => keyed || changes_something,
+        404 => has_id || changes_something,
+        409 => changes_something,
+        422 => has_input,
         _ => true,
     })
 }
@@ -93,7 +115,7 @@ fn operation(endpoint: &Endpoint) -> Operation {
     if matches!(endpoint.access, Access::Keys(_)) {
         operation = operation.security(SecurityRequirement::new("key", Vec::<String>::new()));
     }
-    let replies = endpoint.replies.iter().map(|reply| (reply.status, reply.description)).chain(problems(endpoint));
+    let replies = endpoint.replies.iter().map(|reply| (reply.status, reply.description));
     replies
         .fold(operation, |operation, (status, text)| {
             operation.response(status.to_string(), ResponseBuilder::new().description(text))
@@ -106,13 +128,21 @@ fn add_schemas(operation: &mut Value, endpoint: &Endpoint, Generators { requests
         operation["x-roles"] = ["admin"].into_iter().chain(allowed.iter().map(Into::into)).collect();
     }
     let mut parameters = Vec::new();
-    if endpoint.path.contains("{id}") {
-        parameters
-            .push(json!({"name": "id", "in": "path", "required": true, "schema": requests.subschema_for::<Id>()}));
+    if let Some((collection, _)) = endpoint.path.split_once("/{id}") {
+        let text =
+            format!("The id of one of the {}.", collection.rsplit('/').next().unwrap_or_default().replace('-', " "));
+        let schema = requests.subschema_for::<Id>();
+        parameters.push(json!({"name": "id", "in": "path", "description": text, "required": true, "schema": schema}));
     }
     for query in &endpoint.queries {
         let fields = query(requests).remove("properties").unwrap_or_default();
         parameters.extend(fields.as_object().into_iter().flatten().map(|(name, schema)| query_parameter(name, schema)));
+    }
+    let for_customers = matches!(endpoint.access, Access::Keys(allowed) if allowed.contains(&Audience::Customer));
+    if for_customers && endpoint.path.ends_with("/stream") {
+        let text =
+            "A customer's token, from a browser's EventSource, which cannot set a header. Keys are not taken here.";
+        parameters.push(json!({"name": "token", "in": "query", "description": text, "schema": {"type": "string"}}));
     }
     let headers = endpoint.headers.iter();
     parameters.extend(
@@ -134,9 +164,8 @@ fn add_schemas(operation: &mut Value, endpoint: &Endpoint, Generators { requests
     {
         operation["responses"][status.to_string()]["content"] = json!({content_type: {"schema": schema(responses)}});
     }
-    for (status, _) in problems(endpoint) {
-        operation["responses"][status.to_string()]["content"] =
-            json!({"application/problem+json": {"schema": responses.subschema_for::<Problem>()}});
+    for (status, name) in problems(endpoint) {
+        operation["responses"][status.to_string()] = json!({"$ref": format!("#/components/responses/{name}")});
     }
 }
 
@@ -150,7 +179,35 @@ fn query_parameter(name: &str, schema: &Value) -> Value {
         .as_object_mut()
         .into_iter()
         .for_each(|fields| fields.retain(|key, value| key != "description" && !value.is_null()));
-    json!({"name": name, "in": "query", "description": schema["description"].as_str().unwrap_or_default(), "schema": plain})
+    let text = schema["description"].as_str().map_or_else(|| format!("Only those with this {name}."), str::to_owned);
+    json!({"name": name, "in": "query", "description": text, "schema": plain})
+}
+
+/// Generators know only signed integer formats, and make up a class for each free-form object that has no name.
+fn suit_generators(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(suit_generators),
+        Value::Object(fields) => {
+            fields.iter_mut().filter(|(key, _)| *key != "examples").for_each(|(_, inner)| suit_generators(inner));
+            if let Some(Value::String(format)) = fields.get_mut("format")
+                && format.starts_with("uint")
+            {
+                *format = if format == "uint16" { "int32" } else { "int64" }.to_owned();
+            }
+            if fields.get("additionalProperties") == Some(&Value::Bool(true)) && !fields.contains_key("properties") {
+                let (named, nullable) = (
+                    json!(format!("#/components/schemas/{JSON_OBJECT}")),
+                    fields.get("type").is_some_and(Value::is_array),
+                );
+                fields.retain(|key, _| key == "description");
+                match nullable {
+                    true => fields.insert("anyOf".to_owned(), json!([{"$ref": named}, {"type": "null"}])),
+                    false => fields.insert("$ref".to_owned(), named),
+                };
+            }
+        }
+        _ => {}
+    }
 }
 
 /// Makes `Event` a union of named, whole types, which is what client generators can work with.
