@@ -6,11 +6,16 @@ mod corrections;
 mod crash;
 mod harness;
 mod mock;
+mod model_apis;
 mod once;
+mod operations;
 mod ownership;
 mod packets;
 mod patterns;
 mod people;
+#[allow(dead_code, reason = "the adapters' unit tests share this file, and use the rest")]
+mod providers;
 mod replicas;
 mod sample_desk;
+mod spec;
 mod waiting;
