@@ -47,6 +47,8 @@ class Recording:
 
     url: str = ""
     requests: list[tuple[str, object]] = field(default_factory=list)
+    # These answer the next requests, in the server's place.
+    prepared: list[str] = field(default_factory=list)
 
 
 @contextmanager
@@ -59,22 +61,37 @@ def recorded(port: int) -> Iterator[Recording]:
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
             if body:
                 recording.requests.append((self.path, json.loads(body)))
+            if body and recording.prepared:
+                return respond(self, 200, recording.prepared.pop(0).encode())
             with closing(HTTPConnection("127.0.0.1", port)) as connection:
                 connection.request(self.command, self.path, body, dict(self.headers))
                 response = connection.getresponse()
                 answer = response.read()
-            self.send_response_only(response.status)
-            self.send_header("server", response.getheader("server", ""))
-            self.send_header("content-length", str(len(answer)))
-            self.end_headers()
-            self.wfile.write(answer)
+            # pytest shows it if the test fails.
+            print(self.path, response.status, answer.decode())
+            return respond(self, response.status, answer, response.getheader("server", ""))
 
         do_GET = do_POST = relay
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
-        recording.url = f"http://127.0.0.1:{server.server_port}/v1"
+    with serving(Relay) as url:
+        recording.url = f"{url}/v1"
+        yield recording
+
+
+def respond(request: BaseHTTPRequestHandler, status: int, body: bytes = b"", server: str = "test") -> None:
+    request.send_response_only(status)
+    request.send_header("server", server)
+    request.send_header("content-length", str(len(body)))
+    request.end_headers()
+    request.wfile.write(body)
+
+
+@contextmanager
+def serving(handler: type[BaseHTTPRequestHandler]) -> Iterator[str]:
+    """Serves in a thread, and gives the URL."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever).start()
         try:
-            yield recording
+            yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()

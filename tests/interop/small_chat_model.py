@@ -60,7 +60,8 @@ def write(path: str) -> None:
         tensor = names.get_name(name, try_suffixes=[".weight"])
         if tensor is None:
             sys.exit(f"GGUF has no name for the tensor {name}")
-        out.add_tensor(tensor, weight.astype(np.float16) if weight.ndim == 2 else weight)
+        # Kept at 32 bits: a build of llama.cpp without AVX is several times slower on 16.
+        out.add_tensor(tensor, weight)
 
     out.write_header_to_file()
     out.write_kv_data_to_file()

@@ -1,7 +1,6 @@
 //! The adapters against a strict mock of each API.
 
 mod failures;
-mod interop;
 mod output;
 #[path = "../../../tests/integration/providers.rs"]
 mod providers;

@@ -1,7 +1,6 @@
 //! Tools against servers on loopback.
 
 mod http;
-mod interop;
 mod mcp;
 mod validation;
 
