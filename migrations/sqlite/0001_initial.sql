@@ -83,6 +83,34 @@ CREATE TABLE corrections (
     PRIMARY KEY (conversation, number)
 );
 
+-- The outbox. A row is deleted once it is delivered. With no `body`, the event of the same number is sent.
+CREATE TABLE deliveries (
+    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    conversation BIGINT NOT NULL,
+    endpoint     TEXT NOT NULL,
+    number       BIGINT NOT NULL,
+    type         TEXT NOT NULL,
+    due_at       BIGINT NOT NULL,
+    attempts     BIGINT NOT NULL DEFAULT 0,
+    in_doubt     BIGINT NOT NULL DEFAULT 0,
+    failed_at    BIGINT,
+    error        TEXT,
+    body         TEXT
+);
+CREATE UNIQUE INDEX deliveries_lane ON deliveries (conversation, endpoint, number);
+CREATE INDEX deliveries_failed ON deliveries (id) WHERE failed_at IS NOT NULL;
+
+-- A conversation with something to send to an endpoint. It is either due at some time, or leased to a process.
+CREATE TABLE lanes (
+    conversation BIGINT NOT NULL,
+    endpoint     TEXT NOT NULL,
+    due_at       BIGINT,
+    lease        TEXT,
+    PRIMARY KEY (conversation, endpoint)
+) WITHOUT ROWID;
+CREATE INDEX lanes_due ON lanes (endpoint, due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX lanes_lease ON lanes (lease, endpoint) WHERE lease IS NOT NULL;
+
 CREATE TABLE tallies (
     hour   BIGINT NOT NULL,
     name   TEXT NOT NULL,

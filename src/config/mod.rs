@@ -15,6 +15,7 @@ mod triage;
 mod url_template;
 mod validate;
 mod values;
+mod webhooks;
 
 use std::collections::BTreeMap;
 
@@ -22,7 +23,7 @@ use serde::Deserialize;
 
 pub use self::{
     articles::*, expression::*, load::*, models::*, procedures::*, service::*, specialists::*, template::*, tools::*,
-    triage::*, url_template::*, values::*,
+    triage::*, url_template::*, values::*, webhooks::*,
 };
 use crate::domain::HUMAN;
 
@@ -42,6 +43,7 @@ pub struct Settings {
     pub checks: BTreeMap<String, Check>,
     pub tools: BTreeMap<String, ToolSettings>,
     pub mcp: BTreeMap<String, McpSettings>,
+    pub webhooks: BTreeMap<String, Webhook>,
 }
 
 /// Something that triage can choose: a specialist or a chain.

@@ -68,6 +68,7 @@ pub(super) fn validate(settings: &Settings, faults: &mut Faults) {
             "give `command` or `url`",
         );
     }
+    settings.webhooks.iter().for_each(|(name, webhook)| webhook.validate(name, faults));
     procedure_lint::lint(settings, faults);
 }
 

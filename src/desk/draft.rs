@@ -234,6 +234,7 @@ impl<'a> Draft<'a> {
         if self.state.status != before.status {
             self.emit(Happened::StatusChanged { status: self.state.status });
         }
+        self.queue_webhooks();
         if !self.state.needs_work() {
             (self.state.lease, self.state.interruptions) = (None, 0);
         } else if self.state.lease.is_none() {

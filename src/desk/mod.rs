@@ -10,6 +10,7 @@ mod handle;
 mod hearing;
 mod ledger;
 mod metrics;
+mod outbox;
 mod ownership;
 mod packet;
 mod reading;

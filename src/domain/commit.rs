@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Action, Approval, Artifact, Correction, Entry, Event, State, Time};
+use super::{Action, Approval, Artifact, Correction, Entry, Event, Outgoing, State, Time};
 
 /// A caller's name for a message, and what it was first used for.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +42,7 @@ pub struct Records {
     /// Ids of actions whose keys are free again.
     pub releases: Vec<String>,
     pub tallies: Vec<Tally>,
+    pub outgoing: Vec<Outgoing>,
 }
 
 #[derive(Debug)]

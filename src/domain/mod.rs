@@ -6,6 +6,7 @@ mod commit;
 mod completion;
 mod conversation;
 mod decision;
+mod delivery;
 mod event;
 mod journal;
 mod message;
@@ -19,8 +20,8 @@ mod time;
 use serde_json::Value;
 
 pub use self::{
-    access::*, action::*, commit::*, completion::*, conversation::*, decision::*, event::*, journal::*, message::*,
-    notice::*, owner::*, packet::*, state::*, text::*, time::*,
+    access::*, action::*, commit::*, completion::*, conversation::*, decision::*, delivery::*, event::*, journal::*,
+    message::*, notice::*, owner::*, packet::*, state::*, text::*, time::*,
 };
 
 pub type Map = serde_json::Map<String, Value>;

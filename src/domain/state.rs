@@ -211,6 +211,10 @@ impl OpenCall {
 }
 
 /// A record's id holds its conversation's key and its number there, so it needs no index of its own.
+pub fn record_id(prefix: &str, key: i64, number: i64) -> String {
+    format!("{prefix}_{key:x}_{number}")
+}
+
 pub fn parse_id(id: &str) -> Option<(i64, i64)> {
     let (key, number) = id.split_once('_')?.1.split_once('_')?;
     Some((i64::from_str_radix(key, 16).ok()?, number.parse().ok()?))
@@ -219,7 +223,7 @@ pub fn parse_id(id: &str) -> Option<(i64, i64)> {
 impl State {
     pub fn next_id(&mut self, prefix: &str) -> String {
         self.serial += 1;
-        format!("{prefix}_{:x}_{}", self.key, self.serial)
+        record_id(prefix, self.key, self.serial)
     }
 
     pub fn owner_name(&self) -> Option<&str> {

@@ -8,7 +8,7 @@ use super::{
     Stored,
     sql::{Cell, Sql, cells, sql},
 };
-use crate::domain::{Commit, State, parse_id};
+use crate::domain::{Commit, Outgoing, State, parse_id};
 
 const MOST_ROWS: usize = 256;
 pub(super) const HOUR: i64 = 3_600_000;
@@ -29,6 +29,8 @@ struct Tables {
     approvals: BTreeMap<(i64, i64), Vec<Cell>>,
     artifacts: Vec<Vec<Cell>>,
     corrections: Vec<Vec<Cell>>,
+    deliveries: Vec<Vec<Cell>>,
+    lanes: BTreeMap<(i64, String), Vec<Cell>>,
     tallies: BTreeMap<(i64, &'static str, String), i64>,
     freed_keys: Vec<Checked>,
 }
@@ -104,6 +106,10 @@ impl Tables {
         for correction in &records.corrections {
             self.corrections.push(cells![key, number(&correction.id), to_string(correction)?]);
         }
+        for Outgoing { endpoint, number, kind, body } in &records.outgoing {
+            self.deliveries.push(cells![key, endpoint.as_str(), *number, *kind, commit.now, body.as_deref()]);
+            self.lanes.insert((key, endpoint.clone()), cells![key, endpoint.as_str(), commit.now]);
+        }
         for action_id in &records.releases {
             self.freed_keys.push((sql!("DELETE FROM once_keys WHERE action_id = ?", action_id.as_str()), None));
         }
@@ -157,6 +163,16 @@ impl Tables {
         add("INSERT INTO journal (conversation, number, body) {rows}", false, self.journal);
         add("INSERT INTO receipts (conversation, key, fingerprint, number) {rows}", false, self.receipts);
         add("INSERT INTO artifacts (conversation, number, body) {rows}", false, self.artifacts);
+        add(
+            "INSERT INTO deliveries (conversation, endpoint, number, type, due_at, body) {rows}",
+            false,
+            self.deliveries,
+        );
+        add(
+            "INSERT INTO lanes (conversation, endpoint, due_at) {rows} ON CONFLICT DO NOTHING",
+            false,
+            self.lanes.into_values().collect(),
+        );
         add("INSERT INTO corrections (conversation, number, body) {rows}", false, self.corrections);
         add(
             "INSERT INTO actions (conversation, number, state, body) {rows}

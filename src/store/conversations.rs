@@ -56,7 +56,17 @@ impl Store {
             statement.push(chosen());
             statement
         };
-        let tables = ["events", "journal", "receipts", "actions", "approvals", "artifacts", "corrections"];
+        let tables = [
+            "events",
+            "journal",
+            "receipts",
+            "actions",
+            "approvals",
+            "artifacts",
+            "corrections",
+            "deliveries",
+            "lanes",
+        ];
         let statements = tables.map(|table| delete(table, "conversation")).into_iter();
         Ok(self.write(statements.chain([delete("conversations", "key")]).collect()).await? > 0)
     }

@@ -5,6 +5,7 @@ mod conversations;
 mod housekeeping;
 mod keys;
 mod open;
+mod outbox;
 mod records;
 mod sql;
 mod writer;
@@ -14,7 +15,7 @@ use std::sync::Arc;
 use sqlx::AnyPool;
 use tokio::sync::mpsc;
 
-pub use self::{conversations::*, housekeeping::*, open::*, records::*};
+pub use self::{conversations::*, housekeeping::*, open::*, outbox::*, records::*};
 use self::{sql::Dialect, writer::Job};
 use crate::domain::Commit;
 

@@ -1,6 +1,8 @@
 //! Everything that runs in the background.
 
+mod outbox;
 mod upkeep;
+mod webhook;
 
 use std::{sync::Arc, time::Duration};
 
@@ -30,6 +32,9 @@ impl Workers {
         loops.spawn(upkeep::fire_timers(desk.clone()));
         loops.spawn(upkeep::keep_learning(desk.clone(), learned));
         loops.spawn(upkeep::tidy(desk.clone()));
+        for (name, settings) in &desk.settings.webhooks {
+            loops.spawn(outbox::run(desk.clone(), name.clone(), webhook::Sender::new(settings)?, turns.clone()));
+        }
         Ok(Workers { desk, loops, turns })
     }
 

@@ -47,6 +47,7 @@ pub(super) async fn keep_leases(desk: Arc<Desk>) {
 
 /// Takes up dead processes' work, and any of our own that has no worker. Tells whether there may be more.
 async fn reclaim(desk: &Desk) -> Stored<bool> {
+    desk.store.free_orphaned_lanes(desk.now()).await?;
     let mut leases = desk.store.orphans(desk.now(), BATCH).await?;
     let more = leases.len() == BATCH;
     leases.extend(desk.store.leased_to(&desk.node).await?.into_iter().map(|id| (id, desk.node.clone())));

@@ -19,3 +19,4 @@ mod replicas;
 mod sample_desk;
 mod spec;
 mod waiting;
+mod webhooks;

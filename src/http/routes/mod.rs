@@ -1,5 +1,6 @@
 mod approvals;
 mod conversations;
+mod deliveries;
 mod desk;
 mod events;
 mod handoffs;
@@ -41,6 +42,7 @@ pub fn api() -> Api {
     handoffs::add(&mut api);
     approvals::add(&mut api);
     events::add(&mut api);
+    deliveries::add(&mut api);
     triage::add(&mut api);
     desk::add(&mut api);
     stats::add(&mut api);

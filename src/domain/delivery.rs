@@ -1,0 +1,37 @@
+//! What leaves through the outbox.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Time;
+
+/// The endpoint that calls to Chatwoot are queued for. No webhook can have this name.
+pub const CHATWOOT: &str = "chatwoot";
+
+/// Something to send once its commit has landed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outgoing {
+    pub endpoint: String,
+    /// Its place in the conversation's order.
+    pub number: i64,
+    pub kind: &'static str,
+    /// With none, the event of the same number is sent.
+    pub body: Option<String>,
+}
+
+/// A webhook, or a call to Chatwoot, that Baton has given up on.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct FailedDelivery {
+    pub id: String,
+    /// A webhook's name, or `chatwoot`.
+    pub endpoint: String,
+    pub conversation_id: String,
+    /// The event's type, or the kind of call.
+    pub r#type: String,
+    pub attempts: u32,
+    /// Why the last attempt failed.
+    pub error: String,
+    /// A message to Chatwoot that may have arrived all the same. Look before you send it again.
+    pub outcome_unknown: bool,
+    pub failed_at: Time,
+}

@@ -1,0 +1,86 @@
+//! What the outbox has given up on.
+
+use axum::{Json, extract::State, http::StatusCode};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ADMINS, Shared};
+use crate::{
+    domain::FailedDelivery,
+    http::{
+        endpoint::Api,
+        extract::{Id, List, Params},
+        problem::{Answer, Problem},
+    },
+    store::{Failures, Window},
+};
+
+pub fn add(api: &mut Api) {
+    api.tag = "deliveries";
+    api.add(
+        "GET /v1/failed-deliveries",
+        ADMINS,
+        list_failed_deliveries,
+        "List the webhooks and Chatwoot calls that were given up on. Oldest first.",
+    )
+    .query::<Destination>()
+    .lists::<FailedDelivery>();
+    api.add(
+        "POST /v1/failed-deliveries/retry",
+        ADMINS,
+        retry_deliveries,
+        "Send all failed deliveries again. Those of unknown outcome are left, to be sent or discarded one by one.",
+    )
+    .query::<Destination>()
+    .gives::<Requeued>(202, "They are queued.");
+    api.add(
+        "POST /v1/failed-deliveries/{id}/retry",
+        ADMINS,
+        retry_delivery,
+        "Send a failed delivery again. It keeps its `webhook-id`, and gets the whole retry schedule.",
+    )
+    .gives::<Requeued>(202, "It is queued.");
+    api.add("DELETE /v1/failed-deliveries/{id}", ADMINS, discard_delivery, "Discard a failed delivery.")
+        .gives_nothing("It is off the list.");
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Destination {
+    /// Only those for this webhook, or for `chatwoot`.
+    endpoint: Option<Id>,
+}
+
+/// How many deliveries are queued again.
+#[derive(Serialize, JsonSchema)]
+struct Requeued {
+    count: u64,
+}
+
+fn found(count: u64) -> Answer<u64> {
+    if count == 0 { Err(Problem::not_found("failed delivery")) } else { Ok(count) }
+}
+
+async fn list_failed_deliveries(
+    State(app): Shared,
+    Params(Destination { endpoint }): Params<Destination>,
+    window: Window,
+) -> Answer<Json<List<FailedDelivery>>> {
+    Ok(List::of(app.desk.store.failed_deliveries(endpoint.as_deref(), window).await?, Some))
+}
+
+async fn retry_deliveries(
+    State(app): Shared,
+    Params(Destination { endpoint }): Params<Destination>,
+) -> Answer<(StatusCode, Json<Requeued>)> {
+    let count = app.desk.store.retry_deliveries(Failures::Certain(endpoint.as_deref()), app.desk.now()).await?;
+    Ok((StatusCode::ACCEPTED, Json(Requeued { count })))
+}
+
+async fn retry_delivery(State(app): Shared, id: Id) -> Answer<(StatusCode, Json<Requeued>)> {
+    let count = found(app.desk.store.retry_deliveries(Failures::WithId(&id), app.desk.now()).await?)?;
+    Ok((StatusCode::ACCEPTED, Json(Requeued { count })))
+}
+
+async fn discard_delivery(State(app): Shared, id: Id) -> Answer<StatusCode> {
+    found(app.desk.store.discard_delivery(&id).await?).map(|_| StatusCode::NO_CONTENT)
+}

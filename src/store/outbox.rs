@@ -1,0 +1,189 @@
+//! The outbox. A lane is one conversation's deliveries to one endpoint; whoever leases it sends them in order.
+//! Finding work reads only an index of lanes, so it costs the same whatever the backlog. Writes never overlap, on
+//! either database, so a lane cannot be dropped as empty while a commit is adding to it.
+
+use sqlx::Row;
+
+use super::{
+    Cursor, Page, Store, Stored, Window,
+    sql::{Sql, sql},
+};
+use crate::domain::{FailedDelivery, Time};
+
+const ID_PREFIX: &str = "dlv_";
+const WAITING_IN_LANE: &str = "FROM deliveries
+    WHERE deliveries.conversation = lanes.conversation AND deliveries.endpoint = lanes.endpoint AND failed_at IS NULL";
+
+#[derive(Clone, Copy)]
+pub struct Lane<'a> {
+    pub conversation: i64,
+    pub endpoint: &'a str,
+    /// The process that leases it.
+    pub node: &'a str,
+}
+
+pub struct Delivery {
+    pub id: i64,
+    pub number: i64,
+    pub due_at: Time,
+    /// How many have failed.
+    pub attempts: usize,
+    pub body: String,
+}
+
+/// An attempt that failed.
+pub struct Setback {
+    pub id: i64,
+    pub error: String,
+    /// With none, it is given up.
+    pub again_at: Option<Time>,
+    pub in_doubt: bool,
+}
+
+/// Which failed deliveries are meant.
+#[derive(Clone, Copy)]
+pub enum Failures<'a> {
+    WithId(&'a str),
+    /// Of one endpoint, or of every one.
+    All(Option<&'a str>),
+    /// The same, without those that may have arrived.
+    Certain(Option<&'a str>),
+}
+
+impl Failures<'_> {
+    fn after(self, mut statement: Sql) -> Sql {
+        statement.push(sql!(" WHERE failed_at IS NOT NULL"));
+        statement.push(match self {
+            Failures::WithId(id) => {
+                let number = id.strip_prefix(ID_PREFIX).and_then(|number| number.parse::<i64>().ok());
+                sql!(" AND deliveries.id = ?", number.unwrap_or(0))
+            }
+            Failures::All(endpoint) => sql!(" AND endpoint = COALESCE(?, endpoint)", endpoint),
+            Failures::Certain(endpoint) => sql!(" AND endpoint = COALESCE(?, endpoint) AND in_doubt = 0", endpoint),
+        });
+        statement
+    }
+}
+
+impl Store {
+    /// Leases up to `more` of the lanes that are due, and gives the conversations of all that `node` now holds.
+    pub async fn claim_lanes(&self, endpoint: &str, node: &str, now: Time, more: usize) -> Stored<Vec<i64>> {
+        const DUE: &str = "SELECT conversation FROM lanes WHERE endpoint = ? AND due_at <= ? ORDER BY due_at LIMIT ?";
+        if !self.rows(sql!(DUE, endpoint, now, more.min(1))).await?.is_empty() {
+            let text =
+                format!("UPDATE lanes SET lease = ?, due_at = NULL WHERE endpoint = ? AND conversation IN ({DUE})");
+            self.write(vec![sql!(text, node, endpoint, endpoint, now, more)]).await?;
+        }
+        let held = self.rows(sql!("SELECT conversation FROM lanes WHERE lease = ? AND endpoint = ?", node, endpoint));
+        held.await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
+    }
+
+    pub async fn free_orphaned_lanes(&self, now: Time) -> Stored<()> {
+        const ORPHANED: &str = "lease IS NOT NULL AND lease NOT IN (SELECT id FROM nodes WHERE alive_until >= ?)";
+        if !self.rows(sql!(format!("SELECT lease FROM lanes WHERE {ORPHANED} LIMIT 1"), now)).await?.is_empty() {
+            self.write(vec![sql!(format!("UPDATE lanes SET lease = NULL, due_at = 0 WHERE {ORPHANED}"), now)]).await?;
+        }
+        Ok(())
+    }
+
+    /// The first deliveries of a lane; none if its lease has been lost.
+    pub async fn next_deliveries(&self, lane: Lane<'_>, limit: usize) -> Stored<Vec<Delivery>> {
+        let Lane { conversation, endpoint, node } = lane;
+        let query = sql!(
+            "SELECT id, number, due_at, attempts, COALESCE(body, (SELECT body FROM events
+                 WHERE events.conversation = deliveries.conversation AND events.number = deliveries.number))
+             FROM deliveries WHERE conversation = ? AND endpoint = ? AND failed_at IS NULL
+             AND EXISTS (SELECT 1 FROM lanes WHERE lanes.conversation = ? AND lanes.endpoint = ? AND lease = ?)
+             ORDER BY number LIMIT ?",
+            conversation,
+            endpoint,
+            conversation,
+            endpoint,
+            node,
+            limit
+        );
+        let rows = self.rows(query).await?;
+        let deliveries = rows.iter().map(|row| {
+            Ok(Delivery {
+                id: row.try_get(0)?,
+                number: row.try_get(1)?,
+                due_at: Time(row.try_get(2)?),
+                attempts: usize::try_from(row.try_get::<i64, _>(3)?).unwrap_or_default(),
+                body: row.try_get(4)?,
+            })
+        });
+        deliveries.collect()
+    }
+
+    /// Records what became of the attempts, and gives the lane up until its first delivery is due.
+    pub async fn release_lane(&self, lane: Lane<'_>, done: &[i64], setback: Option<Setback>, now: Time) -> Stored<()> {
+        let mut statements = Vec::new();
+        if !done.is_empty() {
+            let rows = done.iter().map(|id| vec![(*id).into()]).collect();
+            statements.push(Sql::over_rows("DELETE FROM deliveries WHERE id IN ({rows})", rows));
+        }
+        statements.extend(setback.map(|Setback { id, error, again_at, in_doubt }| {
+            sql!(
+                "UPDATE deliveries SET attempts = attempts + 1, error = ?, due_at = ?, failed_at = ?, in_doubt = ?
+                 WHERE id = ?",
+                error,
+                again_at.unwrap_or(now),
+                again_at.is_none().then_some(now),
+                i64::from(in_doubt),
+                id
+            )
+        }));
+        let ours = "WHERE conversation = ? AND endpoint = ? AND lease = ?";
+        let first_due = format!("SELECT due_at {WAITING_IN_LANE} ORDER BY number LIMIT 1");
+        let endings = [
+            format!("DELETE FROM lanes {ours} AND NOT EXISTS (SELECT 1 {WAITING_IN_LANE})"),
+            format!("UPDATE lanes SET lease = NULL, due_at = ({first_due}) {ours}"),
+        ];
+        statements.extend(endings.map(|text| sql!(text, lane.conversation, lane.endpoint, lane.node)));
+        self.write(statements).await.map(drop)
+    }
+
+    /// Oldest first.
+    pub async fn failed_deliveries(&self, endpoint: Option<&str>, window: Window) -> Stored<Page<FailedDelivery>> {
+        let mut query = Failures::All(endpoint).after(sql!(
+            "SELECT deliveries.id, endpoint, conversations.id, type, attempts, error, in_doubt, failed_at
+             FROM deliveries JOIN conversations ON key = conversation"
+        ));
+        let after = window.after.unwrap_or_default().0;
+        query.push(sql!(" AND deliveries.id > ? ORDER BY deliveries.id LIMIT ?", after, window.limit + 1));
+        let mut rows = self.rows(query).await?;
+        let more = rows.len() > window.limit;
+        rows.truncate(window.limit);
+        let next = rows.last().filter(|_| more).map(|last| last.try_get(0)).transpose()?.map(|id| Cursor(id, 0));
+        let items = rows.iter().map(|row| {
+            Ok(FailedDelivery {
+                id: format!("{ID_PREFIX}{}", row.try_get::<i64, _>(0)?),
+                endpoint: row.try_get(1)?,
+                conversation_id: row.try_get(2)?,
+                r#type: row.try_get(3)?,
+                attempts: u32::try_from(row.try_get::<i64, _>(4)?).unwrap_or(u32::MAX),
+                error: row.try_get(5)?,
+                outcome_unknown: row.try_get::<i64, _>(6)? != 0,
+                failed_at: Time(row.try_get(7)?),
+            })
+        });
+        Ok(Page { items: items.collect::<Stored<_>>()?, next })
+    }
+
+    /// Queues them again, with a fresh schedule, and tells how many there were.
+    pub async fn retry_deliveries(&self, which: Failures<'_>, now: Time) -> Stored<u64> {
+        let mut wake = which.after(sql!(
+            "INSERT INTO lanes (conversation, endpoint, due_at) SELECT DISTINCT conversation, endpoint, ? FROM deliveries",
+            now
+        ));
+        wake.push(sql!(
+            " ON CONFLICT (conversation, endpoint) DO UPDATE SET due_at = excluded.due_at WHERE lanes.lease IS NULL"
+        ));
+        let revive = sql!("UPDATE deliveries SET failed_at = NULL, attempts = 0, in_doubt = 0, due_at = ?", now);
+        self.write(vec![wake, which.after(revive)]).await
+    }
+
+    pub async fn discard_delivery(&self, id: &str) -> Stored<u64> {
+        self.write(vec![Failures::WithId(id).after(sql!("DELETE FROM deliveries"))]).await
+    }
+}

@@ -1,0 +1,85 @@
+//! Posts events, signed as Standard Webhooks has it.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use hmac::{Hmac, KeyInit, Mac};
+use reqwest::{Client, StatusCode, header};
+use secrecy::ExposeSecret;
+use sha2::Sha256;
+
+use super::outbox::{Courier, Outcome};
+use crate::{
+    config::{Span, Webhook},
+    desk::{Desk, Served},
+    domain::record_id,
+    net,
+    store::{Delivery, Lane},
+};
+
+const MOST_ANSWER_BYTES: usize = 16 << 10;
+
+pub(super) struct Sender {
+    client: Client,
+    key: Hmac<Sha256>,
+    settings: Webhook,
+}
+
+impl Sender {
+    pub fn new(settings: &Webhook) -> anyhow::Result<Sender> {
+        Ok(Sender {
+            client: net::client_builder_for([&settings.url.0].into_iter()).timeout(settings.timeout.0).build()?,
+            key: Hmac::new_from_slice(settings.secret.0.expose_secret())?,
+            settings: settings.clone(),
+        })
+    }
+
+    fn signature(&self, id: &str, timestamp: i64, body: &str) -> String {
+        let signed = self.key.clone().chain_update(format!("{id}.{timestamp}.")).chain_update(body);
+        format!("v1,{}", BASE64_STANDARD.encode(signed.finalize().into_bytes()))
+    }
+}
+
+impl Courier for Sender {
+    const BATCH: usize = 16;
+
+    fn retry(&self) -> &[Span] {
+        &self.settings.retry
+    }
+
+    async fn send(&self, desk: &Desk, lane: Lane<'_>, delivery: &Delivery) -> Served<Outcome> {
+        let (id, timestamp) = (record_id("evt", lane.conversation, delivery.number), desk.now().0 / 1_000);
+        let request = self
+            .client
+            .post(self.settings.url.0.clone())
+            .header(header::CONTENT_TYPE, "application/json")
+            .header("webhook-signature", self.signature(&id, timestamp, &delivery.body))
+            .header("webhook-id", id)
+            .header("webhook-timestamp", timestamp)
+            .body(delivery.body.clone());
+        let response = match request.send().await {
+            Ok(response) => response,
+            Err(error) => return Ok(Outcome::Failed(net::describe(error))),
+        };
+        let status = response.status();
+        let _read_only_to_keep_the_connection = net::read_body(response, MOST_ANSWER_BYTES).await;
+        Ok(match status {
+            _ if status.is_success() => Outcome::Done,
+            StatusCode::GONE => Outcome::Refused(format!("it answered {status}")),
+            _ => Outcome::Failed(format!("it answered {status}")),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_signature_is_the_reference_library_s() {
+        let settings = "url = 'http://127.0.0.1/'\nsecret = 'whsec_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8='";
+        let sender = Sender::new(&toml::from_str(settings).unwrap()).unwrap();
+        assert_eq!(
+            sender.signature("msg_001", 1_767_225_600, r#"{"type":"reply.created","data":{"text":"Hi"}}"#),
+            "v1,qbXQPq+3VbvmJWtkuWzH5Ww6voDmhoMJemucP3OEXP0="
+        );
+    }
+}
