@@ -1,5 +1,6 @@
 //! Baton is used as a program. This library holds all of it, and offers only the entry point.
 
+mod chatwoot;
 mod cli;
 mod config;
 mod desk;

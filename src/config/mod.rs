@@ -1,6 +1,7 @@
 //! A desk's TOML file, read and validated.
 
 mod articles;
+mod chatwoot;
 mod expression;
 mod load;
 mod models;
@@ -22,8 +23,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 pub use self::{
-    articles::*, expression::*, load::*, models::*, procedures::*, service::*, specialists::*, template::*, tools::*,
-    triage::*, url_template::*, values::*, webhooks::*,
+    articles::*, chatwoot::*, expression::*, load::*, models::*, procedures::*, service::*, specialists::*,
+    template::*, tools::*, triage::*, url_template::*, values::*, webhooks::*,
 };
 use crate::domain::HUMAN;
 
@@ -44,6 +45,7 @@ pub struct Settings {
     pub tools: BTreeMap<String, ToolSettings>,
     pub mcp: BTreeMap<String, McpSettings>,
     pub webhooks: BTreeMap<String, Webhook>,
+    pub chatwoot: Option<Chatwoot>,
 }
 
 /// Something that triage can choose: a specialist or a chain.

@@ -45,11 +45,11 @@ pub struct Accepted {
 }
 
 /// What intake made of a message, worked out once however often the change is drafted.
-struct Prepared {
-    cleaned: Cleaned,
+pub(super) struct Prepared {
+    pub cleaned: Cleaned,
     details: Map,
     language: Option<&'static str>,
-    ignored_because: Option<&'static str>,
+    pub ignored_because: Option<&'static str>,
     /// Triage's local view, when the customer asks for a person.
     wants_human: Option<TriageDecision>,
 }
@@ -65,7 +65,7 @@ impl Desk {
         clean_within(text, format, self.settings.limits.artifact_bytes).await
     }
 
-    async fn prepare(&self, incoming: &Incoming) -> Served<Prepared> {
+    pub(super) async fn prepare(&self, incoming: &Incoming) -> Served<Prepared> {
         let Incoming { role, text, format, customer, context, .. } = incoming;
         let cleaned = match (role, format) {
             (Role::Customer, _) => self.clean(text.clone(), *format).await?,
@@ -96,7 +96,7 @@ impl Desk {
         Ok(Prepared { cleaned, details, language, ignored_because, wants_human })
     }
 
-    fn admit(&self) -> Served<Load> {
+    pub(super) fn admit(&self) -> Served<Load> {
         let limits = &self.settings.limits;
         if self.load.load(Ordering::Relaxed) >= limits.workers.saturating_add(limits.queued_turns) {
             return Err(DeskError::Overloaded("Too many conversations are waiting for a worker."));
@@ -229,7 +229,7 @@ fn waiting(message: Message, prepared: &Prepared) -> Waiting {
 }
 
 impl Draft<'_> {
-    fn identify(&mut self, customer: Option<&Customer>, context: &Map) -> Drafted {
+    pub(super) fn identify(&mut self, customer: Option<&Customer>, context: &Map) -> Drafted {
         if self.is_new() {
             self.open_case();
         }
@@ -261,13 +261,13 @@ impl Draft<'_> {
         Ok(())
     }
 
-    fn open_case(&mut self) {
+    pub(super) fn open_case(&mut self) {
         self.state.case = Case { since: self.state.serial + 1, ..Case::default() };
         self.state.priority = Default::default();
         self.emit(Happened::CaseOpened {});
     }
 
-    fn store_message(&mut self, incoming: &Incoming, prepared: &Prepared, actor: &Actor) -> (Message, i64) {
+    pub(super) fn store_message(&mut self, incoming: &Incoming, prepared: &Prepared, actor: &Actor) -> (Message, i64) {
         let author = match incoming.role {
             Role::Customer => self.state.customer.as_ref().map_or("customer", |customer| &customer.id),
             Role::Assistant => self.state.owner_name().unwrap_or(&actor.name),
@@ -288,7 +288,12 @@ impl Draft<'_> {
         (message, number)
     }
 
-    fn receive(&mut self, incoming: &Incoming, prepared: &Prepared, actor: &Actor) -> Drafted<(Message, i64)> {
+    pub(super) fn receive(
+        &mut self,
+        incoming: &Incoming,
+        prepared: &Prepared,
+        actor: &Actor,
+    ) -> Drafted<(Message, i64)> {
         let with_people = self.state.owner_kind() == Some(OwnerKind::Human);
         let ignored = prepared
             .ignored_because

@@ -54,6 +54,8 @@ pub(super) struct Draft<'a> {
     pub records: Records,
     /// Commit even if nothing else has changed.
     pub refile: bool,
+    /// Chatwoot reported this change, and need not be told of it.
+    pub from_chatwoot: bool,
     before: &'a Arc<State>,
     reads: &'a Reads,
     stored_journal: &'a [Entry],
@@ -77,6 +79,7 @@ impl<'a> Draft<'a> {
             state,
             records,
             refile: false,
+            from_chatwoot: false,
             before,
             reads,
             stored_journal,
@@ -235,6 +238,7 @@ impl<'a> Draft<'a> {
             self.emit(Happened::StatusChanged { status: self.state.status });
         }
         self.queue_webhooks();
+        self.mirror_to_chatwoot(before);
         if !self.state.needs_work() {
             (self.state.lease, self.state.interruptions) = (None, 0);
         } else if self.state.lease.is_none() {

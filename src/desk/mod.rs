@@ -3,6 +3,7 @@
 
 mod accept;
 mod approvals;
+mod chatwoot;
 mod draft;
 mod effects;
 mod error;

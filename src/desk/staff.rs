@@ -141,14 +141,7 @@ impl Desk {
 
     pub async fn reset(&self, id: &str) -> Served<Arc<State>> {
         let change = |draft: &mut Draft<'_>| {
-            if draft.state.owner.is_some() {
-                draft.release("It was reset.");
-                (draft.state.case.hops, draft.state.case.clarified) = (0, false);
-                match &mut draft.state.turn {
-                    Some(turn) => turn.visited.clear(),
-                    None => draft.state.request = None,
-                }
-            }
+            draft.reset();
             Ok(())
         };
         Ok(self.change(id, change).await?.1)
@@ -156,16 +149,7 @@ impl Desk {
 
     pub async fn close(&self, id: &str, actor: &Actor, comment: Option<&str>) -> Served<Arc<State>> {
         let change = |draft: &mut Draft<'_>| {
-            if !std::mem::replace(&mut draft.state.case.closed, true) {
-                while let Some(index) = draft.state.calls.iter().position(|call| call.approval().is_some()) {
-                    draft.decide(index, ApprovalState::Cancelled, Some(&actor.name), None);
-                }
-                draft.take_unread(usize::MAX);
-                draft.end_turn();
-                draft.release("It was closed.");
-                (draft.state.request, draft.state.open_requests) = (None, Vec::new());
-                draft.emit(Happened::CaseClosed { by: actor.name.clone(), comment: comment.map(str::to_owned) });
-            }
+            draft.close(actor, comment);
             Ok(())
         };
         Ok(self.change(id, change).await?.1)
@@ -194,6 +178,30 @@ impl Desk {
 }
 
 impl Draft<'_> {
+    pub(super) fn reset(&mut self) {
+        if self.state.owner.is_some() {
+            self.release("It was reset.");
+            (self.state.case.hops, self.state.case.clarified) = (0, false);
+            match &mut self.state.turn {
+                Some(turn) => turn.visited.clear(),
+                None => self.state.request = None,
+            }
+        }
+    }
+
+    pub(super) fn close(&mut self, actor: &Actor, comment: Option<&str>) {
+        if !std::mem::replace(&mut self.state.case.closed, true) {
+            while let Some(index) = self.state.calls.iter().position(|call| call.approval().is_some()) {
+                self.decide(index, ApprovalState::Cancelled, Some(&actor.name), None);
+            }
+            self.take_unread(usize::MAX);
+            self.end_turn();
+            self.release("It was closed.");
+            (self.state.request, self.state.open_requests) = (None, Vec::new());
+            self.emit(Happened::CaseClosed { by: actor.name.clone(), comment: comment.map(str::to_owned) });
+        }
+    }
+
     fn require_open(&self) -> Drafted {
         if self.state.case.closed {
             return Err(DeskError::conflict("closed", "The case is closed. The next message opens a new one.").into());

@@ -78,6 +78,7 @@ pub enum Escalation {
     OfferExpired,
     OwnerRemoved,
     KeptFailing,
+    Undelivered,
 }
 
 impl Escalation {
@@ -99,6 +100,7 @@ impl Escalation {
             Escalation::OfferExpired => "The owner did not accept or answer in time.",
             Escalation::OwnerRemoved => "The owner is no longer in the configuration.",
             Escalation::KeptFailing => "The work was interrupted again and again.",
+            Escalation::Undelivered => "A reply may not have reached the customer.",
         }
     }
 }

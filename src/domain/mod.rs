@@ -2,6 +2,7 @@
 
 mod access;
 mod action;
+mod chatwoot;
 mod commit;
 mod completion;
 mod conversation;
@@ -20,8 +21,8 @@ mod time;
 use serde_json::Value;
 
 pub use self::{
-    access::*, action::*, commit::*, completion::*, conversation::*, decision::*, delivery::*, event::*, journal::*,
-    message::*, notice::*, owner::*, packet::*, state::*, text::*, time::*,
+    access::*, action::*, chatwoot::*, commit::*, completion::*, conversation::*, decision::*, delivery::*, event::*,
+    journal::*, message::*, notice::*, owner::*, packet::*, state::*, text::*, time::*,
 };
 
 pub type Map = serde_json::Map<String, Value>;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, ActionTaken, Approval, ArtifactRef, Conversation, Customer, EarlierHandoff, FailedAttempt, Handoff, Map,
-    Message, OpenRequest, Owner, OwnerKind, Priority, Status, Time, Usage,
+    Action, ActionTaken, Approval, ArtifactRef, ChatwootLink, Conversation, Customer, EarlierHandoff, FailedAttempt,
+    Handoff, Map, Message, OpenRequest, Owner, OwnerKind, Priority, Status, Time, Usage,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +41,8 @@ pub struct State {
     /// Calls that await approval or an outcome. They outlive turns and owners.
     pub calls: Vec<OpenCall>,
     pub journal_length: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chatwoot: Option<ChatwootLink>,
 
     /// The process that does the work. The owner is who answers; this is only where it runs.
     pub lease: Option<String>,

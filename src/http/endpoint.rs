@@ -131,6 +131,13 @@ impl Endpoint {
         self
     }
 
+    /// For a problem that other routes do not have.
+    pub fn gives_problem(&mut self, status: u16, description: &'static str) -> &mut Self {
+        let schema: SchemaOf = SchemaGenerator::subschema_for::<super::Problem>;
+        self.replies.push(Reply { status, description, content: Some(("application/problem+json", schema)) });
+        self
+    }
+
     pub fn gives_nothing(&mut self, description: &'static str) -> &mut Self {
         self.replies.push(Reply { status: 204, description, content: None });
         self

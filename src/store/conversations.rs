@@ -20,6 +20,10 @@ impl Store {
         self.one(sql!("SELECT state FROM conversations WHERE id = ?", id)).await
     }
 
+    pub async fn state_with_key(&self, key: i64) -> Stored<Option<State>> {
+        self.one(sql!("SELECT state FROM conversations WHERE key = ?", key)).await
+    }
+
     pub async fn conversations(&self, filter: &ConversationFilter, window: Window) -> Stored<Page<State>> {
         let mut query = if filter.waiting {
             let Cursor(since, key) = window.after.unwrap_or_default();

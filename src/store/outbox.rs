@@ -28,12 +28,15 @@ pub struct Delivery {
     pub due_at: Time,
     /// How many have failed.
     pub attempts: usize,
+    /// It was sent, and may have arrived.
+    pub in_doubt: bool,
     pub body: String,
 }
 
 /// An attempt that failed.
 pub struct Setback {
     pub id: i64,
+    pub attempts: usize,
     pub error: String,
     /// With none, it is given up.
     pub again_at: Option<Time>,
@@ -90,7 +93,7 @@ impl Store {
     pub async fn next_deliveries(&self, lane: Lane<'_>, limit: usize) -> Stored<Vec<Delivery>> {
         let Lane { conversation, endpoint, node } = lane;
         let query = sql!(
-            "SELECT id, number, due_at, attempts, COALESCE(body, (SELECT body FROM events
+            "SELECT id, number, due_at, attempts, in_doubt, COALESCE(body, (SELECT body FROM events
                  WHERE events.conversation = deliveries.conversation AND events.number = deliveries.number))
              FROM deliveries WHERE conversation = ? AND endpoint = ? AND failed_at IS NULL
              AND EXISTS (SELECT 1 FROM lanes WHERE lanes.conversation = ? AND lanes.endpoint = ? AND lease = ?)
@@ -109,10 +112,28 @@ impl Store {
                 number: row.try_get(1)?,
                 due_at: Time(row.try_get(2)?),
                 attempts: usize::try_from(row.try_get::<i64, _>(3)?).unwrap_or_default(),
-                body: row.try_get(4)?,
+                in_doubt: row.try_get::<i64, _>(4)? != 0,
+                body: row.try_get(5)?,
             })
         });
         deliveries.collect()
+    }
+
+    /// Records that a delivery is about to be sent, to be looked at again at `until` if nothing is heard of it.
+    /// Tells whether the caller may send it; only one caller can be told so.
+    pub async fn doubt(&self, lane: Lane<'_>, id: i64, until: Time) -> Stored<bool> {
+        let text = "UPDATE deliveries SET in_doubt = 1, due_at = ? WHERE id = ? AND in_doubt = 0
+                    AND EXISTS (SELECT 1 FROM lanes WHERE lanes.conversation = ? AND lanes.endpoint = ? AND lease = ?)";
+        Ok(self.write(vec![sql!(text, until, id, lane.conversation, lane.endpoint, lane.node)]).await? > 0)
+    }
+
+    /// The endpoint has shown that it got this one, so its lane need wait for it no longer.
+    pub async fn confirm_delivery(&self, conversation: i64, endpoint: &str, number: i64) -> Stored<()> {
+        let forget = "DELETE FROM deliveries WHERE conversation = ? AND endpoint = ? AND number = ?";
+        let wake = "UPDATE lanes SET due_at = 0 WHERE conversation = ? AND endpoint = ? AND lease IS NULL";
+        self.write(vec![sql!(forget, conversation, endpoint, number), sql!(wake, conversation, endpoint)])
+            .await
+            .map(drop)
     }
 
     /// Records what became of the attempts, and gives the lane up until its first delivery is due.
@@ -122,10 +143,11 @@ impl Store {
             let rows = done.iter().map(|id| vec![(*id).into()]).collect();
             statements.push(Sql::over_rows("DELETE FROM deliveries WHERE id IN ({rows})", rows));
         }
-        statements.extend(setback.map(|Setback { id, error, again_at, in_doubt }| {
+        statements.extend(setback.map(|Setback { id, attempts, error, again_at, in_doubt }| {
             sql!(
-                "UPDATE deliveries SET attempts = attempts + 1, error = ?, due_at = ?, failed_at = ?, in_doubt = ?
+                "UPDATE deliveries SET attempts = ?, error = ?, due_at = ?, failed_at = ?, in_doubt = ?
                  WHERE id = ?",
+                attempts,
                 error,
                 again_at.unwrap_or(now),
                 again_at.is_none().then_some(now),

@@ -1,5 +1,6 @@
 //! Everything that runs in the background.
 
+mod chatwoot;
 mod outbox;
 mod upkeep;
 mod webhook;
@@ -12,7 +13,10 @@ use tokio::{
 };
 use tokio_util::task::TaskTracker;
 
-use crate::desk::{Desk, Work};
+use crate::{
+    desk::{Desk, Work},
+    domain::CHATWOOT,
+};
 
 /// Dropping it stops everything at once, as a crash would.
 pub struct Workers {
@@ -34,6 +38,14 @@ impl Workers {
         loops.spawn(upkeep::tidy(desk.clone()));
         for (name, settings) in &desk.settings.webhooks {
             loops.spawn(outbox::run(desk.clone(), name.clone(), webhook::Sender::new(settings)?, turns.clone()));
+        }
+        if let Some(settings) = &desk.settings.chatwoot {
+            loops.spawn(outbox::run(
+                desk.clone(),
+                CHATWOOT.to_owned(),
+                chatwoot::Sender::new(settings)?,
+                turns.clone(),
+            ));
         }
         Ok(Workers { desk, loops, turns })
     }

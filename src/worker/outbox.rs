@@ -28,6 +28,25 @@ pub(super) enum Outcome {
     /// It is worth trying again.
     Failed(String),
     Refused(String),
+    /// It may have arrived, and must not arrive twice. `wait` is how long word of it may yet take.
+    Unknown {
+        error: String,
+        wait: Option<Duration>,
+    },
+    /// It is no longer this process's to send.
+    Lost,
+}
+
+impl Outcome {
+    /// What went wrong, and the pause before the delivery is taken up again, if it is.
+    pub fn setback(&self, retry: &[Span], delivery: &Delivery) -> Option<(&str, Option<Duration>)> {
+        match self {
+            Outcome::Done | Outcome::Lost => None,
+            Outcome::Failed(error) => Some((error, retry.get(delivery.attempts).map(|pause| pause.0))),
+            Outcome::Refused(error) => Some((error, None)),
+            Outcome::Unknown { error, wait } => Some((error, *wait)),
+        }
+    }
 }
 
 pub(super) trait Courier: Send + Sync + 'static {
@@ -80,19 +99,20 @@ async fn advance<C: Courier>(desk: &Desk, courier: &C, lane: Lane<'_>) -> Served
         if delivery.due_at > desk.now() || (!done.is_empty() && read_at.elapsed() > FRESH_FOR) {
             break;
         }
-        let (error, pause) = match courier.send(desk, lane, &delivery).await? {
-            Outcome::Done => {
-                done.push(delivery.id);
-                continue;
-            }
-            Outcome::Failed(error) => (error, courier.retry().get(delivery.attempts)),
-            Outcome::Refused(error) => (error, None),
-        };
-        let (endpoint, attempt) = (lane.endpoint, delivery.attempts + 1);
-        tracing::warn!(endpoint, attempt, error, given_up = pause.is_none(), "a delivery failed");
-        // Deliveries that failed together should not all come back together.
-        let again_at = pause.map(|pause| desk.now() + pause.0.mul_f64(rand::random_range(1.0..1.1)));
-        setback = Some(Setback { id: delivery.id, error, again_at, in_doubt: false });
+        let outcome = courier.send(desk, lane, &delivery).await?;
+        if matches!(outcome, Outcome::Done) {
+            done.push(delivery.id);
+            continue;
+        }
+        setback = outcome.setback(courier.retry(), &delivery).map(|(error, pause)| {
+            // Giving up on one that was in doubt is no further attempt.
+            let attempts = (delivery.attempts + usize::from(!delivery.in_doubt)).max(1);
+            tracing::warn!(endpoint = lane.endpoint, attempts, error, given_up = pause.is_none(), "a delivery failed");
+            // Deliveries that failed together should not all come back together.
+            let again_at = pause.map(|pause| desk.now() + pause.mul_f64(rand::random_range(1.0..1.1)));
+            let in_doubt = matches!(outcome, Outcome::Unknown { .. });
+            Setback { id: delivery.id, attempts, error: error.to_owned(), again_at, in_doubt }
+        });
         break;
     }
     Ok(desk.store.release_lane(lane, &done, setback, desk.now()).await?)

@@ -2,6 +2,7 @@
 //! a database of its own there instead of a SQLite file.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod chatwoot;
 mod corrections;
 mod crash;
 mod harness;

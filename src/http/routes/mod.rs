@@ -1,4 +1,5 @@
 mod approvals;
+mod chatwoot;
 mod conversations;
 mod deliveries;
 mod desk;
@@ -43,6 +44,7 @@ pub fn api() -> Api {
     approvals::add(&mut api);
     events::add(&mut api);
     deliveries::add(&mut api);
+    chatwoot::add(&mut api);
     triage::add(&mut api);
     desk::add(&mut api);
     stats::add(&mut api);
