@@ -156,11 +156,8 @@ impl Desk {
     }
 
     /// Says whose conversation it is, and starts it if it is new.
-    pub async fn identify(&self, id: &str, customer: &Customer, context: &Map) -> Served<()> {
-        self.handle(id)
-            .change(self, Start::StoredOrNew, |draft| draft.identify(Some(customer), context))
-            .await
-            .map(drop)
+    pub async fn identify(&self, id: &str, customer: &Customer, context: &Map) -> Served<Arc<State>> {
+        Ok(self.handle(id).change(self, Start::StoredOrNew, |draft| draft.identify(Some(customer), context)).await?.1)
     }
 
     /// Starts a conversation. The customer's messages at the end of `transcript` are answered; the rest is history.

@@ -46,6 +46,8 @@ pub enum Audience {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Claims {
     pub conversation: String,
+    /// A conversation that is erased and begun again has another, so its old tokens are of no use.
+    pub conversation_key: i64,
     pub customer: String,
     pub expires_at: Time,
     /// Revoking the key that minted it ends it too.
@@ -204,14 +206,13 @@ impl Caller {
 
     /// The number after which the caller may see the conversation's log. An outside bot sees only its own time.
     pub fn sees_from(&self, state: &State) -> Answer<i64> {
-        let customer = state.customer.as_ref().map(|customer| &customer.id);
         let from = match (self.specialist(), &self.claims) {
             (Some(name), _) => state
                 .handoff_id()
                 .filter(|_| state.owner_name() == Some(name) && state.owned_outside())
                 .and_then(parse_id)
                 .map(|id| id.1),
-            (_, Some(claims)) => (claims.conversation == state.id && Some(&claims.customer) == customer).then_some(0),
+            (_, Some(claims)) => (claims.conversation_key == state.key).then_some(0),
             _ => Some(0),
         };
         from.ok_or_else(|| Problem::not_found("conversation"))

@@ -119,6 +119,12 @@ impl Site {
         Baton { client: Client { http: http_client(), url, key: None }, site: self.clone(), process }
     }
 
+    /// Whether the text is anywhere in the SQLite file or its write-ahead log.
+    pub fn on_disk(&self, text: &str) -> bool {
+        let mut files = ["baton.db", "baton.db-wal"].iter().filter_map(|name| std::fs::read(self.path(name)).ok());
+        files.any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+    }
+
     pub fn log(&self) -> String {
         std::fs::read_to_string(self.path("log")).unwrap()
     }

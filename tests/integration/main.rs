@@ -2,10 +2,13 @@
 //! a database of its own there instead of a SQLite file.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+#[allow(dead_code, reason = "the adapters' unit tests share this file, and use the rest")]
+mod access;
 mod chatwoot;
 mod corrections;
 mod crash;
 mod harness;
+mod limits;
 mod mock;
 mod model_apis;
 mod once;
@@ -14,10 +17,10 @@ mod ownership;
 mod packets;
 mod patterns;
 mod people;
-#[allow(dead_code, reason = "the adapters' unit tests share this file, and use the rest")]
 mod providers;
 mod replicas;
 mod sample_desk;
 mod spec;
+mod streams;
 mod waiting;
 mod webhooks;

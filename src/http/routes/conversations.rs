@@ -209,7 +209,13 @@ async fn mint_token(
     let seconds = seconds
         .ok_or_else(|| Problem::invalid("expires_in", format!("It must be from 1 to {LONGEST_TOKEN_SECONDS}.")))?;
     let (customer, expires_at) = (customer.into(), app.desk.now() + Duration::from_secs(seconds));
-    app.desk.identify(&id, &customer, &masked(context)).await?;
-    let claims = Claims { conversation: id.0, customer: customer.id, expires_at, key_id: caller.key.map(|key| key.id) };
+    let conversation_key = app.desk.identify(&id, &customer, &masked(context)).await?.key;
+    let claims = Claims {
+        conversation: id.0,
+        conversation_key,
+        customer: customer.id,
+        expires_at,
+        key_id: caller.key.map(|key| key.id),
+    };
     Ok((StatusCode::CREATED, Json(Token { token: claims.sign(&app.desk), expires_at })))
 }

@@ -127,6 +127,9 @@ async fn post_message(
     let wait =
         wait.ok_or_else(|| Problem::invalid("wait", format!("It must be from 0 to {LONGEST_WAIT_SECONDS} seconds.")))?;
     let (role, message) = (permitted_role(&caller, &body.value)?, body.value);
+    if caller.claims.is_some() {
+        visible(&app, &caller, &id).await?;
+    }
     let holder = caller.claims.as_ref().map(|claims| Customer { id: claims.customer.clone(), attributes: Map::new() });
     let incoming = Incoming {
         id: message.id.map(|id| id.0),
