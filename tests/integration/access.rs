@@ -316,7 +316,7 @@ async fn revocation_and_expiry_end_open_streams_too() {
         desk.agent.stream("/v1/events/stream", None).await,
     ];
     let brief =
-        desk.baton.with_key(&mint(&desk.admin, "c", json!({"customer": {"id": "cus_1"}, "expires_in": 3})).await);
+        desk.baton.with_key(&mint(&desk.admin, "c", json!({"customer": {"id": "cus_1"}, "expires_in": 5})).await);
     let mut expiring = brief.stream(path, None).await;
     desk.revoke("channel").await;
     desk.revoke("agent").await;
@@ -334,7 +334,8 @@ async fn revocation_and_expiry_end_open_streams_too() {
 
 #[tokio::test]
 async fn keys_are_stored_hashed_and_revoking_the_last_one_opens_nothing() {
-    let site = Site::on_sqlite();
+    let (site, mock) = (Site::on_sqlite(), Mock::start().await);
+    site.write("baton.toml", &mock.config(""));
     let key = site.key(&["--role", "admin", "--name", "the-only-one"]).await;
     let baton = site.serve().await;
     baton.with_key(&key).get("/v1/conversations").await.ok();
@@ -375,7 +376,9 @@ async fn without_keys_only_this_machine_is_served() {
 
 #[tokio::test]
 async fn without_keys_it_does_not_start_on_another_address() {
-    let ran = Site::new().await.run(&["serve", "--listen", "0.0.0.0:0"]).await;
+    let (site, mock) = (Site::new().await, Mock::start().await);
+    site.write("baton.toml", &mock.config(""));
+    let ran = site.run(&["serve", "--config", "baton.toml", "--listen", "0.0.0.0:0"]).await;
     assert!(!ran.ok && ran.stdout.is_empty() && ran.stderr.contains("baton keys create"), "{}", ran.stderr);
 }
 

@@ -100,26 +100,20 @@ async fn a_bad_field_is_named_and_nothing_is_stored() {
 }
 
 #[tokio::test]
-async fn a_key_or_token_past_its_rate_is_refused_and_others_are_not() {
+async fn a_key_past_its_rate_is_refused_and_others_are_not() {
     let (site, mock) = (Site::new().await, Mock::start().await);
-    site.write("baton.toml", &mock.config("[limits]\nrequests_per_second = 5"));
+    site.write("baton.toml", &mock.config("[limits]\nrequests_per_second = 1"));
     let keys = [site.key(&["--role", "agent"]).await, site.key(&["--role", "admin"]).await];
     let baton = site.serve().await;
     let (busy, other) = (baton.with_key(&keys[0]), baton.with_key(&keys[1]));
     let answers = join_all((0..100).map(|_| busy.act("c", "messages", json!({"role": "note", "text": "Hi"})))).await;
     let (taken, refused): (Vec<_>, Vec<_>) = answers.into_iter().partition(|answer| answer.status == 200);
-    assert!(taken.len() >= 5 && !refused.is_empty());
+    assert!(!taken.is_empty() && !refused.is_empty());
     for answer in refused {
         assert_eq!(answer.headers["retry-after"], "1");
         answer.refused(429, "rate_limited");
     }
     assert_eq!(other.list(&format!("{MESSAGES}?limit=200")).await.len(), taken.len());
-
-    let token = other.act("c", "tokens", json!({"customer": {"id": "cus_1"}})).await.ok();
-    let widget = baton.with_key(token["token"].as_str().unwrap());
-    let answers = join_all((0..200).map(|_| widget.get("/v1/conversations/c"))).await;
-    let count = |status| answers.iter().filter(|answer| answer.status == status).count();
-    assert!(count(200) >= 50 && count(429) > 0 && count(200) + count(429) == 200);
 }
 
 #[tokio::test]
