@@ -3,6 +3,7 @@
 mod chatwoot;
 mod cli;
 mod config;
+mod console;
 mod desk;
 mod domain;
 mod embed;

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::Span;
-use crate::domain::Notice;
+use crate::domain::{Map, Notice};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -16,6 +17,26 @@ pub struct DeskSettings {
     pub cors_origins: Vec<String>,
     /// Conversations are erased this long after their last change.
     pub retention: Option<Span>,
+    pub try_it: TryIt,
+}
+
+/// What the console's "Try it" page offers.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct TryIt {
+    /// Ids of customers to write as.
+    pub customers: Vec<String>,
+    /// Sent with each message, as a channel would.
+    pub context: Map,
+    pub suggestions: Vec<SuggestedChat>,
+}
+
+/// Messages to send one after another.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SuggestedChat {
+    pub title: String,
+    pub messages: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -53,6 +53,7 @@ pub fn router(desk: Arc<Desk>, draining: CancellationToken, drained: Cancellatio
     let router = api
         .into_router(&app)
         .merge(docs)
+        .merge(crate::console::router(app.desk.clone()))
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "no_such_route", "There is no such route. See /docs."))
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "This route does not take that method.")

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{STAFF, Shared};
 use crate::{
+    config::TryIt,
     domain::OwnerKind,
     http::{
         auth::{Audience, Caller},
@@ -32,6 +33,8 @@ struct DeskInfo {
     key_name: Option<String>,
     /// Empty for all but staff.
     chains: Vec<ChainInfo>,
+    /// Empty for all but staff.
+    try_it: TryIt,
 }
 
 /// Specialists that own a conversation one after another.
@@ -65,7 +68,8 @@ async fn get_desk(State(app): Shared, caller: Caller) -> Json<DeskInfo> {
         phases: chain.phases.iter().map(|phase| phase.specialist.clone()).collect(),
     });
     let (chains, name, version) = (chains.collect(), settings.desk.name.clone(), env!("CARGO_PKG_VERSION"));
-    Json(DeskInfo { name, version, role: caller.audience, key_name: caller.key.map(|key| key.name), chains })
+    let try_it = if caller.is_staff() { settings.desk.try_it.clone() } else { TryIt::default() };
+    Json(DeskInfo { name, version, role: caller.audience, key_name: caller.key.map(|key| key.name), chains, try_it })
 }
 
 async fn list_specialists(State(app): Shared, window: Window) -> Json<List<SpecialistInfo>> {

@@ -1,0 +1,191 @@
+// A conversation's events, told as what Baton did.
+
+import { list } from "../api.js";
+import { h, sync } from "../dom.js";
+import { count, duration, escalation, words } from "../format.js";
+import { icon } from "./icons.js";
+import { decisionDetails, facts, handoffDetails, json, pairs, requestLines, returnDetails } from "./records.js";
+import { badge, disclosure, prose, timeOf } from "./widgets.js";
+
+/** @import {Children} from "../dom.js" */
+/** @typedef {{picture?: import("./icons.js").IconName, tone?: string, title: Children, details?: Children}} Entry */
+
+/** @param {string} name */
+const who = (name) => h("b", {}, name);
+
+/** @param {string | null} text */
+const remark = (text) => text && h("p", { class: "muted", dir: "auto" }, prose(text));
+
+/**
+ * @param {string} conversation
+ * @param {Api.CallNews} call
+ * @returns {Entry}
+ */
+function callEntry(conversation, { id, specialist, tool, effect, arguments: values, state, error }) {
+  async function result() {
+    /** @type {Api.List<Api.Action>} */
+    const ledger = await list("v1/actions", { conversation_id: conversation });
+    return json(ledger.items.find((action) => action.id === id)?.result ?? null);
+  }
+  return {
+    picture: "tool",
+    tone: state === "succeeded" ? "good" : "warn",
+    title: [who(specialist), " called ", h("code", {}, tool), " ", badge(state, `${words(effect)} ${state}`)],
+    details: [pairs(values), remark(error), state === "succeeded" && disclosure("The result", result)],
+  };
+}
+
+/**
+ * @param {Api.Event} event
+ * @returns {Entry | undefined} Nothing for what the transcript or the heading already shows.
+ */
+function entry({ type, data, conversation_id }) {
+  switch (type) {
+    case "triage.decided": {
+      const verdict = data.category ? ["Triage chose ", who(data.category)] : ["Triage was not sure"];
+      const title = [...verdict, " ", badge(data.priority, `${words(data.priority)} priority`)];
+      return { picture: "route", tone: "accent", title, details: decisionDetails(data) };
+    }
+    case "triage.corrected": {
+      const title = ["Route corrected from ", who(data.previous_category ?? "no route"), " to ", who(data.category)];
+      return { picture: "route", tone: "warn", title, details: remark("Triage learns from this.") };
+    }
+    case "handoff.created": {
+      const title = ["Handoff from ", who(data.from), " to ", who(data.to)];
+      return { picture: "handoff", tone: "accent", title, details: handoffDetails(data) };
+    }
+    case "handoff.accepted":
+      return { picture: "person", tone: "good", title: [who(data.by ?? "The owner"), " took the conversation"] };
+    case "handoff.declined":
+      return { title: [who(data.by ?? "The owner"), " declined the offer"], details: remark(data.reason) };
+    case "handoff.expired":
+      return { title: "The offer ended", details: remark(data.reason) };
+    case "owner.changed":
+      return data.owner ? undefined : { title: [who(data.previous ?? ""), " no longer owns it. ", data.reason] };
+    case "conversation.escalated":
+      return { picture: "person", tone: "warn", title: ["Went to people ", badge("pending", escalation(data.reason))] };
+    case "requests.changed":
+      return {
+        title: data.open_requests.length ? "Set aside for later" : "No request is left waiting",
+        details: facts({ requests: requestLines(data.open_requests) }),
+      };
+    case "procedure.started":
+      return { title: [who(data.specialist), " follows the procedure ", h("code", {}, data.procedure)] };
+    case "model.called": {
+      const { model, usage, milliseconds, error } = data.call;
+      const figures = `${count(usage.input_tokens + usage.output_tokens)} tokens, ${duration(milliseconds)}`;
+      return {
+        title: [
+          who(data.specialist),
+          " asked ",
+          h("code", {}, model),
+          ` (${figures}) `,
+          error && badge("failed", words(error)),
+        ],
+      };
+    }
+    case "consult.started":
+      return {
+        picture: "chat",
+        tone: "accent",
+        title: [who(data.from), " consulted ", who(data.to)],
+        details: remark(data.message),
+      };
+    case "action.started":
+    case "action.finished":
+      return callEntry(conversation_id, data);
+    case "action.repeated":
+      return {
+        picture: "tool",
+        title: [h("code", {}, data.tool), " had already run, so its result was used again"],
+        details: pairs(data.arguments),
+      };
+    case "action.settled":
+      return {
+        picture: "tool",
+        title: [who(data.by ?? "Staff"), " settled ", h("code", {}, data.tool), " ", badge(data.state)],
+      };
+    case "action.refused":
+      return {
+        picture: "tool",
+        tone: "bad",
+        title: [h("code", {}, data.tool), " was not run ", badge("refused")],
+        details: remark(data.reason),
+      };
+    case "approval.requested":
+      return {
+        picture: "approvals",
+        tone: "warn",
+        title: [h("code", {}, data.tool), " was held for approval"],
+        details: remark(data.reason),
+      };
+    case "approval.decided": {
+      const title = [
+        badge(data.state),
+        " ",
+        h("code", {}, data.tool),
+        ...(data.decided_by ? [" by ", who(data.decided_by)] : []),
+      ];
+      return {
+        picture: "approvals",
+        tone: data.state === "approved" ? "good" : "bad",
+        title,
+        details: remark(data.comment),
+      };
+    }
+    case "return_packet.created": {
+      const title = [
+        who(data.specialist),
+        data.consulted_by ? ` answered ${data.consulted_by} ` : " returned ",
+        badge(data.status),
+      ];
+      return {
+        picture: "back",
+        tone: data.status === "complete" ? "good" : "plain",
+        title,
+        details: returnDetails(data),
+      };
+    }
+    case "message.ignored":
+      return { title: "A message was stored and not answered", details: remark(data.reason) };
+    case "message.trimmed":
+      return { title: "A long message was cut; the whole of it is kept" };
+    case "turn.resumed":
+      return { title: "Interrupted work was taken up again" };
+    case "case.closed":
+      return { picture: "check", title: [who(data.by), " closed the case"], details: remark(data.comment) };
+    default:
+      return undefined;
+  }
+}
+
+/** @param {Api.Event} event */
+function draw(event) {
+  if (event.type === "message.created") {
+    const quote = event.data.role === "customer" && h("q", { dir: "auto" }, event.data.text.slice(0, 200));
+    return h("li", { class: "turn", hidden: !quote }, quote, timeOf(event.created_at));
+  }
+  const told = entry(event);
+  if (!told) return h("li", { hidden: true });
+  const { picture = "dot", tone = "plain", title, details } = told;
+  return h(
+    "li",
+    { class: `entry ${picture === "dot" ? "minor" : ""}` },
+    h("span", { class: `marker ${tone}` }, icon(picture)),
+    h("div", { class: "stack" }, h("p", {}, title), details),
+  );
+}
+
+export function timeline() {
+  const element = h("ol", { class: "timeline" });
+  /** @param {Api.Event[]} events */
+  function show(events) {
+    const finished = new Set(events.flatMap(({ type, data }) => (type === "action.finished" ? [data.id] : [])));
+    sync(
+      element,
+      events.filter(({ type, data }) => type !== "action.started" || !finished.has(data.id)),
+      draw,
+    );
+  }
+  return { element, show };
+}
