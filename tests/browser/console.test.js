@@ -208,6 +208,44 @@ test("a write of unknown outcome is settled", async (t) => {
   assert.deepEqual(errors, []);
 });
 
+test("nothing typed is lost, sent twice or applied to a conversation that has moved on", async (t) => {
+  const baton = await startBaton(t, `specialists.orders.description = "Orders."`);
+  await baton.say("c", "I want a person");
+  const { page } = await openPage(t, browser, `${baton.url}/#/conversation?id=c`);
+  await signIn(page, baton.admin);
+  const reply = page.getByLabel("Reply to the customer");
+  await reply.fill("Hello there.");
+  await page.reload();
+  assert.equal(await reply.inputValue(), "Hello there.");
+
+  const loseTheAnswer = (route) => route.fetch().then(() => route.abort());
+  await page.route("**/messages?wait=0", loseTheAnswer, { times: 1 });
+  await press(page, "Send reply");
+  await see(page.getByRole("alert"), "Baton cannot be reached");
+  await press(page, "Send reply");
+  await page.waitForFunction(() => document.querySelector("textarea").value === "");
+  const { items } = await baton.conversation("c", "/messages");
+  assert.equal(items.filter(({ role }) => role === "agent").length, 1);
+
+  await see(page.getByRole("log"), "Hello there.");
+  await press(page, "Hand off");
+  await page.getByLabel("What should they do?").fill("Find the order.");
+  await baton.say("c", "One more thing.");
+  await see(page.locator(".transcript"), "One more thing.");
+  await press(page.getByRole("dialog"), "Hand off");
+  await see(page.getByRole("dialog"), "The conversation has just changed");
+  assert.equal((await baton.conversation("c")).owner.name, "human");
+  await submitDialog(page, "Hand off");
+  await see(page.locator(".timeline"), "Find the order.");
+
+  await press(page, "Close");
+  await submitDialog(page, "Close the case");
+  await press(page, "Erase");
+  await submitDialog(page, "Erase for good");
+  await see(page, "Nobody is waiting");
+  assert.deepEqual((await baton.call("/v1/conversations")).items, []);
+});
+
 test("only a live staff key gets in", async (t) => {
   const baton = await startBaton(t);
   const { page } = await openPage(t, browser, baton.url);
