@@ -51,3 +51,19 @@ async fn only_staff_are_told_what_to_try() {
         json!({"customers": [], "context": {}, "suggestions": []})
     );
 }
+
+#[tokio::test]
+async fn each_of_the_samples_suggestions_answers_every_question_that_it_is_asked() {
+    let baton = Baton::sample().await;
+    let desk = baton.get("/v1/desk").await.ok();
+    let suggestions = desk["try_it"]["suggestions"].as_array().unwrap();
+    assert!(!suggestions.is_empty());
+    for (number, suggestion) in suggestions.iter().enumerate() {
+        let (id, messages) = (format!("try-{number}"), suggestion["messages"].as_array().unwrap());
+        for (index, message) in messages.iter().enumerate() {
+            let reply = baton.say(&id, message.as_str().unwrap()).await;
+            let asks = baton.settled(&id).await["status"] == "waiting_for_customer";
+            assert_eq!(asks, index + 1 < messages.len(), "{message} got: {reply}");
+        }
+    }
+}

@@ -9,7 +9,7 @@ import { follow } from "../parts/follow.js";
 import { pendingCards } from "../parts/pending.js";
 import { facts, requestLines } from "../parts/records.js";
 import { timeline } from "../parts/timeline.js";
-import { badge, button, empty, pageHead, problemBox, timeOf, timeSince } from "../parts/widgets.js";
+import { badge, button, empty, pageHead, problemBox, prose, timeOf, timeSince } from "../parts/widgets.js";
 
 /** @import {Snapshot} from "../parts/follow.js" */
 
@@ -63,8 +63,8 @@ function particulars({ conversation, events }) {
     sum(uses.map((use) => use.input_tokens + use.output_tokens)),
     sum(uses.map((use) => use.cost ?? 0)),
   ];
-  return facts({
-    why_it_is_here: owner?.kind === "human" && handoff && h("b", {}, handoff.message),
+  const why = owner?.kind === "human" && handoff && [h("b", {}, "Why people have it. "), ...prose(handoff.message)];
+  const known = facts({
     conversation: id,
     started: timeOf(created_at),
     customer,
@@ -73,6 +73,7 @@ function particulars({ conversation, events }) {
     open_requests: requestLines(open_requests),
     model_use: tokens > 0 && `${count(tokens)} tokens${spent > 0 ? `, costing ${cost(spent)}` : ""}`,
   });
+  return h("div", { class: "stack" }, why && h("p", { class: "callout warn" }, why), known);
 }
 
 /** @param {Visit} visit */
@@ -124,7 +125,7 @@ export function conversationPage(visit) {
       pending.show(snapshot);
     });
     stayAtEnd(deskBody, () => {
-      sync(about, [conversation], () => h("div", {}, particulars(snapshot)));
+      sync(about, [conversation], () => particulars(snapshot));
       events.show(snapshot.events);
     });
     if (isFirst) deskBody.scrollTop = 0;
