@@ -155,9 +155,5 @@ impl Triage {
 /// Empty if the encoder fails, which makes the text like no example.
 async fn embedding(encoder: Option<&Encoder>, text: &str) -> Embedding {
     let Some(encoder) = encoder else { return Embedding::default() };
-    encoder
-        .embed(text.trim())
-        .await
-        .inspect_err(|error| tracing::error!("the encoder failed: {error:#}"))
-        .unwrap_or_default()
+    encoder.embed(text).await.inspect_err(|error| tracing::error!("the encoder failed: {error:#}")).unwrap_or_default()
 }

@@ -21,7 +21,7 @@ use super::{
     example::{Example, Origin},
     words::{Features, Index},
 };
-use crate::embed::{Memo, progress_bar};
+use crate::embed::{Memo, gist, progress_bar};
 
 const SHARPNESS: f32 = 2.0;
 const WORDS_WEIGHT: f32 = 0.2;
@@ -183,8 +183,10 @@ impl Ridge {
             return None;
         }
         let bytes = |numbers: &[f32]| numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<u8>>();
-        let examples =
-            self.examples.iter().flat_map(|example| [example.text.clone().into(), bytes(&example.embedding)]);
+        let examples = self
+            .examples
+            .iter()
+            .flat_map(|example| [gist(&example.text).as_bytes().to_vec(), bytes(&example.embedding)]);
         let targets = (0..targets.ncols()).map(|class| bytes(targets.col_as_slice(class)));
         Some(Memo::of(RECIPE.map(Vec::from).into_iter().chain(examples).chain(targets)))
     }
