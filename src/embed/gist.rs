@@ -17,12 +17,16 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?i){}", patterns.join("|"))).expect("a valid pattern")
 });
 
-/// Without links, handles, masks and emoji, unless there is nothing else.
+/// Without links, handles, masks and emoji, unless there is nothing else, and with plain quotes and dashes.
 pub fn gist(text: &str) -> Cow<'_, str> {
-    match NOISE.replace_all(text, " ") {
+    let gist = match NOISE.replace_all(text, " ") {
         Cow::Owned(rest) if !rest.trim().is_empty() => rest.trim().to_owned().into(),
-        _ => text.trim().into(),
+        _ => Cow::from(text.trim()),
+    };
+    if gist.is_ascii() {
+        return gist;
     }
+    gist.replace(['‘', '’'], "'").replace(['“', '”'], "\"").replace(['–', '—'], "-").into()
 }
 
 #[cfg(test)]
@@ -32,6 +36,7 @@ mod tests {
     #[test]
     fn only_noise_goes() {
         assert_eq!(gist("@desk @42 it broke😡 https://example.com/x [URL]"), "it broke");
+        assert_eq!(gist("can’t – “sync”"), "can't - \"sync\"");
         for kept in ["[Billing] use me@example.com", "https://example.com"] {
             assert_eq!(gist(kept), kept);
         }

@@ -21,7 +21,7 @@ use crate::{
         tickets::{OUT_OF_SCOPE, Ticket},
     },
     domain::{Correction, Map, Time},
-    embed::{Encoder, progress_bar},
+    embed::{Encoder, gist, progress_bar},
     triage::{Input, Triage},
 };
 
@@ -116,7 +116,7 @@ fn match_labels(tickets: &mut [Ticket], routes: &[&str]) -> Result<Option<String
 
 /// An order that looks random, and does not depend on the file's.
 fn shuffle_key(ticket: &Ticket) -> [u8; 32] {
-    Sha256::digest(ticket.text.to_lowercase()).into()
+    Sha256::digest(gist(&ticket.text).to_lowercase()).into()
 }
 
 /// Each label is spread evenly over the folds. Copies of a text share one, or they would predict each other.

@@ -14,6 +14,7 @@ use super::{
     ridge::{Likeness, Ridge},
     words::{Features, hash},
 };
+use crate::embed::gist;
 
 /// A fit needs four bytes for each pair of examples: a gigabyte here.
 const MOST_EXAMPLES: usize = 16_000;
@@ -70,9 +71,9 @@ impl Classifier {
         let (ridge, left_out) = Ridge::fit(examples, &targets)?;
 
         let last = &ridge.examples[ridge.examples.len() - left_out.scores.nrows()..];
-        // Descriptions are not like traffic, and "none of these" is as varied as the world.
+        // Only examples are like traffic: corrections are its hardest cases, and "none of these" is anything.
         let telling =
-            last.iter().enumerate().filter(|(_, each)| each.origin != Origin::Description && each.class < classes);
+            last.iter().enumerate().filter(|(_, each)| each.origin == Origin::Example && each.class < classes);
         let rows = telling.map(|(row, example)| {
             let scores: Vec<f32> = left_out.scores.row(row).iter().copied().collect();
             HeldOut { nearest: left_out.nearest[(row, best_class(&scores))], scores, class: example.class }
@@ -173,7 +174,9 @@ fn greatest(values: &[f32], most: usize) -> Vec<usize> {
 
 /// In an order that looks random but is always the same, without repeats.
 fn shuffled(mut examples: Vec<Arc<Example>>) -> Vec<Arc<Example>> {
-    examples.sort_by_cached_key(|example| (hash(example.text.to_lowercase().chars()).rotate_left(32), example.class));
+    examples.sort_by_cached_key(|example| {
+        (hash(gist(&example.text).to_lowercase().chars()).rotate_left(32), example.class)
+    });
     examples.dedup_by(|a, b| a.class == b.class && a.text.to_lowercase() == b.text.to_lowercase());
     examples
 }
