@@ -31,6 +31,9 @@ pub(super) fn lint(settings: &Settings, faults: &mut Faults) {
             &path,
             "give `examples`, by which it is chosen",
         );
+        for detail in &procedure.about {
+            faults.known(format!("{path}.about"), "detail", detail, keys(&settings.details));
+        }
         let names = ["customer", "context", "details", "previous"].map(String::from).into();
         let path = format!("{path}.steps");
         let open_end =
@@ -70,8 +73,10 @@ impl Lint<'_> {
                 .for_each(|name| self.faults.known(path, "value", name, known.names.iter().map(String::as_str)));
         };
         match step {
-            Step::Ask { question, detail } => {
+            Step::Ask { question, detail, if_unclear } => {
                 reads(question.names());
+                let unclear = Known { has_reply: false, ..known.clone() };
+                self.block(&format!("{path}.if_unclear"), if_unclear.as_deref().unwrap_or_default(), unclear);
                 known.names.insert(detail.clone());
             }
             Step::Confirm { question, if_no } => {

@@ -19,13 +19,16 @@ pub struct Procedure {
     /// It is the specialist's way with anything that nothing else fits.
     #[serde(default)]
     pub default: bool,
+    /// Details that it uses without asking. A new value for one starts it again, as for those that it asks for.
+    #[serde(default)]
+    pub about: Vec<String>,
     pub steps: Vec<Step>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "WrittenStep")]
 pub enum Step {
-    Ask { question: Template, detail: String },
+    Ask { question: Template, detail: String, if_unclear: Option<Vec<Step>> },
     Confirm { question: Template, if_no: Vec<Step> },
     Call { tool: String, with: BTreeMap<String, Argument>, name: String, if_failed: Option<Vec<Step>> },
     Consult { specialist: String, message: Template, name: String },
@@ -51,6 +54,7 @@ pub struct Ending {
 struct WrittenStep {
     ask: Option<Template>,
     r#for: Option<String>,
+    if_unclear: Option<Vec<Step>>,
     confirm: Option<Template>,
     if_no: Option<Vec<Step>>,
     call: Option<String>,
@@ -76,7 +80,8 @@ struct WrittenStep {
 impl WrittenStep {
     fn take_step(&mut self) -> Result<Step, &'static str> {
         Ok(if let Some(question) = self.ask.take() {
-            Step::Ask { question, detail: self.r#for.take().ok_or("`ask` needs `for`, the name of the detail")? }
+            let detail = self.r#for.take().ok_or("`ask` needs `for`, the name of the detail")?;
+            Step::Ask { question, detail, if_unclear: self.if_unclear.take() }
         } else if let Some(question) = self.confirm.take() {
             Step::Confirm { question, if_no: self.if_no.take().ok_or("`confirm` needs `if_no`, the steps for a no")? }
         } else if let Some(tool) = self.call.take() {
@@ -112,6 +117,7 @@ impl WrittenStep {
         }
         let key = first_set!(
             r#for,
+            if_unclear,
             confirm,
             if_no,
             call,

@@ -199,15 +199,18 @@ impl Draft<'_> {
             text: request.text(),
             extracted_info: request.details.clone(),
         });
+        // Taken alone, an answer can look like another route's business: "I don't have the number".
+        let text = utterance.texts.concat();
+        let leaves = |(_, served): &(String, bool)| {
+            !(interrupted.is_some() && intake::is_unsure(&text)) && (*served || !intake::refers_back(&text))
+        };
+        let elsewhere = weighing.elsewhere.as_ref().is_some_and(leaves);
+        let unplaced = weighing.unplaced || weighing.elsewhere.is_some();
         let turn = self.open_turn(self.now);
         (turn.interrupted, turn.visited) =
             (interrupted.map(|request| (request, turn.read)), vec![utterance.specialist.clone()]);
         let messages = self.take_unread(utterance.count);
-        self.write_messages(
-            &messages,
-            weighing,
-            Heard { elsewhere: weighing.elsewhere.is_some(), unplaced: weighing.unplaced, ..fitted },
-        );
+        self.write_messages(&messages, weighing, Heard { elsewhere, unplaced, ..fitted });
         Ok(())
     }
 

@@ -11,6 +11,7 @@ pub enum Notice {
     ApprovalExpired,
     ApprovedActionDone,
     NotUnderstood,
+    YesOrNo,
     Dropped,
     YouAreWelcome,
 }
@@ -31,6 +32,7 @@ impl Notice {
             Notice::ApprovalExpired => "Your request was not approved in time, so it was not carried out.",
             Notice::ApprovedActionDone => "Your earlier request has been approved and carried out.",
             Notice::NotUnderstood => "Sorry, I didn't catch that.",
+            Notice::YesOrNo => "Sorry, I didn't catch that. Please answer yes or no.",
             Notice::Dropped => "All right, I'll leave it there.",
             Notice::YouAreWelcome => "Glad to help. Write here any time if you need anything else.",
         }

@@ -20,7 +20,7 @@ pub use self::{
     cards::mask_cards,
     human::wants_human,
     language::language,
-    replies::{is_courtesy, is_greeting, yes_or_no},
+    replies::{accepts_offer, is_courtesy, is_greeting, is_unsure, refers_back, yes_or_no},
 };
 use self::{mail::Mail, thread::Kind};
 use crate::domain::TextFormat;

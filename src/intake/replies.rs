@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use super::words::{Lexicon, fold};
+use super::words::{Lexicon, fold, has_word, words};
 
 const YES: u32 = 1;
 const NO: u32 = 1 << 1;
@@ -20,10 +20,13 @@ const ASIDE: u32 = 1 << 6;
 const HEDGE: u32 = 1 << 7;
 /// Looks like the start of a no, and is none.
 const UNSURE: u32 = 1 << 8;
-/// A bare yes, which may come before thanks.
+/// A bare yes or a murmur, which may come before thanks.
 const NOD: u32 = 1 << 9;
+/// The verb of the offer that is being answered.
+const OFFERED: u32 = 1 << 10;
 
-const PHRASES: [(u32, &str); 14] = [
+const PHRASES: [(u32, &str); 15] = [
+    (NOD, "hmm|um|right"),
     (YES | NOD, "yes|yeah|yea|yep|yup|ya|yah|yeh|aye|sí|sim|oui|ouais|ja|jawohl|tak|да|kyllä|joo|ano|evet"),
     (
         YES,
@@ -33,7 +36,7 @@ const PHRASES: [(u32, &str); 14] = [
          that'd be great|you can go ahead|you may proceed|✅|claro|claro que sí|por supuesto|adelante|hazlo|hágalo|\
          dale|confirmo|bien sûr|allez y|vas y|faites le|je confirme|volontiers|gerne|gern|natürlich|einverstanden|\
          mach das|machen sie das|certo|certamente|procedi|proceda|confermo|pode ser|pode fazer|com certeza|graag|\
-         doe maar|akkoord|oczywiście|zgoda|конечно|давайте|for sure|ofc|make it so",
+         doe maar|akkoord|oczywiście|zgoda|конечно|давайте|for sure|ofc|obviously|make it so",
     ),
     (
         YES | COURTESY,
@@ -44,7 +47,7 @@ const PHRASES: [(u32, &str); 14] = [
         NO,
         "no|n|nope|nah|no way|not now|not yet|not really|don't|do not|please do not|don't do it|do not do it|\
          don't do that|do not do that|don't go ahead|do not go ahead|don't proceed|do not proceed|never mind|\
-         nevermind|stop|cancel|leave it|forget it|no need|rather not|i'd rather not|absolutely not|definitely not|\
+         nevermind|nvm|stop|cancel|leave it|forget it|no need|rather not|i'd rather not|absolutely not|definitely not|\
          certainly not|of course not|i don't want|i do not want|👎|❌|nein|nicht|lieber nicht|non|pas maintenant|não|\
          claro que no|nee|nie|nej|nei|ei|ne|нет|hayır",
     ),
@@ -87,7 +90,8 @@ const PHRASES: [(u32, &str); 14] = [
         "how are you|anyone there|anybody there|is anyone there|is anybody there|are you there|help|help me|\
          need help|i need help|i need some help|i need your help|i need assistance|i need support|can you help|\
          can you help me|could you help me|can u help me|can someone help me|can i get some help|i have a question|\
-         i've got a question|quick question|i have a problem|i have an issue|can i ask a question|hilfe|\
+         i've got a question|quick question|i have a problem|i have an issue|\
+         i got a problem|i've got a problem|got a problem|i got a question|got a question|can i ask a question|hilfe|\
          ich brauche hilfe|ich habe eine frage|j'ai besoin d'aide|j'ai une question|ayuda|necesito ayuda|\
          tengo una pregunta|aiuto|ho bisogno di aiuto|ajuda|preciso de ajuda|ik heb hulp nodig",
     ),
@@ -122,7 +126,8 @@ const PHRASES: [(u32, &str); 14] = [
     (
         UNSURE,
         "no idea|no clue|don't know|do not know|don't understand|do not understand|don't mind|don't care|don't get|\
-         don't remember|no sé|no entiendo|não sei|não entendi|non so|non capisco|nie wiem",
+         don't remember|can't remember|dunno|idk|not sure|don't have it|don't have the|don't have one|do not have it|\
+         do not have the|can't find it|can't find the|where do i find|where can i find|no sé|no entiendo|não sei|não entendi|non so|non capisco|nie wiem",
     ),
 ];
 const LONGEST_PHRASE: usize = 5;
@@ -151,6 +156,61 @@ pub fn yes_or_no(text: &str) -> Option<bool> {
     (consents && !is_question && !any(aside, HEDGE)).then_some(true)
 }
 
+/// Consent that repeats the offer: "please refund it", "yes, the $49 on inv 1001". Beyond the usual words it may
+/// have only those of `question`, and only the ids and amounts that were `shown` with it.
+pub fn accepts_offer(text: &str, question: &str, shown: &str) -> bool {
+    const OPENINGS: [&str; 5] = ["shall i ", "should i ", "can i ", "may i ", " me to "];
+    const LINKS: &str = "the my to of on for invoice order";
+    const NEGATIONS: &str = "not never nothing without";
+    let shown: Vec<_> = shown.split_whitespace().filter_map(value).collect();
+    let was_shown = |(kind, number): (String, String)| {
+        shown.iter().any(|other| other.1 == number && (kind.is_empty() || other.0 == kind))
+    };
+    let rest: Vec<_> = text.split_whitespace().filter(|word| !value(word).is_some_and(was_shown)).collect();
+
+    let question = fold(question.split('?').next().unwrap_or_default());
+    let offer = OPENINGS.iter().find_map(|opening| question.rsplit_once(opening)).unwrap_or_default().1;
+    let offer = spelled(&offer.split_whitespace().filter(|word| value(word).is_none()).collect::<Vec<_>>().join(" "));
+    let repeats = |word: &str| {
+        let mut known = offer.split(' ').chain(LINKS.split(' ')).chain(shown.iter().map(|(kind, _)| kind.as_str()));
+        known.any(|known| known == word) && !has_word(word, NEGATIONS)
+    };
+    let classes = |phrase: &str| match LEXICON.classes(phrase) {
+        // A bare "cancel" may be a no, even to "Shall I cancel it?".
+        usual if offer.split(' ').next() == Some(phrase) => BESIDE_YES | if usual & NO == 0 { OFFERED } else { 0 },
+        0 if repeats(phrase) => BESIDE_YES,
+        usual => usual,
+    };
+    let Some(phrases) = phrases_by(&rest.join(" "), classes) else { return false };
+    let commands = phrases.iter().find(|phrase| *phrase & (POLITE | GREETING) == 0).is_some_and(|it| it & OFFERED != 0);
+    (commands || any(&phrases, YES))
+        && all(&phrases, YES | POLITE | BESIDE_YES)
+        && !any(&phrases, NO)
+        && !text.contains(['?', '¿', '？'])
+}
+
+/// An id, an amount or an address, as what comes before its first digit and the rest.
+fn value(word: &str) -> Option<(String, String)> {
+    let word = word.trim_matches(['.', ',', '!', '?', ':', ';', '(', ')', '"']).to_lowercase();
+    let start = if word.contains('@') { 0 } else { word.find(|c: char| c.is_ascii_digit())? };
+    let (kind, rest) = word.split_at(start);
+    Some((kind.trim_end_matches(['-', '#']).to_owned(), rest.trim_end_matches(".00").to_owned()))
+}
+
+/// "Dunno", "I don't have the number": an answer of a kind, and no new request.
+pub fn is_unsure(text: &str) -> bool {
+    const MOST_WORDS: usize = 10;
+    words(text).count() <= MOST_WORDS && phrases(text).is_some_and(|phrases| any(&phrases, UNSURE))
+}
+
+/// A few words that mean little without what was said before them: "last month's one", "sorry, 1001".
+pub fn refers_back(text: &str) -> bool {
+    const MOST_WORDS: usize = 6;
+    let text = fold(text);
+    let points = has_word(&text, "it its that thats one yes no") || text.contains(|c: char| c.is_ascii_digit());
+    points && words(&text).count() <= MOST_WORDS && !phrases(&text).is_some_and(|phrases| any(&phrases, ASIDE))
+}
+
 /// Thanks, an acknowledgement or a goodbye, and nothing else.
 pub fn is_courtesy(text: &str) -> bool {
     !text.contains(['?', '¿', '？'])
@@ -172,6 +232,10 @@ fn all(phrases: &[u32], classes: u32) -> bool {
 
 /// The classes of the longest known phrases, left to right, with zero for each unknown word.
 fn phrases(text: &str) -> Option<Vec<u32>> {
+    phrases_by(text, |phrase| LEXICON.classes(phrase))
+}
+
+fn phrases_by(text: &str, classes: impl Fn(&str) -> u32) -> Option<Vec<u32>> {
     if text.len() > LONGEST_REPLY {
         return None;
     }
@@ -179,7 +243,7 @@ fn phrases(text: &str) -> Option<Vec<u32>> {
     let (mut rest, mut phrases) = (text.as_str(), Vec::new());
     while !rest.is_empty() {
         let ends = rest.match_indices(' ').map(|(at, _)| at).chain([rest.len()]).take(LONGEST_PHRASE);
-        let known = ends.map(|end| (end, LEXICON.classes(&rest[..end])));
+        let known = ends.map(|end| (end, classes(&rest[..end])));
         let (end, classes) = known.reduce(|shorter, longer| if longer.1 == 0 { shorter } else { longer })?;
         phrases.push(classes);
         rest = rest[end..].trim_start();

@@ -17,6 +17,8 @@ use crate::{
     intake,
 };
 
+const MOST_WORDS_OF_A_FOLLOW_UP: usize = 8;
+
 /// All that a specialist can know.
 pub struct Run<'a> {
     pub settings: &'a Settings,
@@ -95,10 +97,10 @@ impl<'a> Run<'a> {
             _ => None,
         });
         match (approach, said) {
-            (Approach::Procedure { name, details }, None | Some(ReturnStatus::NeedsInput)) => {
+            (Approach::Procedure { name, details }, _) if !since.iter().any(|item| ends_request(item)) => {
                 procedure::next(self, name, details, since)
             }
-            (Approach::Procedure { name, .. }, Some(_)) => self.choose(Some(name)),
+            (Approach::Procedure { name, .. }, _) => self.choose(Some(name)),
             (Approach::Model, None) => model_loop::next(self, since),
             // The model asked, so the model reads the answer.
             (Approach::Model, Some(ReturnStatus::NeedsInput)) if self.model_is_up && !self.heard_a_procedure() => {
@@ -145,9 +147,15 @@ impl<'a> Run<'a> {
 
     /// A procedure if one clearly fits, else the model, else an article, else nothing.
     fn choose(&self, last_procedure: Option<&str>) -> Step {
-        let details: Map = self.heard().flat_map(|heard| heard.details.clone()).collect();
+        let latest = self.latest_words();
+        let details = |name: &str| -> Map {
+            // A request that was set aside is taken up with the words that came since.
+            let asker = last_procedure.or(Some(name).filter(|_| self.heard().all(|heard| heard.opening)));
+            let late = asker.into_iter().flat_map(|asker| procedure::late_answers(self.settings, asker, latest));
+            late.chain(self.heard().flat_map(|heard| heard.details.clone())).collect()
+        };
         let begin =
-            |name: &str| Step::Record(Item::Began(Approach::Procedure { name: name.into(), details: details.clone() }));
+            |name: &str| Step::Record(Item::Began(Approach::Procedure { name: name.into(), details: details(name) }));
         if self.heard().any(|heard| heard.elsewhere) {
             return self.out_of_scope();
         }
@@ -156,14 +164,33 @@ impl<'a> Run<'a> {
         let default = || self.specialist.procedures.iter().find(|name| self.settings.procedures[*name].default);
         let is_courtesy = self.heard().all(|heard| !heard.opening && intake::is_courtesy(&heard.text));
         // "And INV-7?" after a procedure that asked for an invoice.
-        let again = last_procedure.filter(|name| procedure::asks_for_any(self.settings, name, &details));
+        let length = latest.split_whitespace().count();
+        let follows_up = length <= MOST_WORDS_OF_A_FOLLOW_UP && self.article().is_none();
+        let again =
+            last_procedure.filter(|name| follows_up && procedure::concerns_any(self.settings, name, &details(name)));
+        let bare_answer = intake::yes_or_no(latest).filter(|_| length <= 2 && self.heard().all(|heard| !heard.opening));
         match (fitting.map(String::as_str).or(again), self.article()) {
             (Some(name), _) if !is_courtesy => begin(name),
             (_, None) if !is_courtesy && let Some(name) = default() => begin(name),
             _ if self.model_is_up => Step::Record(Item::Began(Approach::Model)),
             _ if is_courtesy => self.finish(Report::saying(ReturnStatus::Complete, self.notice(Notice::YouAreWelcome))),
+            // No question is open, and a stray yes or no is nothing to call a person for.
+            _ if bare_answer == Some(true) => {
+                self.finish(Report::saying(ReturnStatus::NeedsInput, self.notice(Notice::Clarify)))
+            }
+            _ if bare_answer == Some(false) => {
+                self.finish(Report::saying(ReturnStatus::Complete, self.notice(Notice::Dropped)))
+            }
             (_, None) if self.heard().all(|heard| heard.unplaced) => self.out_of_scope(),
             _ => self.without_model("No procedure or help article fits the request."),
+        }
+    }
+
+    /// What the customer last wrote, unless that is the whole of the request.
+    fn latest_words(&self) -> &'a str {
+        match self.heard().next_back() {
+            Some(heard) if !heard.opening => &heard.text,
+            _ => self.packet.customer_query.rsplit_once("\n\n").unwrap_or_default().1,
         }
     }
 

@@ -12,6 +12,7 @@ use crate::{
 };
 
 const MOST_ASKS: usize = 3;
+const MOST_WORDS_BESIDE_A_NUMBER: usize = 4;
 
 /// `Err` is the step that the world has to take before the procedure can go on.
 type Flow<T = ()> = Result<T, Box<Step>>;
@@ -33,16 +34,35 @@ struct Replay<'a> {
 }
 
 pub(super) fn next<'a>(run: &'a Run<'a>, name: &'a str, details: &Map, since: &'a [&'a Item]) -> Step {
-    let (answers, values, outbox, details) = (Map::new(), Map::new(), Vec::new(), details.clone());
+    let (mut answers, values, outbox, details) = (details.clone(), Map::new(), Vec::new(), details.clone());
+    answers.retain(|detail, _| run.settings.procedures.get(name).is_some_and(|it| it.about.contains(detail)));
     let mut replay =
         Replay { run, name, ahead: since, details, answers, values, outbox, consent: None, consent_in_doubt: false };
     let steps = run.settings.procedures.get(name).map_or(&[][..], |procedure| &procedure.steps);
     *replay.block(steps).err().unwrap_or_else(|| replay.changed())
 }
 
-pub(super) fn asks_for_any(settings: &Settings, name: &str, details: &Map) -> bool {
-    let steps = settings.procedures.get(name).into_iter().flat_map(|procedure| &procedure.steps);
-    steps.into_iter().any(|step| matches!(step, Written::Ask { detail, .. } if details.contains_key(detail)))
+/// The details that a procedure asks for or is `about`.
+fn subjects<'a>(settings: &'a Settings, name: &str) -> impl Iterator<Item = &'a String> {
+    let procedure = settings.procedures.get(name).into_iter();
+    let asked = procedure.clone().flat_map(|procedure| &procedure.steps).filter_map(|step| match step {
+        Written::Ask { detail, .. } => Some(detail),
+        _ => None,
+    });
+    asked.chain(procedure.flat_map(|procedure| &procedure.about))
+}
+
+pub(super) fn concerns_any(settings: &Settings, name: &str, details: &Map) -> bool {
+    subjects(settings, name).any(|detail| details.contains_key(detail))
+}
+
+/// "Sorry, 1003", when the question for it is no longer open. Only numbers count: almost any words could be a name.
+pub(super) fn late_answers(settings: &Settings, name: &str, text: &str) -> Map {
+    let has_digit = |text: &str| text.contains(|c: char| c.is_ascii_digit());
+    let is_bare = text.split_whitespace().filter(|word| !has_digit(word)).count() <= MOST_WORDS_BESIDE_A_NUMBER;
+    let declared = subjects(settings, name).filter(|detail| is_bare && settings.details.contains_key(*detail));
+    let found = declared.filter_map(|detail| Some((detail.clone(), triage::answer(settings, detail, text)?)));
+    found.filter(|(_, value)| has_digit(&value.to_string())).collect()
 }
 
 impl<'a> Replay<'a> {
@@ -53,7 +73,7 @@ impl<'a> Replay<'a> {
     fn step(&mut self, step: &'a Written) -> Flow {
         self.take_in_interjections();
         match step {
-            Written::Ask { question, detail } => self.ask(question, detail),
+            Written::Ask { question, detail, if_unclear } => self.ask(question, detail, if_unclear.as_deref()),
             Written::Confirm { question, if_no } => self.confirm(self.render(question)?, if_no),
             Written::Call { tool, with, name, if_failed } => self.call(tool, with, name, if_failed.as_deref()),
             Written::Consult { specialist, message, name } => {
@@ -130,9 +150,14 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// Asks until `understand` makes something of the answer.
-    fn question<T>(&mut self, question: &str, understand: impl Fn(&Self, &Heard) -> Flow<Option<T>>) -> Flow<T> {
-        for _ in 0..MOST_ASKS {
+    /// Asks until `understand` makes something of the answer. Before it asks again, it runs `if_unclear` or apologises.
+    fn question<T>(
+        &mut self,
+        question: &str,
+        (if_unclear, apology): (Option<&'a [Written]>, Notice),
+        understand: impl Fn(&Self, &Heard) -> Flow<Option<T>>,
+    ) -> Flow<T> {
+        for asked in 1..=MOST_ASKS {
             match self.ahead.split_first() {
                 Some((Item::Said { .. }, rest)) => (self.ahead, self.outbox) = (rest, Vec::new()),
                 Some(_) => return Err(self.changed()),
@@ -155,7 +180,10 @@ impl<'a> Replay<'a> {
             }
             let aside =
                 self.run.specialist.articles.iter().find(|article| Some(&article.id) == latest.article.as_ref());
-            self.outbox.push(aside.map_or(self.run.notice(Notice::NotUnderstood), |article| &article.body).to_owned());
+            match if_unclear.filter(|_| aside.is_none() && asked < MOST_ASKS) {
+                Some(steps) => self.block(steps)?,
+                None => self.outbox.push(aside.map_or(self.run.notice(apology), |article| &article.body).to_owned()),
+            }
         }
         Err(self.blocked(&format!("The customer did not answer: {question}")))
     }
@@ -173,10 +201,10 @@ impl<'a> Replay<'a> {
         }
     }
 
-    fn ask(&mut self, question: &Template, detail: &str) -> Flow {
+    fn ask(&mut self, question: &Template, detail: &str, if_unclear: Option<&'a [Written]>) -> Flow {
         let value = match self.details.get(detail) {
             Some(known) => known.clone(),
-            None => self.question(&self.render(question)?, |replay, heard| {
+            None => self.question(&self.render(question)?, (if_unclear, Notice::NotUnderstood), |replay, heard| {
                 let loosely = || {
                     triage::answer(replay.run.settings, detail, &heard.text)
                         .filter(|_| !heard.elsewhere && intake::yes_or_no(&heard.text) != Some(false))
@@ -191,8 +219,15 @@ impl<'a> Replay<'a> {
     }
 
     fn confirm(&mut self, question: String, if_no: &'a [Written]) -> Flow {
-        let agreed = self.question(&question, |replay, heard| {
-            replay.restart_if_corrected()?;
+        let shown = self.reply(Some(question.clone())).unwrap_or_default();
+        let agreed = self.question(&question, (None, Notice::YesOrNo), |replay, heard| {
+            replay.restart_if_corrected(Map::new())?;
+            if intake::accepts_offer(&heard.text, &question, &shown) {
+                return Ok(Some(true));
+            }
+            if !heard.elsewhere {
+                replay.restart_if_corrected(late_answers(replay.run.settings, replay.name, &heard.text))?;
+            }
             Ok(intake::yes_or_no(&heard.text).filter(|_| !heard.elsewhere))
         })?;
         if !agreed {
@@ -203,9 +238,10 @@ impl<'a> Replay<'a> {
     }
 
     /// "No, I meant the other invoice" is neither a yes nor a no: what was looked up no longer holds.
-    fn restart_if_corrected(&self) -> Flow {
+    fn restart_if_corrected(&self, latest: Map) -> Flow {
+        let details: Map = self.details.clone().into_iter().chain(latest).collect();
         let differs = |(name, value): (&String, &Value)| self.answers.get(name).is_some_and(|used| used != value);
-        if self.details.iter().any(differs) { Err(self.begin(self.name, self.details.clone())) } else { Ok(()) }
+        if details.iter().any(differs) { Err(self.begin(self.name, details)) } else { Ok(()) }
     }
 
     fn result_of(&mut self, tool: &str, step: impl FnOnce(String) -> Step) -> Flow<&'a CallResult> {
@@ -229,7 +265,7 @@ impl<'a> Replay<'a> {
     ) -> Flow {
         let writes = self.run.settings.tools[tool].effect() == Effect::Write;
         while let Some((question, if_no)) = self.consent.clone().filter(|_| writes && self.consent_in_doubt) {
-            self.restart_if_corrected()?;
+            self.restart_if_corrected(Map::new())?;
             self.confirm(question, if_no)?;
             self.take_in_interjections();
         }

@@ -1,5 +1,5 @@
 use super::judge;
-use crate::intake::{is_courtesy, is_greeting, wants_human, yes_or_no};
+use crate::intake::{accepts_offer, is_courtesy, is_greeting, is_unsure, refers_back, wants_human, yes_or_no};
 
 #[test]
 fn a_request_for_a_person_is_heard() {
@@ -87,4 +87,33 @@ fn courtesy_has_no_request_in_it() {
 fn a_greeting_has_no_request_in_it() {
     judge(is_greeting, true, "hi|Hello there!|I need help|hey, can you help me please?|Guten Tag|hola, necesito ayuda");
     judge(is_greeting, false, "hi, I was charged twice|I need help with my invoice|help me log in|please|thanks|");
+}
+
+#[test]
+fn consent_may_repeat_the_offer_and_add_nothing() {
+    let question = "Shall I refund the second charge of $480.00?";
+    let accepts = |text: &str| accepts_offer(text, question, &format!("INV-1001 was charged twice. {question}"));
+    judge(
+        accepts,
+        true,
+        "yes refund INV-1001|please refund it|refund please|Yes, refund the $480 on inv 1001.|yes 480.00 thanks|\
+         refund invoice #1001|Yes, that would be great, thank you very much.",
+    );
+    judge(
+        accepts,
+        false,
+        "yes refund INV-101|yes refund $4800|yes refund $48|yes refund $1001|yes €480|yes 480%|yes -480x|refund half|\
+         don't refund it|refund it?|refund it tomorrow|refund it twice|refund it to my other card|INV-1001|$480|\
+         thanks for the refund|refund policy|no refund|not the refund|restart it|yes refund the first charge|please",
+    );
+    let cancels = |text: &str| accepts_offer(text, "Do you want me to cancel your parcel?", "");
+    assert!(cancels("yes, cancel my parcel") && !cancels("cancel"));
+}
+
+#[test]
+fn a_vague_answer_is_told_from_a_new_request() {
+    judge(is_unsure, true, "dunno|i dont have the number|where do I find it?|not sure sorry");
+    judge(is_unsure, false, "I can't log in|INV-1001|sure");
+    judge(refers_back, true, "last month's one|oh sorry, 1001|how long does it take?");
+    judge(refers_back, false, "the app keeps crashing|also it crashes|my app crashes whenever I try to open it");
 }
