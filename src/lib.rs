@@ -13,6 +13,7 @@ mod intake;
 mod model;
 mod net;
 mod sample;
+mod scenario;
 mod service;
 mod specialist;
 mod store;

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::bail;
 
@@ -17,8 +17,8 @@ pub struct Args {
 }
 
 pub async fn run(Args { mut desk, file, connect }: Args) -> anyhow::Result<()> {
-    desk.config =
-        file.or(desk.config).or_else(|| Some(Path::new("baton.toml")).filter(|here| here.exists()).map(Path::to_owned));
+    desk.config = file.or(desk.config);
+    desk.default_to_this_folder();
     let settings = desk.load_idle().await?;
     Tools::check_offline(&settings)?;
     let models = Models::new(&settings.models)?;

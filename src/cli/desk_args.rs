@@ -3,7 +3,9 @@
 use std::{cell::Cell, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, bail};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use serde_json::json;
+use tempfile::TempDir;
 
 use crate::{
     config::{self, Api, ModelSettings, Settings, Source},
@@ -32,6 +34,11 @@ pub struct DeskArgs {
 }
 
 impl DeskArgs {
+    /// For the commands that work on the desk being edited.
+    pub fn default_to_this_folder(&mut self) {
+        self.config = self.config.take().or_else(|| Some(PathBuf::from("baton.toml")).filter(|here| here.exists()));
+    }
+
     pub fn source(&self) -> Source {
         match &self.config {
             Some(folder) if folder.is_dir() => Source::File(folder.join("baton.toml")),
@@ -105,4 +112,12 @@ impl DatabaseArgs {
         }
         Store::open(&database, Arc::new(|_| {})).await
     }
+}
+
+/// A database that goes when its folder is dropped.
+pub fn throwaway_database() -> anyhow::Result<(TempDir, Database)> {
+    let folder = TempDir::with_prefix("baton-").context("cannot make a temporary folder")?;
+    let file = folder.path().join("baton.db");
+    let file = percent_encode(file.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+    Ok((folder, Database::parse(&format!("sqlite:{file}"))?))
 }

@@ -1,12 +1,15 @@
 //! The commands.
 
 mod backup;
+mod chat;
 mod check;
 mod desk_args;
 mod eval;
 mod init;
 mod keys;
+mod narration;
 mod serve;
+mod test;
 mod tickets;
 mod triage;
 
@@ -38,6 +41,10 @@ enum Command {
     Init(init::Args),
     /// Validate a desk
     Check(check::Args),
+    /// Talk to a desk in the terminal, and watch it work
+    Chat(chat::Args),
+    /// Run scenario files against a desk, with no real tool call
+    Test(test::Args),
     /// Triage a file of tickets, and print a decision for each as JSON Lines
     Triage {
         #[command(flatten)]
@@ -64,8 +71,8 @@ enum LogFormat {
     Json,
 }
 
-fn start_logging(format: LogFormat) {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn,baton=info"));
+fn start_logging(format: LogFormat, usual_filter: &str) {
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(usual_filter));
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr).with_target(false);
     match format {
         LogFormat::Text => logger.with_ansi(io::stderr().is_terminal()).init(),
@@ -74,11 +81,18 @@ fn start_logging(format: LogFormat) {
 }
 
 async fn dispatch(command: Command) -> anyhow::Result<()> {
-    start_logging(if let Command::Serve(args) = &command { args.log_format() } else { LogFormat::Text });
+    match &command {
+        Command::Serve(args) => start_logging(args.log_format(), "warn,baton=info"),
+        // These show what happens themselves.
+        Command::Chat(_) | Command::Test(_) => start_logging(LogFormat::Text, "error,baton::embed=warn"),
+        _ => start_logging(LogFormat::Text, "warn,baton=info"),
+    }
     match command {
         Command::Serve(args) => serve::run(args).await,
         Command::Init(args) => init::run(&args),
         Command::Check(args) => check::run(args).await,
+        Command::Chat(args) => chat::run(args).await,
+        Command::Test(args) => test::run(args).await,
         Command::Triage { desk, args } => triage::run(args, desk.load_idle().await?).await,
         Command::Eval { desk, args } => eval::run(args, desk.load_idle().await?).await,
         Command::Keys(args) => keys::run(args).await,

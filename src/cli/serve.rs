@@ -11,6 +11,7 @@ use super::{
     desk_args::{DatabaseArgs, DeskArgs},
 };
 use crate::{
+    config::Settings,
     desk::{Desk, system_clock},
     http, sample,
     service::{self, Service},
@@ -50,9 +51,15 @@ impl sample::office::Shelf for Store {
 }
 
 /// Starts the desk, with the sample back office if its tools call that. Tells whether they do.
-pub async fn start(desk: &DeskArgs, database: &Database, address: SocketAddr) -> anyhow::Result<(Service, bool)> {
+pub async fn start(
+    desk: &DeskArgs,
+    database: &Database,
+    address: SocketAddr,
+    adjust: impl FnOnce(&mut Settings),
+) -> anyhow::Result<(Service, bool)> {
     let office = service::listen((Ipv4Addr::LOCALHOST, 0).into())?;
-    let (settings, is_sample) = desk.load(&format!("http://{}", office.local_addr()?)).await?;
+    let (mut settings, is_sample) = desk.load(&format!("http://{}", office.local_addr()?)).await?;
+    adjust(&mut settings);
     let open_office = move |desk: &Desk| {
         if is_sample {
             tokio::spawn(http::serve(office, sample::office::router(desk.store.clone()), CancellationToken::new()));
@@ -67,7 +74,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         resolved.with_context(|| format!("--listen needs an address such as 127.0.0.1:8080, not `{}`", args.listen))?;
     // Each conversation in flight holds two sockets, and the usual allowance is 1,024.
     let _best_effort = rlimit::increase_nofile_limit(1 << 16);
-    let (service, is_sample) = start(&args.desk, &args.database.parse()?, address).await?;
+    let (service, is_sample) = start(&args.desk, &args.database.parse()?, address, |_| {}).await?;
     let stop = stop_signal()?;
     let _nobody_reads =
         io::stdout().write_all(welcome(service.address, is_sample, service.desk.store.has_keys().await?).as_bytes());
@@ -102,7 +109,7 @@ fn welcome(address: SocketAddr, is_sample: bool, has_keys: bool) -> String {
 }
 
 #[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     Ok(async move {
@@ -114,6 +121,6 @@ fn stop_signal() -> io::Result<impl Future<Output = ()>> {
 }
 
 #[cfg(not(unix))]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

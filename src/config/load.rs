@@ -136,7 +136,7 @@ fn expand(
 }
 
 /// Serde says "unknown field `a`, expected one of `b`, `c`"; this adds the likeliest.
-fn with_suggestion(message: &str) -> String {
+pub fn with_suggestion(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     match quoted.next().filter(|_| message.starts_with("unknown ")) {
         Some(wrong) => format!("{}.{}", message.trim_end(), suggestion(wrong, quoted)),

@@ -82,6 +82,12 @@ impl Settings {
         specialists.chain(chains).collect()
     }
 
+    /// For trying a desk out: nobody outside hears of its conversations.
+    pub fn stop_deliveries(&mut self) {
+        self.webhooks.clear();
+        self.chatwoot = None;
+    }
+
     /// Every name that a conversation can be handed to.
     pub fn destinations(&self) -> impl Iterator<Item = &str> {
         self.specialists.keys().chain(self.chains.keys()).map(String::as_str)

@@ -43,7 +43,8 @@ pub struct ToolSettings {
     #[serde(default = "default_max_response_bytes")]
     pub max_response_bytes: usize,
 
-    effect: Option<Effect>,
+    /// As written. `effect()` applies the default.
+    pub effect: Option<Effect>,
     #[serde(default)]
     pub idempotent: bool,
     pub once_per: Option<Vec<String>>,

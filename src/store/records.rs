@@ -102,6 +102,11 @@ impl Store {
         receipt.transpose()
     }
 
+    /// Lets every `once_per` action happen again. Only for a throwaway database.
+    pub async fn forget_once_keys(&self) -> Stored<()> {
+        self.write(vec![sql!("DELETE FROM once_keys")]).await.map(drop)
+    }
+
     /// The id of the action that holds a `once_per` key.
     pub async fn once_holder(&self, key: &str, now: Time) -> Stored<Option<String>> {
         let text = "SELECT action_id FROM once_keys WHERE key = ? AND (expires_at IS NULL OR expires_at > ?)";

@@ -5,6 +5,7 @@
 #[allow(dead_code, reason = "the adapters' unit tests share this file, and use the rest")]
 mod access;
 mod chatwoot;
+mod commands;
 mod console;
 mod corrections;
 mod crash;

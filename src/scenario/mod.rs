@@ -1,0 +1,122 @@
+//! Plays scenarios against the real engine. Only the tools' answers are scripted.
+
+mod compare;
+mod file;
+mod stand_in;
+
+use std::{net::Ipv4Addr, sync::Arc};
+
+use anyhow::Context;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use toml::Spanned;
+
+pub use self::{compare::Difference, file::Scenario};
+use self::{
+    file::{Turn, Verdict},
+    stand_in::StandIn,
+};
+use crate::{
+    config::Settings,
+    desk::{Actor, Desk, Incoming, system_clock},
+    domain::{ApprovalState, Happened, State},
+    http, service,
+    store::{Database, Window},
+    worker::Workers,
+};
+
+/// A desk that can reach its models, and nothing else.
+pub struct Stage {
+    desk: Arc<Desk>,
+    workers: Workers,
+    stand_in: StandIn,
+    _serving: DropGuard,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub events: Vec<Happened>,
+    /// Those of the first turn that had any. The turns after it are not played.
+    pub differences: Vec<Difference>,
+}
+
+impl Stage {
+    pub async fn open(mut settings: Settings, throwaway: &Database) -> anyhow::Result<Stage> {
+        let listener = service::listen((Ipv4Addr::LOCALHOST, 0).into())?;
+        stand_in::redirect_tools(&mut settings, &format!("http://{}", listener.local_addr()?));
+        settings.stop_deliveries();
+        let (stand_in, stop) = (StandIn::default(), CancellationToken::new());
+        tokio::spawn(http::serve(listener, stand_in.router(), stop.clone()));
+        let (desk, claimed) = Desk::open(settings, throwaway, system_clock()).await?;
+        let workers = Workers::start(desk.clone(), claimed).await?;
+        Ok(Stage { desk, workers, stand_in, _serving: stop.drop_guard() })
+    }
+
+    pub async fn close(self) {
+        self.workers.drain(std::time::Duration::ZERO).await;
+        self.workers.stop().await;
+        self.desk.store.close().await;
+    }
+
+    /// Scenarios share a desk, since fitting triage is the slow part, but none sees what another left.
+    pub async fn play(&self, scenario: &Scenario) -> anyhow::Result<Outcome> {
+        const ID: &str = "scenario";
+        self.desk.create(ID, scenario.customer.clone(), scenario.context.clone(), Vec::new()).await?;
+        let mut outcome = Outcome::default();
+        for turn in &scenario.turns {
+            self.stand_in.expect(turn.span().start, &turn.get_ref().calls, &scenario.reads);
+            if let Some(difference) = self.make_move(ID, turn).await? {
+                outcome.differences.push(difference);
+                break;
+            }
+            let (state, earlier) = (self.settled(ID).await?, outcome.events.len());
+            outcome.events = self.events(&state).await?;
+            outcome.differences = self.stand_in.stray_call().map_or_else(
+                || {
+                    let others = compare::differences(turn.get_ref(), &outcome.events[earlier..], &state);
+                    self.stand_in.missing_call().into_iter().chain(others).collect()
+                },
+                |stray| vec![stray],
+            );
+            if !outcome.differences.is_empty() {
+                break;
+            }
+        }
+        self.desk.erase(ID).await?;
+        self.desk.store.forget_once_keys().await?;
+        Ok(outcome)
+    }
+
+    /// A difference, if the move cannot be made.
+    async fn make_move(&self, id: &str, turn: &Spanned<Turn>) -> anyhow::Result<Option<Difference>> {
+        let (Turn { say, staff, .. }, actor) = (turn.get_ref(), Actor::named("scenario"));
+        if let Some(text) = say.clone() {
+            self.desk.accept(id, Incoming { text, ..Incoming::default() }, &actor).await?;
+        }
+        let Some(staff) = staff else { return Ok(None) };
+        let state = self.desk.state(id).await?;
+        let Some(approval) = state.pending_approvals().next() else {
+            return Ok(Some(Difference::new(staff, "staff", "a call that awaits approval", "none")));
+        };
+        let verdict = match staff.get_ref() {
+            Verdict::Approves => ApprovalState::Approved,
+            Verdict::Rejects => ApprovalState::Rejected,
+        };
+        self.desk.decide(&approval.id, verdict, &actor, None).await?;
+        Ok(None)
+    }
+
+    /// The turn's deadline bounds the wait.
+    async fn settled(&self, id: &str) -> anyhow::Result<Arc<State>> {
+        let (handle, mut state) = self.desk.follow(id).await?;
+        while state.needs_work() {
+            let next = self.desk.events_after(&handle, state.key, state.serial).await;
+            state = next.context("the conversation was erased")?;
+        }
+        Ok(state)
+    }
+
+    async fn events(&self, state: &State) -> anyhow::Result<Vec<Happened>> {
+        let all = Window { after: None, limit: usize::try_from(state.serial)? };
+        Ok(self.desk.store.events(state.key, &[], all).await?.items.into_iter().map(|event| event.body).collect())
+    }
+}
