@@ -94,8 +94,7 @@ pub struct DatabaseArgs {
         env = "BATON_DATABASE",
         value_name = "URL",
         default_value = "sqlite://baton.db",
-        hide_env_values = true,
-        global = true
+        hide_env_values = true
     )]
     database: String,
 }

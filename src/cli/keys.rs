@@ -9,6 +9,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
+#[command(mut_arg("database", |database| database.global(true)))]
 pub struct Args {
     #[command(flatten)]
     database: DatabaseArgs,
