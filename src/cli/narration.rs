@@ -25,7 +25,10 @@ fn step(happened: &Happened) -> Option<String> {
     Some(match happened {
         Happened::TriageDecided(decision) => triage(decision),
         Happened::HandoffCreated(handoff) => format!("handoff: {} → {}", handoff.from, handoff.to),
-        Happened::Escalated { reason, detail } => format!("to people: {} {detail}", reason.explanation()).trim().into(),
+        Happened::Escalated { reason, detail } => {
+            let why = reason.explanation();
+            format!("to people: {why} {}", detail.trim_start_matches(why).trim()).trim().into()
+        }
         Happened::ProcedureStarted { specialist, procedure } => format!("{specialist} follows {procedure}"),
         Happened::ModelCalled { specialist, .. } => format!("{specialist} calls its model"),
         Happened::ConsultStarted { from, to, message } => format!("{from} consults {to}: {message}"),

@@ -85,7 +85,8 @@ impl Script {
         let retried = self.retryable.take().filter(|(call, sent)| is_it(call) && *sent == arguments);
         if let Some(call) = self.expected.pop_front_if(|call| is_it(call)).or(retried.map(|(call, _)| call)) {
             let status = call.fails.as_ref().and_then(|status| StatusCode::from_u16(*status.get_ref()).ok());
-            let answer = (status.unwrap_or(StatusCode::OK), call.returns.as_ref().map_or("{}".to_owned(), body));
+            let usual = if status.is_some() { "" } else { "{}" };
+            let answer = (status.unwrap_or(StatusCode::OK), call.returns.as_ref().map_or(usual.to_owned(), body));
             if matches!(answer.0.as_u16(), 408 | 409 | 425 | 429 | 500..) {
                 self.retryable = Some((call, arguments));
             }
