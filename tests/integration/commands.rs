@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::harness::{Ran, Site, within};
 
-/// A desk that starts at once. Its tools lead to a port that the test holds, and to a program that leaves a file.
+/// A desk that starts at once. It leads to a port that the test holds, and to a program that leaves a file.
 const SHOP: &str = r#"
 [encoder]
 enabled = false
@@ -46,6 +46,10 @@ allow_when = "not results.find_order.shipped"
 [mcp.shop]
 command = "touch"
 args = ["mcp-was-started"]
+
+[webhooks.crm]
+url = "${SHOP_URL}/events"
+secret = "whsec_AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
 "#;
 
 const CANCELS: &str = r#"customer.id = "c"
@@ -132,7 +136,7 @@ async fn triage_gives_a_decision_for_each_row_in_order() {
 }
 
 #[tokio::test]
-async fn scenarios_reach_no_real_tool_and_share_no_ledger() {
+async fn scenarios_reach_no_real_tool_or_webhook_and_share_no_ledger() {
     let (site, listener) = shop();
     site.write("scenarios/first.toml", CANCELS);
     site.write("scenarios/more/again.toml", CANCELS);
