@@ -80,13 +80,33 @@ pub fn document(api: &Api) -> String {
     for (name, example) in serde_json::from_str::<Map>(EXAMPLES).expect("a constant") {
         schemas.entry(name).and_modify(|schema| schema["examples"] = json!([example]));
     }
-    schemas.values_mut().for_each(suit_generators);
+    // A schema that has a name already keeps it.
+    schemas.values_mut().filter_map(Value::as_object_mut).flat_map(Map::values_mut).for_each(suit_generators);
     suit_generators(&mut document["paths"]);
     let free_form = json!({"description": "Any keys and values.", "type": "object", "additionalProperties": true});
     schemas.insert(JSON_OBJECT.to_owned(), free_form);
     schemas.sort_keys();
     document["components"]["schemas"] = schemas.into();
+    document["webhooks"]["event"]["post"] = webhook();
     format!("{document:#}\n")
+}
+
+fn webhook() -> Value {
+    let headers = [
+        ("webhook-id", "The event's id. A retry has the same one."),
+        ("webhook-timestamp", "When this attempt was made, in Unix seconds."),
+        ("webhook-signature", "`v1,` and the base64 HMAC-SHA256 of `{id}.{timestamp}.{body}`."),
+    ];
+    let headers = headers.map(|(name, text)| {
+        json!({"name": name, "in": "header", "description": text, "required": true, "schema": {"type": "string"}})
+    });
+    json!({
+        "summary": "Receive an event",
+        "description": "Posted to each URL under `[webhooks]`, and signed as Standard Webhooks has it.",
+        "parameters": headers,
+        "requestBody": {"required": true, "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Event"}}}},
+        "responses": {"2XX": {"description": "It is delivered."}},
+    })
 }
 
 /// The statuses that it can fail with, each with its response's name.

@@ -36,8 +36,7 @@ def test_every_event_is_signed_in_order_and_a_retry_too() -> None:
         received = [deliveries.get(timeout=PATIENCE_SECONDS) for _ in expected]
 
     for event, (body, headers) in zip(expected, received, strict=True):
-        payload = Webhook(secret).verify(body, headers)
-        assert (headers["webhook-id"], payload["type"], payload["data"]) == (event["id"], event["type"], event["data"])
+        assert Webhook(secret).verify(body, headers) == event and headers["webhook-id"] == event["id"]
         with pytest.raises(WebhookVerificationError):
             Webhook(new_secret()).verify(body, headers)
         with pytest.raises(WebhookVerificationError):
