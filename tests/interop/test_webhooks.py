@@ -8,9 +8,13 @@ from queue import Queue
 import pytest
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
-from baton import PATIENCE_SECONDS
+from baton import PATIENCE_SECONDS, serve
 from servers import respond, serving
-from shop import serve_shop
+
+DESK = """
+encoder.enabled = false
+specialists.billing.description = "Payments and refunds."
+"""
 
 
 def new_secret() -> str:
@@ -28,9 +32,9 @@ def test_every_event_is_signed_in_order_and_a_retry_too() -> None:
 
     with (
         serving(Receiver) as url,
-        serve_shop("stdio", f'[webhooks.crm]\nurl = "{url}"\nsecret = "{secret}"\nretry = ["1s"]') as baton,
+        serve(f'{DESK}[webhooks.crm]\nurl = "{url}"\nsecret = "{secret}"\nretry = ["1s"]') as baton,
     ):
-        baton.say("c", "Cancel ORD-1, s’il vous plaît 🙏")
+        baton.say("c", "I want a person, s’il vous plaît 🙏")
         events = baton.items("/v1/conversations/c/events")
         expected = [events[0], *events]
         received = [deliveries.get(timeout=PATIENCE_SECONDS) for _ in expected]
