@@ -2,7 +2,6 @@
 //! a database of its own there instead of a SQLite file.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
-#[allow(dead_code, reason = "the adapters' unit tests share this file, and use the rest")]
 mod access;
 mod chatwoot;
 mod commands;
@@ -19,6 +18,7 @@ mod ownership;
 mod packets;
 mod patterns;
 mod people;
+#[allow(dead_code, reason = "the adapters' unit tests share this file, and use the rest")]
 mod providers;
 mod replicas;
 mod sample_desk;
