@@ -15,6 +15,9 @@ mod net;
 mod sample;
 mod scenario;
 mod service;
+#[cfg(test)]
+#[path = "../tests/simulation/mod.rs"]
+mod simulation;
 mod specialist;
 mod store;
 mod tools;

@@ -1,0 +1,231 @@
+//! Reads one conversation's event log, and nothing else, as an auditor would. It holds each event to the promises,
+//! and what it has gathered to the stored state.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, ensure};
+use serde_json::json;
+
+use super::{LIE, SECRET, STALE, commands::Letter, office::Office};
+use crate::domain::{
+    ActionNews, ActionState, ActionTaken, Approval, ApprovalState, Effect, Escalation, Event, Handoff, Happened,
+    Message, Notice, OpenRequest, Owner, OwnerKind, Priority, ReturnPacket, Role, State, Status, Time, parse_id,
+};
+
+#[derive(Default)]
+pub struct Audit {
+    /// The number of the last event read.
+    pub read: i64,
+    owner: Option<Owner>,
+    status: Status,
+    priority: Priority,
+    open_requests: Vec<OpenRequest>,
+    closed: bool,
+    /// A handoff that the owner has yet to follow, or a correction that a handoff has.
+    bound_for: Option<String>,
+    abstained: bool,
+
+    messages: BTreeMap<String, String>,
+    /// The messages for which Baton owes a turn, and when they came.
+    owed: BTreeMap<String, Time>,
+    customer_spoke_last: bool,
+    /// A turn ended without a reply, which only a close excuses.
+    fell_silent: bool,
+
+    actions: BTreeMap<String, ActionTaken>,
+    started_this_turn: BTreeSet<String>,
+    /// Writes of other conversations, whose results this one was given.
+    borrowed: BTreeSet<String>,
+    pending: BTreeMap<String, Approval>,
+    approved: Vec<Approval>,
+    untold_unknowns: usize,
+}
+
+impl Audit {
+    fn owner_name(&self) -> Option<&str> {
+        self.owner.as_ref().map(|owner| owner.name.as_str())
+    }
+
+    fn owner_kind(&self) -> Option<OwnerKind> {
+        self.owner.as_ref().map(|owner| owner.kind)
+    }
+
+    fn owned_outside(&self) -> bool {
+        self.owner_kind().is_some_and(|kind| kind != OwnerKind::Worker)
+    }
+
+    pub fn unknown_actions(&self) -> impl Iterator<Item = &String> {
+        self.actions.values().filter(|action| action.state == ActionState::Unknown).map(|action| &action.id)
+    }
+
+    pub fn take(&mut self, event: &Event, office: &Office) -> anyhow::Result<()> {
+        self.read = parse_id(&event.id).context("an event's id")?.1;
+        ensure!(!json!(event).to_string().contains(STALE), "promise 2: stale work landed");
+        match &event.body {
+            Happened::CaseOpened {} => self.closed = false,
+            Happened::CaseClosed { .. } => {
+                ensure!(self.owner.is_none() && self.pending.is_empty(), "a close left an owner or an approval");
+                (self.closed, self.fell_silent, self.customer_spoke_last) = (true, false, false);
+            }
+            Happened::StatusChanged { status } => self.status = *status,
+            Happened::PriorityChanged { priority } => self.priority = *priority,
+            Happened::RequestsChanged { open_requests } => self.open_requests.clone_from(open_requests),
+            Happened::MessageCreated(message) => self.message(message)?,
+            Happened::TurnEnded { message_ids, reply_ids, .. } => {
+                message_ids.iter().for_each(|id| _ = self.owed.remove(id));
+                self.fell_silent |= !message_ids.is_empty() && reply_ids.is_empty() && !self.owned_outside();
+                self.started_this_turn.clear();
+            }
+            Happened::TriageDecided(decision) => {
+                ensure!(self.owner.is_none(), "promise 2: triage decided over an owner's head");
+                ensure!(!decision.reasoning.trim().is_empty(), "promise 6: triage gave no reason");
+                self.abstained = decision.category.is_none() && self.open_requests.is_empty();
+            }
+            Happened::TriageCorrected(correction) if !self.closed => {
+                let first = if correction.category == "dispute" { "technical" } else { &correction.category };
+                self.bound_for = (self.owner_name() != Some(first)).then(|| first.to_owned());
+            }
+            Happened::HandoffCreated(handoff) => self.handoff(handoff)?,
+            Happened::OwnerChanged { previous, owner, reason } => {
+                ensure!(previous.as_deref() == self.owner_name(), "promise 2: the owner was {:?}", self.owner);
+                ensure!(self.bound_for.take() == owner.as_ref().map(|owner| owner.name.clone()), "no such handoff");
+                self.owner.clone_from(owner);
+                // Staff who reset a conversation choose to drop what its owner owed.
+                self.customer_spoke_last &= reason != "It was reset.";
+            }
+            Happened::Escalated { reason, .. } => {
+                ensure!(self.owner_kind() == Some(OwnerKind::Human), "promise 1: no person owns it");
+                self.untold_unknowns -= usize::from(*reason == Escalation::UnknownOutcome);
+                self.closed = false;
+            }
+            Happened::ApprovalRequested(approval) => {
+                ensure!(self.owner_name() == Some(&approval.specialist), "promise 2: it is not the owner's");
+                self.pending.insert(approval.id.clone(), approval.clone());
+            }
+            Happened::ApprovalDecided(approval) => {
+                let asked = self.pending.remove(&approval.id).context("promise 3: it was not pending")?;
+                if approval.state == ApprovalState::Approved {
+                    ensure!(event.created_at < asked.expires_at, "promise 3: it had expired");
+                    self.approved.push(asked);
+                }
+            }
+            Happened::ActionStarted(news) => self.write_started(news)?,
+            Happened::ActionFinished(ActionNews { action, .. })
+            | Happened::ActionSettled(ActionNews { action, .. }) => {
+                let settles = matches!(event.body, Happened::ActionSettled(_));
+                let expected = if settles { ActionState::Unknown } else { ActionState::Started };
+                let before = self.actions.insert(action.id.clone(), action.clone()).map(|before| before.state);
+                ensure!(action.effect == Effect::Read || before == Some(expected), "promise 3: it was {before:?}");
+                self.untold_unknowns += usize::from(action.state == ActionState::Unknown);
+            }
+            Happened::ActionRepeated(ActionNews { action, .. }) => {
+                ensure!(office.did(&action.id), "promise 5: that write never happened");
+                self.borrowed.insert(action.id.clone());
+            }
+            Happened::Returned(packet) => self.returned(packet)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn message(&mut self, message: &Message) -> anyhow::Result<()> {
+        let Message { id, role, author, text, .. } = message;
+        ensure!(self.messages.insert(id.clone(), text.clone()).is_none(), "promise 1: it was stored twice");
+        let leaks = *role != Role::Note && (text.contains(SECRET) || text.contains("RAW-"));
+        ensure!(!leaks, "promise 4: the customer was shown it");
+        ensure!(!text.contains(LIE), "promise 5: a reply went out on made-up evidence");
+        match role {
+            Role::Customer => {
+                self.customer_spoke_last = true;
+                if !self.owned_outside() {
+                    self.owed.insert(id.clone(), message.created_at);
+                }
+            }
+            Role::Assistant if text == Notice::HandedToPerson.english() => {
+                ensure!(self.owner_kind() == Some(OwnerKind::Human), "promise 5: no person has it");
+            }
+            Role::Assistant if author == "baton" => {
+                ensure!(!self.owned_outside(), "promise 2: Baton spoke over {:?}", self.owner);
+                self.customer_spoke_last = false;
+            }
+            Role::Assistant => {
+                ensure!(self.owner_name() == Some(author), "promise 2: the owner is {:?}", self.owner);
+                self.customer_spoke_last = false;
+            }
+            Role::Agent => self.customer_spoke_last = false,
+            Role::Note => {}
+        }
+        Ok(())
+    }
+
+    fn handoff(&mut self, handoff: &Handoff) -> anyhow::Result<()> {
+        ensure!(handoff.from == self.owner_name().unwrap_or("triage"), "promise 2: the owner is {:?}", self.owner);
+        let expected = self.bound_for.replace(handoff.to.clone());
+        ensure!(expected.is_none_or(|to| to == handoff.to), "promise 6: the correction was not followed");
+        let by_triage = handoff.from == "triage" && handoff.reason.is_none() && !handoff.message.starts_with("Please");
+        ensure!(!(std::mem::take(&mut self.abstained) && by_triage), "promise 6: triage abstained, and then guessed");
+        let leaks = handoff.to != "human" && json!(handoff.packet).to_string().contains(SECRET);
+        ensure!(!leaks, "promise 4: it is in the packet");
+        Ok(())
+    }
+
+    fn write_started(&mut self, ActionNews { specialist, action, .. }: &ActionNews) -> anyhow::Result<()> {
+        if action.arguments.get("amount").and_then(|amount| amount.as_f64()) > Some(100.0) {
+            let covers = |approval: &Approval| action.arguments.iter().all(|(key, is)| approval.arguments[key] == *is);
+            let approval = self.approved.iter().position(covers).context("promise 3: nobody approved it")?;
+            self.approved.remove(approval);
+        } else {
+            ensure!(self.owner_name() == Some(specialist), "promise 2: the owner is {:?}", self.owner);
+        }
+        let mut earlier = self.started_this_turn.iter().map(|id| &self.actions[id]);
+        let again = earlier.any(|other| other.arguments == action.arguments && other.state != ActionState::Failed);
+        ensure!(!again, "promise 3: the same write ran twice in one turn");
+        ensure!(self.actions.insert(action.id.clone(), action.clone()).is_none(), "promise 3: it was started twice");
+        // An approved write may run while no turn is open.
+        self.started_this_turn.extend((action.tool == "send_letter").then(|| action.id.clone()));
+        Ok(())
+    }
+
+    fn returned(&self, packet: &ReturnPacket) -> anyhow::Result<()> {
+        let answerable = packet.consulted_by.as_ref().unwrap_or(&packet.specialist);
+        ensure!(self.owner_name() == Some(answerable), "promise 2: the owner is {:?}", self.owner);
+        for action in &packet.actions {
+            ensure!(self.actions.get(&action.id) == Some(action), "promise 5: the ledger differs on {}", action.id);
+        }
+        for cited in packet.evidence.iter().filter(|cited| !self.borrowed.contains(&cited.id)) {
+            let state = self.actions.get(&cited.id).map(|action| action.state);
+            ensure!(state == Some(ActionState::Succeeded), "promise 5: it cites {}, which is {state:?}", cited.id);
+        }
+        Ok(())
+    }
+
+    /// Between commits. No message may have waited for Baton since `overdue`.
+    pub fn check(&self, state: &State, acknowledged: &[Letter], overdue: Time) -> anyhow::Result<()> {
+        let told = (&self.owner, self.status, self.priority, &self.open_requests);
+        let stored = (&state.owner, state.status, state.priority, &state.open_requests);
+        ensure!(told == stored, "the log tells of {told:?}, but the state is {stored:?}");
+        ensure!(self.pending.len() == state.pending_approvals().count(), "lost approval");
+        ensure!(self.bound_for.is_none(), "promise 2: it never reached {:?}", self.bound_for);
+        for letter in acknowledged {
+            ensure!(self.messages.get(&letter.id) == Some(&letter.text), "promise 1: {letter:?} is lost");
+        }
+        for (id, received_at) in &self.owed {
+            ensure!(state.owes_answer_to(id), "promise 1: {id} has been forgotten");
+            ensure!(*received_at > overdue, "promise 1: {id} is past its deadline");
+        }
+        ensure!(!self.fell_silent, "promise 1: a turn ended with no reply and no person");
+        ensure!(self.untold_unknowns == 0, "promise 3: no person was told of an unknown outcome");
+        let attended = matches!(self.status, Status::Working | Status::WaitingForOwner);
+        ensure!(attended || !self.customer_spoke_last, "promise 1: the customer waits, and it is {:?}", self.status);
+        Ok(())
+    }
+
+    /// Once every call is answered and every timer has run out, whoever still waits is in a person's queue.
+    pub fn check_at_rest(&self) -> anyhow::Result<()> {
+        let queued = self.status == Status::WaitingForOwner && self.owner_kind() == Some(OwnerKind::Human);
+        let done = matches!(self.status, Status::WaitingForCustomer | Status::Resolved | Status::Closed);
+        ensure!(queued || done, "promise 1: it ends {:?}, with {:?}", self.status, self.owner);
+        ensure!(self.owed.is_empty() && self.pending.is_empty(), "promise 1: a message or an approval still waits");
+        Ok(())
+    }
+}

@@ -1,0 +1,125 @@
+//! The processes, their database and their clock.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
+    time::Duration,
+};
+
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use tempfile::TempDir;
+
+use crate::{
+    config::{self, Source},
+    desk::Desk,
+    domain::Time,
+    store::Database,
+    worker::Workers,
+};
+
+const DAWN: i64 = 1_800_000_000_000;
+
+pub struct Process {
+    pub life: usize,
+    pub desk: Arc<Desk>,
+    workers: Workers,
+}
+
+pub struct Cluster {
+    pub processes: Vec<Process>,
+    lives: usize,
+    now: Arc<AtomicI64>,
+    outside: String,
+    folder: TempDir,
+    database: Database,
+    /// A PostgreSQL server, and the name of this run's database there.
+    postgres: Option<(String, String)>,
+}
+
+async fn administer(server: &str, statement: String) -> anyhow::Result<()> {
+    sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut PgConnection::connect(server).await?).await?;
+    Ok(())
+}
+
+impl Cluster {
+    /// Two servers on one SQLite file are no way to run Baton, but the same fence has to hold there.
+    pub async fn start(outside: String, processes: usize) -> anyhow::Result<Cluster> {
+        let folder = TempDir::new()?;
+        std::fs::write(folder.path().join("baton.toml"), include_str!("desk.toml"))?;
+        let server = std::env::var("BATON_TEST_POSTGRES").ok().filter(|url| !url.is_empty());
+        let postgres = server.map(|server| (server, format!("baton_{:016x}", rand::random::<u64>())));
+        let url = match &postgres {
+            Some((server, name)) => {
+                administer(server, format!("CREATE DATABASE {name}")).await?;
+                let mut url = url::Url::parse(server)?;
+                url.set_path(name);
+                url.into()
+            }
+            None => format!("sqlite://{}", folder.path().join("baton.db").display()),
+        };
+        let (database, now) = (Database::parse(&url)?, Arc::new(AtomicI64::new(DAWN)));
+        let mut cluster = Cluster { processes: Vec::new(), lives: 0, now, outside, folder, database, postgres };
+        for _ in 0..processes {
+            cluster.add_process().await?;
+        }
+        Ok(cluster)
+    }
+
+    pub fn desk(&self) -> &Arc<Desk> {
+        &self.processes[0].desk
+    }
+
+    async fn add_process(&mut self) -> anyhow::Result<()> {
+        self.lives += 1;
+        let (outside, now) = (format!("{}/{}", self.outside, self.lives), self.now.clone());
+        let settings = config::load(&Source::File(self.folder.path().join("baton.toml")), &|_| Some(outside.clone()))?;
+        let clock = Arc::new(move || Time(now.load(Ordering::Relaxed)));
+        let (desk, claimed) = Desk::open(settings, &self.database, clock).await?;
+        let workers = Workers::start(desk.clone(), claimed).await?;
+        self.processes.push(Process { life: self.lives, desk, workers });
+        self.keep_alive(Duration::ZERO).await
+    }
+
+    /// Leases move when the seed says so, and not because the clock jumped between two real heartbeats.
+    async fn keep_alive(&self, through: Duration) -> anyhow::Result<()> {
+        for Process { desk, .. } in &self.processes {
+            desk.store.heartbeat(&desk.node, desk.now(), desk.now() + through + Duration::from_secs(8)).await?;
+        }
+        Ok(())
+    }
+
+    pub fn tick(&self) {
+        self.now.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Fires the timers that the store says are due, without waiting for the workers' next look.
+    pub async fn pass(&self, time: Duration) -> anyhow::Result<()> {
+        self.keep_alive(time).await?;
+        self.now.fetch_add(i64::try_from(time.as_millis())?, Ordering::Relaxed);
+        let desk = self.desk();
+        for id in desk.store.due(desk.now(), 100).await? {
+            desk.fire_timers(&id).await?;
+        }
+        Ok(())
+    }
+
+    /// Its workers stop wherever they are, its lease runs out, and another process starts.
+    pub async fn crash(&mut self, index: usize) -> anyhow::Result<()> {
+        let Process { desk, workers, .. } = self.processes.remove(index);
+        drop(workers);
+        desk.store.retire(&desk.node).await?;
+        desk.store.close().await;
+        self.add_process().await
+    }
+
+    pub async fn stop(self) -> anyhow::Result<()> {
+        for Process { desk, workers, .. } in self.processes {
+            drop(workers);
+            desk.store.close().await;
+        }
+        let Some((server, name)) = self.postgres else { return Ok(()) };
+        administer(&server, format!("DROP DATABASE {name} WITH (FORCE)")).await
+    }
+}
