@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
     desk::{Desk, DeskError, Served},
@@ -34,7 +34,13 @@ pub(super) async fn heartbeat(desk: &Desk) -> Stored<()> {
 pub(super) async fn keep_leases(desk: Arc<Desk>) {
     let mut beats_to_wait = 0;
     loop {
-        let outcome = match heartbeat(&desk).await {
+        let began = Instant::now();
+        let beat = heartbeat(&desk).await;
+        // A beat that outlasts an outage succeeds, but the other replicas' were held up just as long.
+        if began.elapsed() > LEASE / 2 {
+            beats_to_wait = BEATS_BEFORE_RECLAIMING;
+        }
+        let outcome = match beat {
             Ok(()) if beats_to_wait == 0 => reclaim(&desk).await,
             other => other.map(|()| false),
         };

@@ -237,6 +237,32 @@ async fn a_replica_paused_inside_a_transaction_loses_its_locks() {
     outlive(one, other, mock).await;
 }
 
+#[tokio::test]
+async fn a_database_that_stalls_moves_no_lease() {
+    let Some((one, _other, mut mock)) = two_replicas("").await else { return };
+    one.send("c", "Please post my invoice").await;
+    mock.model("billing").await.call("send_letter", json!({"text": "Invoice"}));
+    let posting = mock.tool("send_letter").await;
+    let mut database = PgConnection::connect(&one.site.database).await.unwrap();
+    sqlx::raw_sql("BEGIN; LOCK TABLE nodes IN EXCLUSIVE MODE").execute(&mut database).await.unwrap();
+    // Long enough for the heartbeats that are held up to be out of date too.
+    let lapsed = "SELECT MAX(alive_until) + 1200 < EXTRACT(EPOCH FROM clock_timestamp()) * 1000 FROM nodes";
+    eventually("the leases to lapse", async || sqlx::query_scalar(lapsed).fetch_one(&mut database).await.unwrap())
+        .await;
+    sqlx::raw_sql("COMMIT").execute(&mut database).await.unwrap();
+    let steady = jiff::Timestamp::now().as_millisecond() + 12_000;
+    eventually("several more heartbeats", async || {
+        let renewed = sqlx::query_scalar("SELECT COUNT(*) = 2 FROM nodes WHERE alive_until > $1").bind(steady);
+        renewed.fetch_one(&mut database).await.unwrap()
+    })
+    .await;
+
+    assert_eq!(column(&one.list("/v1/actions").await, "state"), ["started"]);
+    posting.ok(json!({"posted": true}));
+    mock.model("billing").await.finish("complete", "Posted.");
+    assert_eq!(one.settled("c").await["status"], "resolved");
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Link {
     Up,
