@@ -191,6 +191,11 @@ fn audit_writes(actions: &[Value], seen: &Seen) {
         let effects = if honours_keys { BTreeSet::from_iter(keys).len() } else { keys.len() };
         assert_eq!(effects, 1, "{task} was done more than once: {keys:?}");
     }
+    let answer_was_lost = |key: &str, task: &str| ledger[key]["state"] == "unknown" || keys_by_task[task].len() > 1;
+    let first_tries: BTreeMap<_, _> = seen.writes.iter().rev().map(|write| (&write.key, write)).collect();
+    let cut_short = first_tries.values().filter(|write| answer_was_lost(&write.key, &write.task));
+    let lives: BTreeSet<_> = cut_short.map(|write| write.life).collect();
+    println!("{} processes had sent a write whose answer they never stored", lives.len());
     let received: BTreeSet<_> = seen.writes.iter().map(|write| write.key.as_str()).collect();
     for tool in ["refund", "send_letter"] {
         let in_state =
