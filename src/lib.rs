@@ -25,3 +25,6 @@ mod triage;
 mod worker;
 
 pub use cli::run;
+
+#[cfg(test)]
+mod layers;

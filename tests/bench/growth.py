@@ -1,0 +1,96 @@
+#!/usr/bin/env python3
+"""Measure Baton against itself: a full database, a long conversation, and triage against its encoder.
+
+    python growth.py path/to/baton [stored] [long] [triage]
+
+It needs only Python and Node.js. Prints a JSON line for each measure.
+"""
+
+import itertools
+import json
+import os
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from bench import HERE, MOST_CONVERSATIONS, Process, cpu_ms, free_port, http, load, running, serving
+
+LONG_CONVERSATIONS = 20
+TRIAGED_TEXTS = 4000
+READS = (
+    "/v1/conversations?limit=50",
+    "/v1/conversations?owner=billing&status=resolved&priority=high&limit=50",
+    "/v1/conversations?owner=human&limit=50",
+    "/v1/conversations?waiting=true&limit=50",
+    "/v1/actions?state=unknown",
+    "/v1/stats",
+)
+
+
+def milliseconds(port: int, path: str, body: Any = None) -> float:
+    start = time.perf_counter()
+    answer = http(port, path, body)
+    assert body is None or b"Resolved:" in answer, answer
+    return (time.perf_counter() - start) * 1000
+
+
+def turn_cost(process: Process, port: int) -> dict[str, float]:
+    before = cpu_ms(process)
+    busy = load(port, 64, 5)
+    return {"cpu_ms": round((cpu_ms(process) - before) / busy["ok"], 3), "alone_ms": load(port, 1, 3)["p50"]}
+
+
+def stored(baton: str) -> dict[str, Any]:
+    with serving(baton) as (process, port, _):
+        empty = turn_cost(process, port)
+        filled = load(port, 128, 1800, MOST_CONVERSATIONS)["ok"]
+        full = turn_cost(process, port)
+        reads = {path: round(median(milliseconds(port, path) for _ in range(9)), 1) for path in READS}
+        return {"stored": filled, "empty": empty, "full": full, "read_ms": reads}
+
+
+def long(baton: str) -> dict[str, Any]:
+    with serving(baton) as (_, port, _):
+        times = [
+            [
+                milliseconds(port, f"/v1/conversations/long{c}/messages", {"text": f"And invoice {n}?"})
+                for n in range(1000)
+            ]
+            for c in range(LONG_CONVERSATIONS)
+        ]
+        # A run's history is cut back in blocks, so one message alone would show only one point of that cycle.
+        late = median(ms for one in times for ms in one[980:])
+        return {"message_10_ms": round(median(one[9] for one in times), 2), "messages_981_to_1000_ms": round(late, 2)}
+
+
+def triage(baton: str) -> dict[str, Any]:
+    examples = sorted((HERE / "../../src/sample/desk/examples").glob("*.txt"))
+    lines = [line for file in examples for line in file.read_text().splitlines() if line]
+    # Numbered, so that no text's vector is remembered.
+    texts = [f"{line} {n}" for n, line in zip(range(TRIAGED_TEXTS), itertools.cycle(lines))]
+    port, env = free_port(), {**os.environ, "RUST_LOG": "warn"}
+    command = [str(Path(baton).resolve()), "--listen", f"127.0.0.1:{port}"]
+    with tempfile.TemporaryDirectory() as folder, running(command, port, "/readyz", env=env, cwd=folder) as process:
+
+        def spent() -> tuple[float, float]:
+            threads = Path(f"/proc/{process.pid}/task").iterdir()
+            encoders = [thread.name for thread in threads if (thread / "comm").read_text().strip() == "encoder"]
+            return cpu_ms(process), sum(cpu_ms(process, f"task/{thread}") for thread in encoders)
+
+        before = spent()
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(lambda text: http(port, "/v1/triage", {"text": text}), texts))
+        whole, encoder = (after - start for start, after in zip(before, spent(), strict=True))
+        return {"triage_cpu_ms": round(whole / len(texts), 2), "encoder_cpu_ms": round(encoder / len(texts), 2)}
+
+
+if __name__ == "__main__":
+    measures = {"stored": stored, "long": long, "triage": triage}
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(measures):
+        sys.exit(__doc__)
+    for name in sys.argv[2:] or measures:
+        print(json.dumps(measures[name](sys.argv[1])), flush=True)
