@@ -29,6 +29,7 @@ struct Mark {
     turn: Option<(i64, usize)>,
     handoff_id: Option<String>,
     journal_length: i64,
+    pending_approvals: usize,
 }
 
 impl Mark {
@@ -38,6 +39,7 @@ impl Mark {
             turn: state.turn.as_ref().map(|turn| (turn.number, turn.read)),
             handoff_id: state.handoff_id().map(str::to_owned),
             journal_length: state.journal_length,
+            pending_approvals: state.pending_approvals().count(),
         }
     }
 }

@@ -23,6 +23,7 @@ pub(super) struct Move {
     pub summary: Option<String>,
     pub reason: Option<String>,
     pub by_staff: bool,
+    pub by_triage: bool,
     pub chain: Option<ChainPosition>,
     pub previous: Map,
     /// Why, if `to` turns out to be people.
@@ -96,7 +97,7 @@ impl Draft<'_> {
         }
         if kind == OwnerKind::Human && !was_with_people {
             let default = if step.by_staff { Escalation::Takeover } else { Escalation::Routed };
-            self.arrive_with_people(step.escalation.unwrap_or(default), &handoff.message, !step.by_staff);
+            self.arrive_with_people(step.escalation.unwrap_or(default), &handoff.message, !step.by_staff && !step.by_triage);
         }
         self.end_turn();
         Ok(handoff)

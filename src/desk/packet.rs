@@ -18,7 +18,7 @@ fn forwarded(specialist: &Specialist, state: &State) -> (crate::domain::Map, Vec
     specialist.forward_context.as_ref().unwrap_or(default).split(&state.context)
 }
 
-/// A consulted specialist gets the question, and of the customer's request only its details.
+/// A consulted specialist gets the question, and nothing of the customer's request.
 pub(super) fn consult_packet(
     settings: &Settings,
     specialist: &Specialist,

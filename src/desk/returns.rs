@@ -52,7 +52,7 @@ impl Draft<'_> {
             specialist: specialist.to_owned(),
             consulted_by,
             status,
-            reply: reply.filter(|text| !text.trim().is_empty()),
+            reply: reply.filter(|text| !text.trim().is_empty() && status != ReturnStatus::OutOfScope),
             summary,
             findings,
             evidence: ending.evidence,
@@ -79,7 +79,7 @@ impl Draft<'_> {
             self.hand_over(step)?;
             return Ok(packet);
         }
-        if let Some(reply) = packet.reply.as_ref().filter(|_| packet.status != ReturnStatus::OutOfScope) {
+        if let Some(reply) = &packet.reply {
             self.say(if kind == Some(OwnerKind::Human) { Role::Agent } else { Role::Assistant }, author, reply);
         }
         if kind == Some(OwnerKind::Worker) {

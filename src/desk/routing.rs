@@ -131,7 +131,7 @@ impl Draft<'_> {
             return self
                 .escalate(Escalation::HandoffLoop, &format!("{TRIAGE} chose {to}, which had just passed it on."));
         }
-        self.hand_over(Move { to, message: USUAL_TASK.to_owned(), ..Move::default() }).map(drop)
+        self.hand_over(Move { to, message: USUAL_TASK.to_owned(), by_triage: true, ..Move::default() }).map(drop)
     }
 
     fn unrouted(&mut self, open_request: Option<usize>) -> Drafted {
