@@ -37,20 +37,28 @@ fn imports_point_down_the_documented_list() {
     let page = fs::read_to_string(root.join("docs/architecture.md")).unwrap();
     let name = Regex::new("`([a-z]+)`").unwrap();
     let first_cells = page.lines().filter_map(|line| line.strip_prefix("| ")?.split('|').next());
-    let listed: Vec<_> = first_cells.flat_map(|cell| name.captures_iter(cell)).map(|found| found[1].to_owned()).collect();
+    let listed: Vec<_> =
+        first_cells.flat_map(|cell| name.captures_iter(cell)).map(|found| found[1].to_owned()).collect();
     let rank: HashMap<_, _> = listed.iter().zip(0..).collect();
 
     let declared = Regex::new(r"(?m)^mod (\w+);").unwrap();
     let library = fs::read_to_string(root.join("src/lib.rs")).unwrap();
-    for module in declared.captures_iter(library.split("#[cfg(test)]").next().unwrap()).map(|found| found[1].to_owned()) {
+    for module in declared.captures_iter(library.split("#[cfg(test)]").next().unwrap()).map(|found| found[1].to_owned())
+    {
         let own = rank.get(&module).unwrap_or_else(|| panic!("`{module}` is not on the architecture page"));
         let path = root.join("src").join(&module);
         for source in sources(&path).into_iter().chain(sources(&path.with_extension("rs"))) {
             for used in imported_modules(&source) {
-                assert!(rank.get(&used).is_none_or(|other| other >= own), "`{module}` imports `{used}`, which is above it");
+                assert!(
+                    rank.get(&used).is_none_or(|other| other >= own),
+                    "`{module}` imports `{used}`, which is above it"
+                );
             }
             assert!(module == "store" || !source.contains("sqlx::"), "`{module}` uses sqlx");
-            assert!(["http", "console", "sample"].contains(&&*module) || !source.contains("axum::"), "`{module}` uses axum");
+            assert!(
+                ["http", "console", "sample"].contains(&&*module) || !source.contains("axum::"),
+                "`{module}` uses axum"
+            );
         }
     }
 }

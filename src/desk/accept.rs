@@ -313,7 +313,11 @@ impl Draft<'_> {
                 }
                 self.owner_answered(actor);
             }
-            (None, Role::Assistant) => self.owner_answered(actor),
+            (None, Role::Assistant) => {
+                self.owner_answered(actor);
+                // It still owes a return packet.
+                self.start_owners_deadline();
+            }
             (None, Role::Note) => {}
         }
         Ok((message, number))
@@ -341,6 +345,7 @@ impl Draft<'_> {
                 // Baton owes nothing here, so this was no turn.
                 self.read_into_request(usize::MAX);
                 self.state.turn = None;
+                self.state.assignment.iter_mut().for_each(|assignment| assignment.unanswered += 1);
                 self.await_owner();
                 Ok(())
             }

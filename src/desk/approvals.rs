@@ -8,7 +8,8 @@ use super::{
     ledger::news,
 };
 use crate::domain::{
-    Action, ActionState, Approval, ApprovalState, CallResult, FaultKind, Happened, Item, Notice, OpenCall, Stage,
+    Action, ActionState, Approval, ApprovalState, CallResult, FaultKind, Happened, Item, Notice, OpenCall, OwnerKind,
+    Stage,
 };
 
 impl Desk {
@@ -100,7 +101,10 @@ impl Draft<'_> {
         let OpenCall { action, caller, meanwhile, .. } = self.state.calls.remove(index);
         if state != ApprovalState::Cancelled {
             self.note_failure(&action.specialist, &action.tool, message);
-            if !self.state.owned_outside() {
+            // Baton does not talk over a person, so it is theirs to tell.
+            if self.state.owner_kind() == Some(OwnerKind::Human) {
+                self.await_owner();
+            } else {
                 self.notify(notice);
             }
         }

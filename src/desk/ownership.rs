@@ -83,6 +83,7 @@ impl Draft<'_> {
             chain: step.chain,
             journal_from: self.state.journal_length,
             awaited_since: (kind != OwnerKind::Worker).then(|| self.state.waiting_since().unwrap_or(self.now)),
+            unanswered: 0,
             expires_at: accept_within.map(|within| self.now + within),
         });
         self.state.case.settled = false;
@@ -97,7 +98,11 @@ impl Draft<'_> {
         }
         if kind == OwnerKind::Human && !was_with_people {
             let default = if step.by_staff { Escalation::Takeover } else { Escalation::Routed };
-            self.arrive_with_people(step.escalation.unwrap_or(default), &handoff.message, !step.by_staff && !step.by_triage);
+            self.arrive_with_people(
+                step.escalation.unwrap_or(default),
+                &handoff.message,
+                !step.by_staff && !step.by_triage,
+            );
         }
         self.end_turn();
         Ok(handoff)
@@ -218,14 +223,20 @@ impl Draft<'_> {
 
     /// A person or an outside bot owes the customer an answer.
     pub(super) fn await_owner(&mut self) {
+        if let Some(assignment) = &mut self.state.assignment {
+            assignment.awaited_since.get_or_insert(self.now);
+        }
+        self.start_owners_deadline();
+    }
+
+    pub(super) fn start_owners_deadline(&mut self) {
         let owner = self.state.owner_name().and_then(|name| self.settings.specialists.get(name));
         let default = (self.state.owner_kind() == Some(OwnerKind::External)).then_some(BOT_ANSWERS_WITHIN);
         let within = owner.and_then(|owner| owner.answer_within).map(|span| span.0).or(default);
-        if let Some(assignment) = &mut self.state.assignment {
-            assignment.awaited_since.get_or_insert(self.now);
-            if assignment.handoff.state != HandoffState::Offered {
-                assignment.expires_at = assignment.expires_at.or(within.map(|within| self.now + within));
-            }
+        if let Some(assignment) =
+            self.state.assignment.as_mut().filter(|offer| offer.handoff.state != HandoffState::Offered)
+        {
+            assignment.expires_at = assignment.expires_at.or(within.map(|within| self.now + within));
         }
     }
 
@@ -233,7 +244,7 @@ impl Draft<'_> {
     pub(super) fn owner_answered(&mut self, actor: &Actor) {
         self.answer_offer(HandoffState::Accepted, Some(&actor.name), None);
         if let Some(assignment) = &mut self.state.assignment {
-            (assignment.awaited_since, assignment.expires_at) = (None, None);
+            (assignment.awaited_since, assignment.unanswered, assignment.expires_at) = (None, 0, None);
         }
     }
 

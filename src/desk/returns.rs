@@ -26,7 +26,7 @@ pub(super) fn fields(packet: &ReturnPacket) -> Map {
     }
 }
 
-fn is_critical(packet: &ReturnPacket) -> bool {
+pub(super) fn is_critical(packet: &ReturnPacket) -> bool {
     packet.findings.first().is_some_and(|finding| finding.severity == Priority::Critical)
 }
 
@@ -115,7 +115,7 @@ impl Draft<'_> {
         Ok(())
     }
 
-    fn blocked(&mut self, packet: &ReturnPacket) -> Drafted {
+    pub(super) fn blocked(&mut self, packet: &ReturnPacket) -> Drafted {
         let reason = if is_critical(packet) { Escalation::CriticalFinding } else { Escalation::Blocked };
         let detail = packet.summary.iter().chain(&packet.remaining_work).cloned().collect::<Vec<_>>().join(" ");
         let step = Move { previous: fields(packet), ..Move::to_people(reason, &detail) };
@@ -130,7 +130,8 @@ impl Draft<'_> {
         if changes_topic {
             self.change_topic();
         }
-        self.state.case.hops += 1;
+        let by_people = self.state.owner_kind() == Some(OwnerKind::Human);
+        self.state.case.hops = if by_people { 0 } else { self.state.case.hops + 1 };
         if self.state.case.hops > self.settings.limits.hops {
             return self.escalate(Escalation::HopBudget, "");
         }

@@ -119,7 +119,8 @@ impl Draft<'_> {
         };
         self.read_into_request(count);
         self.record_decision(decision);
-        if decision.wants_human {
+        // Plain words for it were honoured when they arrived, and must not undo a person's handing back.
+        if decision.wants_human && count > 0 && !intake::wants_human(&self.request().text()) {
             return self.escalate(Escalation::CustomerAsked, "");
         }
         let Some(to) = decision.category.clone() else { return self.unrouted(continued) };

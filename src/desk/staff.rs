@@ -180,11 +180,12 @@ impl Desk {
 impl Draft<'_> {
     pub(super) fn reset(&mut self) {
         if self.state.owner.is_some() {
+            let unanswered = self.state.assignment.as_ref().map_or(0, |assignment| assignment.unanswered);
             self.release("It was reset.");
             (self.state.case.hops, self.state.case.clarified) = (0, false);
             match &mut self.state.turn {
                 Some(turn) => turn.visited.clear(),
-                None => self.state.request = None,
+                None => self.keep_only_unanswered(unanswered),
             }
         }
     }
@@ -199,6 +200,16 @@ impl Draft<'_> {
             self.release("It was closed.");
             (self.state.request, self.state.open_requests) = (None, Vec::new());
             self.emit(Happened::CaseClosed { by: actor.name.clone(), comment: comment.map(str::to_owned) });
+        }
+    }
+
+    /// What the customer wrote to the last owner and got no answer to goes to triage now; the rest is history.
+    fn keep_only_unanswered(&mut self, count: usize) {
+        let mut texts = self.state.request.take().map(|request| request.texts).unwrap_or_default();
+        let texts = texts.split_off(texts.len().saturating_sub(count));
+        if !texts.is_empty() {
+            self.request().texts = texts;
+            self.open_turn(self.now);
         }
     }
 
@@ -229,9 +240,10 @@ impl Draft<'_> {
         let owner = self.state.owner_name().unwrap_or_default().to_owned();
         let is_bot = self.state.owner_kind() == Some(OwnerKind::External);
         let assignment = self.state.assignment.as_ref();
-        let owes_answer =
-            assignment.is_some_and(|assignment| assignment.awaited_since.is_some() && assignment.chain.is_none());
-        let answers = matches!(report.status, ReturnStatus::Complete | ReturnStatus::NeedsInput);
+        let owes_answer = assignment.is_some_and(|assignment| assignment.awaited_since.is_some());
+        let passes_on = assignment.is_some_and(|assignment| self.desk.is_early_phase(assignment));
+        let answers =
+            report.status == ReturnStatus::NeedsInput || (report.status == ReturnStatus::Complete && !passes_on);
         if is_bot && owes_answer && answers && report.reply.as_deref().is_none_or(|text| text.trim().is_empty()) {
             return Err(DeskError::invalid("reply", "The customer is waiting, so this needs a reply.").into());
         }

@@ -15,8 +15,8 @@ use super::{
 };
 use crate::{
     domain::{
-        Action, CallFault, CallResult, Caller, Effect, Entry, Escalation, FaultKind, HandoffPacket, Happened, Item,
-        OpenCall, OwnerKind, Role, State,
+        Action, Assignment, CallFault, CallResult, Caller, Effect, Entry, Escalation, FaultKind, HandoffPacket,
+        Happened, Item, OpenCall, OwnerKind, Role, Stage, State,
     },
     specialist::{CONSULT, Ending, READ_ARTIFACT, Run, Standing, Step, Transfer},
 };
@@ -50,6 +50,12 @@ pub(super) enum Next {
 }
 
 impl Desk {
+    pub(super) fn is_early_phase(&self, assignment: &Assignment) -> bool {
+        assignment.chain.as_ref().is_some_and(|position| {
+            self.settings.chains.get(&position.chain).is_some_and(|chain| position.phase + 1 < chain.phases.len())
+        })
+    }
+
     /// Gives `with` all that the owner, or the specialist that it consults, can know.
     pub(super) fn with_run<T>(
         &self,
@@ -63,9 +69,7 @@ impl Desk {
         let specialist = settings.specialists.get(name)?;
         let consult: Option<HandoffPacket> =
             consulted.map(|_| consult_packet(settings, specialist, state, &assignment.handoff.packet));
-        let early_phase = assignment.chain.as_ref().is_some_and(|position| {
-            settings.chains.get(&position.chain).is_some_and(|chain| position.phase + 1 < chain.phases.len())
-        });
+
         let run = Run {
             settings,
             specialist,
@@ -79,7 +83,7 @@ impl Desk {
                 .collect(),
             standing: match () {
                 () if consulted.is_some() => Standing::Consulted,
-                () if early_phase => Standing::EarlyPhase,
+                () if self.is_early_phase(assignment) => Standing::EarlyPhase,
                 () if assignment.by_staff => Standing::ChosenByStaff,
                 () => Standing::Owner,
             },
@@ -100,7 +104,7 @@ impl Draft<'_> {
     }
 
     fn step(&mut self) -> Drafted<Option<Next>> {
-        if let Some(index) = self.state.calls.iter().position(|call| call.approval().is_none()) {
+        if let Some(index) = self.next_call() {
             return self.continue_call(index);
         }
         self.replace_removed_owner()?;
@@ -127,6 +131,12 @@ impl Draft<'_> {
                 Ok(None)
             }
         }
+    }
+
+    /// One that has started comes first: an approved one may be waiting for its key.
+    fn next_call(&self) -> Option<usize> {
+        let position = |wanted: fn(&Stage) -> bool| self.state.calls.iter().position(|call| wanted(&call.stage));
+        position(|stage| matches!(stage, Stage::Started { .. })).or_else(|| position(|stage| *stage == Stage::Approved))
     }
 
     pub(super) fn run<T: Default>(&self, consulted: Option<&str>, with: impl FnOnce(&Run<'_>) -> T) -> Drafted<T> {
@@ -250,7 +260,10 @@ impl Draft<'_> {
         );
         let mut answer = returns::fields(&packet);
         answer.retain(|name, _| !matches!(name.as_str(), "id" | "handoff_id" | "consulted_by" | "created_at"));
-        self.emit(Happened::Returned(Box::new(packet)));
+        self.emit(Happened::Returned(Box::new(packet.clone())));
+        if returns::is_critical(&packet) {
+            return self.blocked(&packet);
+        }
         match self.run(None, |run| Some(run.next()))? {
             Some(Step::Consult { call_id, to, .. }) => {
                 self.write_down(

@@ -117,6 +117,8 @@ pub struct Assignment {
     pub journal_from: i64,
     /// Since when a person or an outside bot has owed an answer.
     pub awaited_since: Option<Time>,
+    /// How many messages the customer has written to that person or bot since its last answer.
+    pub unanswered: usize,
     /// When an offer or an owed answer passes to the fallback.
     pub expires_at: Option<Time>,
 }

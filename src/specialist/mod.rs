@@ -200,6 +200,10 @@ impl<'a> Run<'a> {
     }
 
     fn without_model(&self, why_blocked: &str) -> Step {
+        // An article would say nothing of what has just been done.
+        if self.writes().next().is_some() {
+            return self.finish(Report::blocked(why_blocked));
+        }
         if let Some(article) = self.article() {
             return self.finish(Report {
                 summary: vec![format!("Answered from the help article \"{}\".", article.title)],

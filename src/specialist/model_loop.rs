@@ -168,7 +168,9 @@ fn decode(mut arguments: Map) -> Result<Report, String> {
 fn verify(run: &Run<'_>, since: &[&Item], call: &ToolCall, report: &Report) -> Result<Option<Step>, String> {
     for name in run.specialist.checks.iter().filter(|_| report.status == ReturnStatus::Complete) {
         let check = &run.settings.checks[name];
-        let Some(scope) = checks::scope(run, since, check, run.packet.extracted_info.clone()) else { continue };
+        let Some(scope) = checks::scope(run, run.this_request(), check, run.packet.extracted_info.clone()) else {
+            continue;
+        };
         let call_id = format!("{CHECK_CALL}{}:{name}", call.id);
         match results(since).rfind(|result| result.call_id == call_id) {
             Some(result) => checks::verdict(check, scope, result)?,

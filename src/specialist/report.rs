@@ -4,8 +4,8 @@ use super::{Run, Step, ends_request, results};
 use crate::{
     config::Article,
     domain::{
-        ActionState, ActionTaken, Effect, Evidence, EvidenceKind, FaultKind, Finding, Priority, Report, ReturnStatus,
-        clip,
+        ActionState, ActionTaken, Effect, Evidence, EvidenceKind, FaultKind, Finding, Item, Priority, Report,
+        ReturnStatus, clip,
     },
 };
 
@@ -66,20 +66,37 @@ impl Run<'_> {
         evidence(&cited, &actions.cloned().collect::<Vec<_>>(), &self.specialist.articles)
     }
 
-    /// A write of this turn that failed, and that no later call of the same tool made good.
+    /// This turn's writes.
+    pub(super) fn writes(&self) -> impl Iterator<Item = &ActionTaken> {
+        let actions = results(self.this_turn()).filter_map(|result| result.action.as_ref());
+        actions.filter(|action| action.effect == Effect::Write)
+    }
+
+    /// A write of this turn that failed, and that no later call for the same thing made good.
     pub(super) fn failed_write(&self) -> Option<&str> {
-        let writes: Vec<_> = results(self.this_turn()).filter_map(|result| result.action.as_ref()).collect();
-        let latest = |tool: &str| writes.iter().rfind(|action| action.tool == tool).map(|action| action.state);
-        let failed = writes
-            .iter()
-            .find(|action| action.effect == Effect::Write && latest(&action.tool) != Some(ActionState::Succeeded));
-        failed.map(|action| action.tool.as_str())
+        let last_try = |action: &ActionTaken| {
+            let names =
+                self.settings.tools.get(&action.tool).and_then(|tool| tool.once_per.as_deref()).unwrap_or_default();
+            let same_thing = |other: &&ActionTaken| {
+                other.tool == action.tool
+                    && names.iter().all(|name| other.arguments.get(name) == action.arguments.get(name))
+            };
+            self.writes().filter(same_thing).last().map(|last| last.state)
+        };
+        self.writes().find(|action| last_try(action) != Some(ActionState::Succeeded)).map(|action| action.tool.as_str())
+    }
+
+    /// What has happened since a request was last ended.
+    pub(super) fn this_request(&self) -> &[&Item] {
+        self.items.rsplit(|item| ends_request(item)).next().unwrap_or_default()
     }
 
     /// The calls that ran for the present request.
     pub(super) fn actions(&self) -> Vec<ActionTaken> {
-        let request = self.items.rsplit(|item| ends_request(item)).next().unwrap_or_default();
-        results(request).filter(|result| !result.repeated).filter_map(|result| result.action.clone()).collect()
+        results(self.this_request())
+            .filter(|result| !result.repeated)
+            .filter_map(|result| result.action.clone())
+            .collect()
     }
 
     pub(super) fn finish(&self, mut report: Report) -> Step {

@@ -222,3 +222,16 @@ async fn a_message_id_names_one_message_in_one_conversation() {
     keyed("k-1", "something else").await.refused(409, "id_reused");
     assert_eq!(baton.its("k", "messages").await.len(), 2);
 }
+
+#[tokio::test]
+async fn an_approved_call_does_not_starve_the_one_that_holds_its_key() {
+    let (baton, mut mock) = mock::start("tools.refund.idempotent = false").await;
+    ask_for_refund(&baton, &mut mock, "c", 250).await;
+    let approval = baton.event("c", "approval.requested").await;
+    baton.delete("/v1/conversations/c/owner").await.ok();
+    ask_for_refund(&baton, &mut mock, "c", 5).await;
+    let under_way = mock.tool("refund").await;
+    decide(&baton, &approval, "approve").await.ok();
+    under_way.answer(500, json!({}));
+    assert_eq!(baton.event("c", "conversation.escalated").await["reason"], "unknown_outcome");
+}

@@ -189,3 +189,14 @@ async fn a_failed_read_is_retried_once_reported_and_remembered() {
     assert_eq!(failures.iter().map(|failure| failure["count"].as_u64().unwrap()).sum::<u64>(), 13);
     assert!(failures.len() < 13 && json!(failures).to_string().contains("fault 11"));
 }
+
+#[tokio::test]
+async fn one_refund_does_not_make_good_the_failure_of_another() {
+    let (baton, mut mock) = mock::start("").await;
+    baton.send("c", "refund both").await;
+    mock.model("billing").await.call_all(&["A", "B"].map(|id| ("refund", json!({"invoice": id, "amount": 5}))));
+    mock.tool("refund").await.answer(422, json!({}));
+    mock.tool("refund").await.ok(json!({}));
+    mock.model("billing").await.finish("complete", "Both refunded.");
+    assert!(mock.model("billing").await.last().contains("not `complete`"));
+}

@@ -130,3 +130,26 @@ async fn consent_that_is_withdrawn_before_the_write_stops_it() {
     baton.settled("c").await;
     assert_eq!(baton.replies("c").await.pop().unwrap(), "Refunded {{ 7 * 7 }}.");
 }
+
+#[tokio::test]
+async fn a_check_still_runs_when_a_question_came_between() {
+    let (baton, mut mock) = mock::start(CHECK).await;
+    baton.send("c", "charged twice").await;
+    mock.model("billing").await.call("refund", json!({"invoice": "A", "amount": 5}));
+    mock.tool("refund").await.ok(json!({}));
+    mock.model("billing").await.say("Anything else?");
+    baton.settled("c").await;
+    baton.send("c", "no").await;
+    mock.model("billing").await.finish("complete", "Bye.");
+    mock.tool("lookup").await;
+}
+
+#[tokio::test]
+async fn a_consulted_specialists_critical_finding_goes_to_a_person() {
+    let (baton, mut mock) = mock::start("specialists.billing.consults = ['technical']").await;
+    baton.send("c", "charged twice").await;
+    mock.model("billing").await.call("consult_technical", json!({"message": "Any sign of fraud?"}));
+    let findings = json!([{"severity": "critical", "text": "The account is taken over."}]);
+    mock.model("technical").await.call("finish", json!({"status": "complete", "reply": "Yes.", "findings": findings}));
+    assert_eq!(baton.event("c", "conversation.escalated").await["reason"], "critical_finding");
+}

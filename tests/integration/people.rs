@@ -110,3 +110,36 @@ async fn a_person_is_given_the_facts_and_can_hand_back() {
     let technical = mock.model("technical").await;
     assert!(technical.has("no such invoice") && technical.packet()["pending_approvals"].is_null());
 }
+
+#[tokio::test]
+async fn a_bot_that_only_replies_still_owes_a_return_packet() {
+    let (baton, _mock) = mock::start(&desk("answer_within = '1ms'")).await;
+    baton.say("c", "where is my parcel").await;
+    baton.act("c", "messages", json!({"role": "assistant", "text": "Looking into it."})).await.ok();
+    assert_eq!(baton.event("c", "conversation.escalated").await["reason"], "offer_expired");
+}
+
+#[tokio::test]
+async fn what_a_person_leaves_unanswered_goes_to_triage() {
+    let (baton, mut mock) = mock::start("").await;
+    baton.say("reset", "I want a person").await;
+    baton.say("reset", "the app is broken").await;
+    baton.delete("/v1/conversations/reset/owner").await.ok();
+    assert_eq!(mock.model("technical").await.packet()["customer_query"], "the app is broken");
+
+    baton.say("back", "I want a person, I was charged twice").await;
+    baton.act("back", "return-packets", json!({"status": "out_of_scope"})).await.ok();
+    mock.model("billing").await;
+}
+
+#[tokio::test]
+async fn a_rejection_under_a_person_is_theirs_to_tell() {
+    let (baton, mut mock) = mock::start("").await;
+    baton.send("c", "refund it").await;
+    mock.model("billing").await.call("refund", json!({"invoice": "A", "amount": 250}));
+    let approval = baton.event("c", "approval.requested").await;
+    baton.act("c", "messages", json!({"role": "agent", "text": "Let me see."})).await.ok();
+    baton.post(&format!("/v1/approvals/{}/reject", approval["id"].as_str().unwrap()), json!({})).await.ok();
+    assert_eq!(baton.conversation("c").await["status"], "waiting_for_owner");
+    assert_eq!(baton.replies("c").await.len(), 1);
+}
