@@ -42,6 +42,7 @@ pub enum Standing {
 }
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "one step exists at a time, and briefly")]
 pub enum Step {
     /// There is nothing to do until someone writes.
     Listen,

@@ -92,7 +92,7 @@ impl Classifier {
         let overruled: HashSet<String> = corrections.iter().map(|each| each.text.to_lowercase()).collect();
         let stands = |example: &Arc<Example>| !overruled.contains(&example.text.to_lowercase());
         if self.size() + corrections.len() <= QUICK_FIT {
-            let examples = self.ridge.examples.iter().cloned().filter(stands).chain(corrections);
+            let examples = self.ridge.examples.iter().filter(|example| stands(example)).cloned().chain(corrections);
             return Classifier::fit(examples.collect(), self.classes);
         }
 

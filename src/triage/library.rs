@@ -93,7 +93,7 @@ fn foreign_examples(settings: &Settings, name: &str, specialist: &Specialist) ->
         procedures(settings, specialist).flat_map(|(_, each)| &each.examples).chain(questions).collect();
     // A specialist behind a chain or a handoff gets texts that were first routed to another.
     let others = settings.routes().into_iter().filter(|route| {
-        let passes_on = settings.specialists.get(&route.name).is_none() || specialist.internal;
+        let passes_on = !settings.specialists.contains_key(&route.name) || specialist.internal;
         route.name != name && !passes_on
     });
     let texts = others.flat_map(|route| route.examples).chain(settings.triage.out_of_scope.iter().cloned());
