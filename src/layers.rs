@@ -56,7 +56,7 @@ fn imports_point_down_the_documented_list() {
             }
             assert!(module == "store" || !source.contains("sqlx::"), "`{module}` uses sqlx");
             assert!(
-                ["http", "console", "sample"].contains(&&*module) || !source.contains("axum::"),
+                ["http", "console", "sample", "scenario"].contains(&&*module) || !source.contains("axum::"),
                 "`{module}` uses axum"
             );
         }

@@ -316,6 +316,7 @@ async fn late_events_do_not_undo_newer_ones() {
     bot.hear(customer(1, "pending", "About my invoice")).await;
     assert_eq!(bot.baton.owner(ID).await, "human");
 
+    bot.hear(staff(2, "open", "It is paid.")).await;
     bot.hear(became(5, "pending")).await;
     bot.hear(staff(4, "open", "Back to the bot with you.")).await;
     bot.hear(became(3, "open")).await;
@@ -325,8 +326,17 @@ async fn late_events_do_not_undo_newer_ones() {
     bot.hear(staff(7, "pending", "Goodbye.")).await;
     bot.hear(customer(6, "pending", "That invoice is fine")).await;
     assert_eq!(bot.baton.conversation(ID).await["status"], "closed");
-    assert_eq!(bot.texts().await.len(), 4);
+    assert_eq!(bot.texts().await.len(), 5);
     bot.is_silent().await;
+}
+
+#[tokio::test]
+async fn a_return_to_the_bot_answers_what_staff_left_unanswered() {
+    let mut bot = Bot::start(SIGNED).await;
+    bot.hear(became(1, "open")).await;
+    bot.hear(customer(2, "open", "About my invoice")).await;
+    bot.hear(became(3, "pending")).await;
+    assert!(bot.model.model("billing").await.has("About my invoice"));
 }
 
 #[tokio::test]

@@ -23,6 +23,7 @@ mod providers;
 mod replicas;
 mod sample_desk;
 mod spec;
+mod stored;
 mod streams;
 mod waiting;
 mod webhooks;

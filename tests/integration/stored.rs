@@ -1,0 +1,133 @@
+//! Databases that earlier versions wrote open whole. `tests/fixtures` has one for each stored format, with its desk,
+//! its key and what the API said of it then.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use crate::{
+    harness::{Client, Site, column},
+    mock::{self, Mock},
+};
+
+/// Nothing may run out, however late the file is opened.
+const TIMELESS: &str = "limits = { turn_deadline = '36000d', idle_time = '36000d', approval_expiry = '36000d' }";
+
+fn fixtures() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")
+}
+
+fn first_message() -> Value {
+    json!({"id": "m1", "text": "refund my invoice ✓", "customer": {"id": "cus_1"}, "context": {"tenant": "t"}})
+}
+
+async fn all_that_is_stored(baton: &Client) -> Map<String, Value> {
+    let mut lists = vec!["/v1/actions".to_owned(), "/v1/approvals".to_owned(), "/v1/corrections".to_owned()];
+    let mut records = Vec::new();
+    for id in column(&baton.list("/v1/conversations").await, "id") {
+        let its = ["messages", "events", "handoffs", "return-packets"];
+        lists.extend(its.map(|list| format!("/v1/conversations/{id}/{list}")));
+        let messages = baton.its(&id, "messages").await;
+        records.extend(
+            messages.iter().filter_map(|each| Some(format!("/v1/artifacts/{}", each["original"]["id"].as_str()?))),
+        );
+        // That one goes on as soon as the file is opened.
+        records.extend((id != "halfway").then(|| format!("/v1/conversations/{id}")));
+    }
+    let mut answers = Map::new();
+    for path in lists {
+        answers.insert(path.clone(), baton.list(&path).await.into());
+    }
+    for path in records {
+        answers.insert(path.clone(), baton.get(&path).await.ok());
+    }
+    answers
+}
+
+/// Later versions may add fields, and lists may have grown.
+fn assert_kept(then: &Value, now: &Value, at: &str) {
+    match then {
+        Value::Object(fields) => {
+            fields.iter().for_each(|(name, then)| assert_kept(then, &now[name], &format!("{at} {name}")))
+        }
+        Value::Array(items) => {
+            (0..).zip(items).for_each(|(index, then)| assert_kept(then, &now[index], &format!("{at} {index}")))
+        }
+        _ => assert_eq!(then, now, "{at}"),
+    }
+}
+
+#[tokio::test]
+async fn the_first_format_opens_whole_and_its_work_goes_on() {
+    let then: Value = serde_json::from_slice(&std::fs::read(fixtures().join("format-1.json")).unwrap()).unwrap();
+    let (site, mut mock) = (Site::on_sqlite(), Mock::start().await);
+    std::fs::copy(fixtures().join("format-1.db"), site.path("baton.db")).unwrap();
+    site.write("baton.toml", &then["desk"].as_str().unwrap().replace("MOCK", &mock.url));
+    let server = site.serve().await;
+    let baton = server.with_key(then["key"].as_str().unwrap());
+    assert_kept(&then["answers"], &all_that_is_stored(&baton).await.into(), "");
+
+    let resumed = mock.model("billing").await;
+    assert!(resumed.last().contains("looked-up"), "{}", resumed.last());
+    resumed.finish("complete", "It is paid.");
+    assert_eq!(baton.settled("halfway").await["status"], "resolved");
+
+    let repeat = baton.act("paid", "messages", first_message()).await.ok();
+    assert_eq!(repeat["replies"][0]["text"], "Refunded.");
+    baton.send("again", "refund").await;
+    mock.model("billing").await.call("refund", json!({"invoice": "A", "amount": 5}));
+    assert!(mock.model("billing").await.last().contains("R-1"));
+
+    let approval = column(&baton.list("/v1/approvals").await, "id").remove(0);
+    baton.post(&format!("/v1/approvals/{approval}/approve"), json!({})).await.ok();
+    assert_eq!(mock.tool("refund").await.body, json!({"invoice": "B", "amount": 480, "customer_id": "cus_1"}));
+}
+
+#[tokio::test]
+#[ignore = "run it once for each new format, as docs/testing.md says"]
+async fn write_fixture() {
+    let migrations =
+        std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("migrations/sqlite")).unwrap().count();
+    let file = fixtures().join(format!("format-{migrations}.db"));
+    let (site, mut mock) = (Site::on_sqlite(), Mock::start().await);
+    site.write("baton.toml", &mock.config(TIMELESS));
+    let key = site.key(&["--role", "admin"]).await;
+    let server = site.serve().await;
+    let baton = server.with_key(&key);
+
+    baton.act("paid", "messages?wait=0", first_message()).await.ok();
+    mock.model("billing").await.call("refund", json!({"invoice": "A", "amount": 5}));
+    mock.tool("refund").await.ok(json!({"receipt": "R-1"}));
+    mock.model("billing").await.finish("complete", "Refunded.");
+    baton.settled("paid").await;
+
+    baton.send("held", "refund the large invoice").await;
+    mock.model("billing").await.call("refund", json!({"invoice": "B", "amount": 480}));
+    baton.settled("held").await;
+
+    baton.send("unknown", &format!("post my invoice {}", "and a long log ".repeat(300))).await;
+    mock.model("billing").await.call("send_letter", json!({"text": "Your invoice."}));
+    mock.tool("send_letter").await.answer(500, json!({}));
+    baton.settled("unknown").await;
+    baton.act("unknown", "messages", json!({"role": "note", "text": "Ask the post room."})).await.ok();
+    baton.act("unknown", "messages", json!({"role": "agent", "text": "I am looking into it."})).await.ok();
+
+    baton.send("corrected", "the invoice page is blank").await;
+    mock.model("billing").await.finish("needs_input", "Which invoice?");
+    baton.settled("corrected").await;
+    baton.act("corrected", "corrections", json!({"category": "technical"})).await.ok();
+    mock.model("technical").await.finish("complete", "It is mended.");
+    baton.settled("corrected").await;
+    baton.act("corrected", "close", json!({})).await.ok();
+
+    baton.send("halfway", "is my invoice paid?").await;
+    mock.model("billing").await.call("lookup", json!({"invoice": "C"}));
+    mock.tool("lookup").await.ok(json!({"state": "looked-up"}));
+    let _never_answered = mock.model("billing").await;
+
+    std::fs::create_dir_all(fixtures()).unwrap();
+    let ran = site.run(&["backup", file.to_str().unwrap()]).await;
+    assert!(ran.ok, "{}", ran.stderr);
+    let then = json!({"desk": mock::desk_with(TIMELESS), "key": key, "answers": all_that_is_stored(&baton).await});
+    std::fs::write(file.with_extension("json"), format!("{then:#}\n")).unwrap();
+}
