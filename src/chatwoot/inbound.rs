@@ -33,6 +33,8 @@ pub struct Said {
     pub author: String,
     pub text: String,
     pub automatic: bool,
+    /// The contact's id, in an email inbox.
+    pub mail_sender: Option<u64>,
     /// Only for a contact whose identity Chatwoot has verified.
     pub customer_id: Option<String>,
     pub context: Map,
@@ -93,6 +95,7 @@ fn said(event: &Value) -> Option<Said> {
         author: name(&event["sender"]["name"]).unwrap_or_else(|| "staff".to_owned()),
         text: if role == Role::Agent { clip(&whole, MOST_STAFF_TEXT_BYTES) } else { whole },
         automatic: event["content_attributes"]["email"]["auto_reply"] == true,
+        mail_sender: event["sender"]["id"].as_u64().filter(|_| conversation["channel"] == "Channel::Email"),
         customer_id: name(&meta["sender"]["identifier"]).filter(|_| meta["hmac_verified"] == true),
         context: Map::from_iter([("chatwoot".to_owned(), origin)]),
     })

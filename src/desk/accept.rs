@@ -1,6 +1,6 @@
 //! Taking messages in.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::sync::{Arc, OnceLock, atomic::Ordering};
 
 use serde_json::json;
 
@@ -49,7 +49,8 @@ pub(super) struct Prepared {
     pub cleaned: Cleaned,
     details: Map,
     language: Option<&'static str>,
-    pub ignored_because: Option<&'static str>,
+    /// Found out on first need, so that neither a repeat nor imported history counts against the cap.
+    past_senders_cap: OnceLock<bool>,
     /// Triage's local view, when the customer asks for a person.
     wants_human: Option<TriageDecision>,
 }
@@ -81,19 +82,13 @@ impl Desk {
             }
             _ => clean_within(text.clone(), *format, MOST_STAFF_TEXT_BYTES).await?,
         };
-        let capped = || cleaned.sender.as_ref().is_some_and(|sender| self.mail_cap.check_key(sender).is_err());
-        let ignored_because = match () {
-            () if cleaned.automatic => Some("automatic mail"),
-            () if *role == Role::Customer && capped() => Some("past its sender's cap"),
-            () => None,
-        };
         let mut wants_human = None;
         if *role == Role::Customer && intake::wants_human(&cleaned.text) {
             let input = Input { text: &cleaned.text, customer: customer.as_ref(), context, language: None };
             wants_human = Some(self.triage.decide_locally(&input).await);
         }
         let (details, language) = (triage::details(&self.settings, &cleaned.text), intake::language(&cleaned.text));
-        Ok(Prepared { cleaned, details, language, ignored_because, wants_human })
+        Ok(Prepared { cleaned, details, language, past_senders_cap: OnceLock::new(), wants_human })
     }
 
     pub(super) fn admit(&self) -> Served<Load> {
@@ -181,6 +176,10 @@ impl Desk {
             .iter()
             .rposition(|(line, _)| matches!(line.role, Role::Assistant | Role::Agent))
             .map_or(0, |at| at + 1);
+        if lines.len() - answered > MOST_WAITING_MESSAGES {
+            let problem = format!("It can end with {MOST_WAITING_MESSAGES} unanswered messages.");
+            return Err(DeskError::invalid("messages", problem));
+        }
         let change = |draft: &mut Draft<'_>| {
             if !draft.is_new() {
                 return Err(
@@ -227,7 +226,7 @@ fn waiting(message: Message, prepared: &Prepared) -> Waiting {
 
 impl Draft<'_> {
     pub(super) fn identify(&mut self, customer: Option<&Customer>, context: &Map) -> Drafted {
-        if self.is_new() {
+        if self.state.serial == 0 {
             self.open_case();
         }
         match (&mut self.state.customer, customer) {
@@ -292,9 +291,14 @@ impl Draft<'_> {
         actor: &Actor,
     ) -> Drafted<(Message, i64)> {
         let with_people = self.state.owner_kind() == Some(OwnerKind::Human);
-        let ignored = prepared
-            .ignored_because
-            .filter(|_| prepared.cleaned.automatic || (incoming.role == Role::Customer && !with_people));
+        let capped = || prepared.cleaned.sender.iter().any(|sender| self.desk.mail_cap.check_key(sender).is_err());
+        let ignored = match incoming.role {
+            _ if prepared.cleaned.automatic => Some("automatic mail"),
+            Role::Customer if !with_people && *prepared.past_senders_cap.get_or_init(capped) => {
+                Some("past its sender's cap")
+            }
+            _ => None,
+        };
         if self.state.case.closed && ignored.is_none() && matches!(incoming.role, Role::Customer | Role::Agent) {
             self.open_case();
         }

@@ -62,14 +62,14 @@ impl Desk {
     }
 
     async fn ready(&self, said: Said) -> Served<Arrived> {
-        let Said { id, role, author, text, automatic, customer_id, context } = said;
+        let Said { id, role, author, text, automatic, mail_sender, customer_id, context } = said;
         let (id, customer) =
             (format!("{CHATWOOT}-{id}"), customer_id.map(|id| Customer { id, attributes: Map::new() }));
         let receipt = format!("id:{id}");
         let incoming = Incoming { id: Some(id), role, text, customer, context, ..Incoming::default() };
         let mut prepared = self.prepare(&incoming).await?;
         prepared.cleaned.automatic |= automatic;
-        prepared.ignored_because = prepared.ignored_because.or(automatic.then_some("automatic mail"));
+        prepared.cleaned.sender = mail_sender.map(|contact| format!("{CHATWOOT}-{contact}"));
         Ok(Arrived { incoming, prepared, actor: Actor::named(&author), receipt })
     }
 
@@ -97,6 +97,9 @@ impl Draft<'_> {
             self.state.chatwoot.get_or_insert_with(|| ChatwootLink { number: update.number, ..Default::default() });
         let at = update.at.unwrap_or(link.reported_at);
         let changed = link.observe(update.status, at, update.announced);
+        // Word of Baton's own toggle is no order, and must not undo what has happened here since.
+        let own = changed && std::mem::take(&mut link.asked_for_pending) && link.status == ChatwootStatus::Pending;
+        let changed = changed && !own;
         let (status, overtaken) = (link.status, at < link.changed_at);
         // A message from before a return to the bot is history, unless it was the bot's to answer even then.
         let live = arrived.is_some_and(|arrived| match status {
@@ -198,6 +201,7 @@ impl Draft<'_> {
         let unseen =
             (wanted, link.status) == (ChatwootStatus::Open, ChatwootStatus::Pending) && (moved || customer_wrote);
         let status = (unseen || (moved && !self.from_chatwoot)).then_some(ChatwootCall::Status(wanted));
+        link.asked_for_pending |= status == Some(ChatwootCall::Status(ChatwootStatus::Pending));
         if moved {
             link.statuses_from = next;
         }

@@ -134,8 +134,12 @@ impl Desk {
         if report.summary.len() > MOST_SUMMARY_POINTS {
             return Err(DeskError::invalid("summary", format!("It can have {MOST_SUMMARY_POINTS} points.")));
         }
-        let report =
-            Report { reply: report.reply.as_ref().map(|text| intake::mask_cards(text).into_owned()), ..report.clone() };
+        let mut report = report.clone();
+        let Report { reply, summary, findings, next_actions, open_questions, remaining_work, .. } = &mut report;
+        let lists = [summary, next_actions, open_questions, remaining_work].into_iter().flatten();
+        for text in lists.chain(reply).chain(findings.iter_mut().map(|finding| &mut finding.text)) {
+            *text = intake::mask_cards(text).into_owned();
+        }
         Ok(self.change(id, |draft| draft.take_report(handoff_id, &report, actor)).await?.0)
     }
 

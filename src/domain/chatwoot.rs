@@ -32,6 +32,8 @@ pub struct ChatwootLink {
     pub replies_from: i64,
     /// The same for changes of status.
     pub statuses_from: i64,
+    /// Baton has asked for that status, and no change has been reported since.
+    pub asked_for_pending: bool,
     /// The last one queued.
     pub priority: Option<Priority>,
 }

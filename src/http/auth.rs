@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     desk::{Actor, Desk},
-    domain::{Conversation, Key, KeyRole, State, Time, parse_id},
+    domain::{Conversation, Key, KeyRole, Message, OwnerKind, State, Time, parse_id},
 };
 
 const TOKEN_PREFIX: &str = "btk_";
@@ -165,7 +165,15 @@ impl Caller {
                 return Err(unauthorized("Send a key as `Authorization: Bearer KEY`. `baton keys create` makes one."));
             }
         };
-        Ok(Caller { audience, key, claims: None })
+        let caller = Caller { audience, key, claims: None };
+        let is_external =
+            |name: &str| desk.settings.specialists.get(name).is_some_and(|each| each.kind == OwnerKind::External);
+        match caller.specialist() {
+            Some(name) if !is_external(name) => {
+                Err(Problem::forbidden(&format!("This key is for `{name}`, which is not an external specialist.")))
+            }
+            _ => Ok(caller),
+        }
     }
 
     /// Streams ask this again as they go.
@@ -216,6 +224,11 @@ impl Caller {
             _ => Some(0),
         };
         from.ok_or_else(|| Problem::not_found("conversation"))
+    }
+
+    /// The original of a message can hold headers and quoted mail that are not for a customer or an outside bot.
+    pub fn redact(&self, message: &mut Message) {
+        message.original.iter_mut().filter(|_| !self.is_staff()).for_each(|original| original.preview.clear());
     }
 
     pub fn view(&self, state: &State) -> Conversation {

@@ -23,6 +23,10 @@ use crate::{
 };
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(20);
+/// This much of each body is outside the shared budget, so that large uploads cannot starve ordinary requests.
+const UNCOUNTED_BYTES: usize = 64 << 10;
+/// Parsed, a value takes dozens of times the two bytes that it can be written in.
+const MOST_VALUES: usize = 100_000;
 const MOST_ID_CHARACTERS: usize = 256;
 const MOST_IN_A_PAGE: usize = 200;
 const MOST_NOTE_BYTES: usize = 150_000;
@@ -47,8 +51,9 @@ pub async fn bytes(request: Request, app: &App) -> Answer<(Vec<u8>, Option<Owned
         while let Some(chunk) = chunks.next().await {
             let chunk =
                 chunk.map_err(|_| Problem::new(StatusCode::BAD_REQUEST, "bad_body", "The body was cut off."))?;
-            let size =
-                u32::try_from(chunk.len()).ok().filter(|_| body.len() + chunk.len() <= most).ok_or_else(too_large)?;
+            let length = body.len() + chunk.len();
+            let counted = length.saturating_sub(UNCOUNTED_BYTES).min(chunk.len());
+            let size = u32::try_from(counted).ok().filter(|_| length <= most).ok_or_else(too_large)?;
             let permit = app.body_budget.clone().try_acquire_many_owned(size);
             let permit = permit.map_err(|_| DeskError::Overloaded("Too many large requests are in progress."))?;
             match &mut memory {
@@ -63,10 +68,24 @@ pub async fn bytes(request: Request, app: &App) -> Answer<(Vec<u8>, Option<Owned
     tokio::time::timeout(BODY_TIMEOUT, read).await.unwrap_or(Err(late))
 }
 
+/// Counts the commas outside strings.
+fn has_too_many_values(json: &[u8]) -> bool {
+    let (mut quoted, mut escaped) = (false, false);
+    let mut commas = json.iter().filter(|&&byte| {
+        quoted ^= byte == b'"' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        byte == b',' && !quoted
+    });
+    json.len() > MOST_VALUES && commas.nth(MOST_VALUES).is_some()
+}
+
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Answer<T> {
     let bad = |code, detail: String| Problem::new(StatusCode::BAD_REQUEST, code, detail);
     let nested = || bad("nested_too_deeply", format!("JSON can be nested {MOST_NESTING} levels deep."));
     let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes).trim_ascii();
+    if has_too_many_values(bytes) {
+        return Err(bad("too_many_values", format!("A body can have {MOST_VALUES} JSON values.")));
+    }
     let value: Value = match serde_json::from_slice(if bytes.is_empty() { b"{}" } else { bytes }) {
         Ok(value) if too_deep(&value) => return Err(nested()),
         Ok(object @ Value::Object(_)) => object,

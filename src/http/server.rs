@@ -1,4 +1,4 @@
-//! Accepts connections. `axum::serve` would wait for ever on a client that never finishes its headers.
+//! Accepts connections. `axum::serve` would wait for ever on a client that never finishes its headers, or never reads.
 
 use std::time::Duration;
 
@@ -10,9 +10,11 @@ use hyper_util::{
     service::TowerToHyperService,
 };
 use tokio::net::TcpListener;
+use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 
 const HEADER_TIMEOUT: Duration = Duration::from_secs(20);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
 const MOST_BUFFERED_BYTES: usize = 64 << 10;
 
 /// Serves until `stop`, and then until the requests in progress have their answers.
@@ -24,6 +26,8 @@ pub async fn serve(listener: TcpListener, router: Router, stop: CancellationToke
         match accepted {
             Ok((socket, _)) => {
                 let _best_effort = socket.set_nodelay(true);
+                let mut socket = Box::pin(TimeoutWriter::new(socket));
+                socket.as_mut().set_timeout_pinned(Some(WRITE_TIMEOUT));
                 let connection = http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router.clone()));
                 tokio::spawn(connections.watch(connection));
             }

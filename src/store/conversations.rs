@@ -1,10 +1,17 @@
 //! Reading and erasing conversations.
 
+use std::time::Duration;
+
+use sqlx::Row;
+use tokio::time::{Instant, sleep};
+
 use super::{
     Cursor, Dialect, Page, Store, Stored, Window,
     sql::{Sql, sql},
 };
 use crate::domain::{Priority, State, Status};
+
+const LONGEST_WAIT_FOR_READERS: Duration = Duration::from_secs(25);
 
 #[derive(Default)]
 pub struct ConversationFilter {
@@ -75,11 +82,27 @@ impl Store {
         Ok(self.write(statements.chain([delete("conversations", "key")]).collect()).await? > 0)
     }
 
-    /// Erased text would otherwise linger in SQLite's write-ahead log.
+    /// Erased text would otherwise linger in SQLite's write-ahead log, which cannot be emptied under a reader.
     pub async fn flush_erasures(&self) -> Stored<()> {
-        match self.dialect {
-            Dialect::Sqlite => self.maintain("PRAGMA wal_checkpoint(TRUNCATE)").await,
-            Dialect::Postgres => Ok(()),
+        let deadline = Instant::now() + LONGEST_WAIT_FOR_READERS;
+        // `TRUNCATE` holds writes up while it waits for readers, so `PASSIVE` first shows that none is behind.
+        while self.dialect == Dialect::Sqlite
+            && !(self.checkpoint("PASSIVE").await? && self.checkpoint("TRUNCATE").await?)
+        {
+            if Instant::now() > deadline {
+                tracing::warn!("a long reader keeps erased text in the write-ahead log until the next erasure");
+                break;
+            }
+            sleep(Duration::from_millis(20)).await;
         }
+        Ok(())
+    }
+
+    /// Tells whether the whole log reached the database file.
+    async fn checkpoint(&self, mode: &str) -> Stored<bool> {
+        let rows = self.rows(sql!(format!("PRAGMA wal_checkpoint({mode})"))).await?;
+        let Some(row) = rows.first() else { return Ok(false) };
+        let (busy, frames, copied): (i64, i64, i64) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
+        Ok(busy == 0 && frames == copied)
     }
 }

@@ -1,9 +1,11 @@
 //! Leases, timers and statistics.
 
+use std::fs::File;
+
 use sqlx::Row;
 
 use super::{
-    Dialect, Store, Stored,
+    Store, Stored,
     commit::HOUR,
     sql::{Sql, sql},
 };
@@ -35,12 +37,17 @@ impl Store {
         self.write(vec![sql!("DELETE FROM nodes WHERE id = ?", node)]).await.map(drop)
     }
 
-    /// A SQLite file has one server, so at a start every lease in it is a dead process's.
-    pub async fn retire_predecessors(&self) -> Stored<()> {
-        match self.dialect {
-            Dialect::Sqlite => self.write(vec![sql!("DELETE FROM nodes")]).await.map(drop),
-            Dialect::Postgres => Ok(()),
+    /// If no other server has this SQLite file, every lease in it is a dead process's, and need not run out first.
+    /// The lock that this gives says that this process has the file, for as long as it is kept.
+    pub async fn retire_predecessors(&self) -> anyhow::Result<Option<File>> {
+        let Some(file) = &self.file else { return Ok(None) };
+        let lock = File::create(file.with_added_extension("lock"))?;
+        if lock.try_lock().is_ok() {
+            self.write(vec![sql!("DELETE FROM nodes")]).await?;
+            lock.unlock()?;
         }
+        // Without the lock, the next server to start repeats some of this one's model calls, which is safe.
+        Ok(lock.try_lock_shared().is_ok().then_some(lock))
     }
 
     /// Ids and holders of conversations whose lease is held by a process that is no longer alive.

@@ -10,7 +10,7 @@ mod records;
 mod sql;
 mod writer;
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use sqlx::AnyPool;
 use tokio::sync::mpsc;
@@ -44,6 +44,7 @@ pub type Observer = Arc<dyn Fn(&Commit) + Send + Sync>;
 #[derive(Clone)]
 pub struct Store {
     dialect: Dialect,
+    file: Option<PathBuf>,
     readers: AnyPool,
     writer: mpsc::Sender<Job>,
 }

@@ -116,6 +116,6 @@ impl Store {
         }
         drop(connection);
         let readers = database.pool(if dialect == Dialect::Sqlite { 3 } else { 8 }).await?;
-        Ok(Store { dialect, readers, writer: writer::spawn(dialect, writers, observer) })
+        Ok(Store { dialect, file: database.file.clone(), readers, writer: writer::spawn(dialect, writers, observer) })
     }
 }

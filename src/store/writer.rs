@@ -20,8 +20,6 @@ pub(super) struct Job {
 enum Work {
     Commit(Box<Commit>),
     Statements(Vec<Sql>),
-    /// Runs outside any transaction.
-    Maintenance(&'static str),
     Close,
 }
 
@@ -54,10 +52,6 @@ impl Store {
         }
     }
 
-    pub(super) async fn maintain(&self, statement: &'static str) -> Stored<()> {
-        self.submit(Work::Maintenance(statement)).await.map(drop)
-    }
-
     pub async fn close(&self) {
         self.readers.close().await;
         let _already_closed = self.submit(Work::Close).await;
@@ -88,19 +82,12 @@ impl Writer {
     async fn run(mut self, mut jobs: mpsc::Receiver<Job>) {
         let mut queued = Vec::new();
         while jobs.recv_many(&mut queued, MOST_IN_A_BATCH).await > 0 {
-            let (batch, alone): (Vec<_>, Vec<_>) =
-                queued.drain(..).partition(|job| matches!(job.work, Work::Commit(_) | Work::Statements(_)));
+            let (closing, batch): (Vec<_>, Vec<_>) = queued.drain(..).partition(|job| matches!(job.work, Work::Close));
             self.write_apart_from_failures(batch).await;
-            for job in alone {
-                let outcome = match job.work {
-                    Work::Maintenance(statement) => self.execute(statement).await,
-                    _ => {
-                        self.connection = None;
-                        self.pool.close().await;
-                        Ok(())
-                    }
-                };
-                let _nobody_waits = job.done.send(outcome.map(|()| Done::Rows(0)));
+            for job in closing {
+                self.connection = None;
+                self.pool.close().await;
+                self.acknowledge(job, 0);
             }
         }
     }

@@ -32,7 +32,7 @@ use self::{
 };
 use crate::{
     config::{Settings, TriageMode},
-    domain::{Correction, Customer, Map},
+    domain::{Correction, Customer, HUMAN, Map},
     embed::{Embedding, Encoder},
     intake,
     model::Models,
@@ -125,7 +125,10 @@ impl Triage {
         corrections.sort_by_key(|correction| correction.created_at);
         let (mut seen, mut examples) = (HashSet::new(), Vec::new());
         for Correction { id, text, category, .. } in corrections.into_iter().rev() {
-            let Some(class) = self.configured.routes.iter().position(|route| *route == category) else { continue };
+            let routes = &self.configured.routes;
+            // Unless `human` is a route, what belongs to people is learnt as belonging to none, and triage abstains.
+            let route = routes.iter().position(|route| *route == category);
+            let Some(class) = route.or((category == HUMAN).then_some(routes.len())) else { continue };
             let text = text.trim().to_owned();
             if examples.len() == MOST_CORRECTIONS || text.is_empty() || !seen.insert(text.to_lowercase()) {
                 continue;

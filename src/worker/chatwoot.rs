@@ -10,6 +10,8 @@ use crate::{
     store::{Delivery, Lane, StoreError},
 };
 
+/// The reply waits behind these calls, and matters more than they do.
+const SORTING_RETRIES: usize = 2;
 const NO_ECHO: &str = "no answer and no echo confirmed it, so it may or may not have arrived";
 
 pub(super) struct Sender {
@@ -53,7 +55,12 @@ impl Courier for Sender {
             false => match self.client.call(link.number, &call, &name).await {
                 Ok(()) => Outcome::Done,
                 Err(CallError::Unknown(error)) if call.is_message() => Outcome::Unknown { error, wait: Some(patience) },
-                Err(CallError::Unknown(error) | CallError::NotTaken(error)) => Outcome::Failed(error),
+                Err(CallError::Unknown(error) | CallError::NotTaken(error)) => match call {
+                    ChatwootCall::Team(_) | ChatwootCall::Priority(_) if delivery.attempts >= SORTING_RETRIES => {
+                        Outcome::Refused(error)
+                    }
+                    _ => Outcome::Failed(error),
+                },
                 Err(CallError::Refused(error)) => Outcome::Refused(error),
             },
         };

@@ -5,7 +5,7 @@ mod outbox;
 mod upkeep;
 mod webhook;
 
-use std::{sync::Arc, time::Duration};
+use std::{fs::File, sync::Arc, time::Duration};
 
 use tokio::{
     sync::{Semaphore, mpsc},
@@ -23,11 +23,12 @@ pub struct Workers {
     desk: Arc<Desk>,
     loops: JoinSet<()>,
     turns: TaskTracker,
+    _lock: Option<File>,
 }
 
 impl Workers {
     pub async fn start(desk: Arc<Desk>, claimed: mpsc::UnboundedReceiver<Work>) -> anyhow::Result<Workers> {
-        desk.store.retire_predecessors().await?;
+        let _lock = desk.store.retire_predecessors().await?;
         upkeep::heartbeat(&desk).await?;
         let learned = upkeep::learn(&desk, (0, 0)).await?;
         let (mut loops, turns) = (JoinSet::new(), TaskTracker::new());
@@ -47,7 +48,7 @@ impl Workers {
                 turns.clone(),
             ));
         }
-        Ok(Workers { desk, loops, turns })
+        Ok(Workers { desk, loops, turns, _lock })
     }
 
     /// Lets the turns under way finish, for up to `grace`.

@@ -408,3 +408,33 @@ async fn browsers_are_let_in_only_from_the_configured_origins() {
         }
     }
 }
+
+#[tokio::test]
+async fn an_outside_bot_gets_no_more_than_its_own_time_and_text() {
+    let site = Site::new().await;
+    site.write(
+        "baton.toml",
+        "encoder.enabled = false\nspecialists.bot = { description = 'A bot.', kind = 'external' }",
+    );
+    let mut keys = Vec::new();
+    for role in [["--role", "admin"], ["--specialist", "bot"], ["--specialist", "human"]] {
+        keys.push(site.key(&role).await);
+    }
+    let baton = site.serve().await;
+    let [admin, bot, not_external] = [0, 1, 2].map(|index| baton.with_key(&keys[index]));
+    not_external.get("/v1/conversations").await.refused(403, "forbidden");
+
+    admin.post("/v1/conversations", json!({"id": "c"})).await.ok();
+    admin.act("c", "handoffs", json!({"to": "bot", "message": "Yours."})).await.ok();
+    let mail = json!({"text": "From: private@example.com\r\n\r\nHello", "format": "email"});
+    assert!(admin.act("c", "messages", mail).await.ok().to_string().contains("private@"));
+    assert!(!json!(bot.its("c", "messages").await).to_string().contains("private@"));
+    let mut stream = bot.stream("/v1/conversations/c/events/stream", None).await;
+    assert!(!json!(stream.until("message.created").await).to_string().contains("private@"));
+
+    let reply = json!({"id": "r", "text": "Hello."});
+    bot.act("c", "messages", reply.clone()).await.ok();
+    let packet = json!({"status": "blocked", "summary": ["The card is 4111 1111 1111 1111."]});
+    assert!(!bot.act("c", "return-packets", packet).await.ok().to_string().contains("4111 1111"));
+    bot.act("c", "messages", reply).await.refused(404, "not_found");
+}

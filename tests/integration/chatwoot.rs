@@ -67,10 +67,15 @@ struct Bot {
 
 impl Bot {
     async fn start(more: &str) -> Bot {
+        Bot::retrying(1, more).await
+    }
+
+    async fn retrying(times: usize, more: &str) -> Bot {
         let (model, chatwoot) = (Mock::start().await, Mock::start().await);
         let section = format!(
-            "[chatwoot]\nurl = '{}/'\naccount_id = 1\naccess_token = 'bot-token'\nretry = ['1ms']\n{more}",
-            chatwoot.url
+            "[chatwoot]\nurl = '{}/'\naccount_id = 1\naccess_token = 'bot-token'\nretry = {:?}\n{more}",
+            chatwoot.url,
+            vec!["1ms"; times]
         );
         Bot { baton: Baton::start(&model.config(&section)).await, model, chatwoot }
     }
@@ -331,12 +336,52 @@ async fn late_events_do_not_undo_newer_ones() {
 }
 
 #[tokio::test]
+async fn word_of_its_own_toggle_does_not_undo_a_later_escalation() {
+    let mut bot = Bot::start(SIGNED).await;
+    bot.hear(staff(1, "open", "Hello.")).await;
+    let events = column(&bot.baton.its(ID, "events").await, "type");
+    assert_eq!(events.iter().filter(|kind| *kind == "case.opened").count(), 1);
+    bot.baton.delete(&format!("/v1/conversations/{ID}/owner")).await.ok();
+    let toggle = bot.call("toggle_status").await;
+    bot.baton.act(ID, "handoffs", json!({"to": "human", "message": "Ours after all."})).await.ok();
+    bot.hear(became(2, "pending")).await;
+    toggle.ok(json!({}));
+    bot.note("Ours after all.").await;
+    bot.sets_status("open").await;
+    assert_eq!(bot.baton.owner(ID).await, "human");
+}
+
+#[tokio::test]
+async fn a_priority_that_cannot_be_set_does_not_hold_the_reply_for_long() {
+    let mut bot = Bot::retrying(9, SIGNED).await;
+    bot.hear(customer(1, "pending", "About my invoice")).await;
+    bot.model.model("billing").await.say("Which one?");
+    for _ in 0..3 {
+        bot.call("toggle_priority").await.answer(500, json!({}));
+    }
+    bot.reply("Which one?").await;
+}
+
+#[tokio::test]
+async fn a_contact_in_an_email_inbox_has_a_cap() {
+    let mut bot = Bot::start(&format!("{SIGNED}\n[limits]\nmails_per_sender_per_hour = 1")).await;
+    for at in [1, 2] {
+        let mut mail = customer(at, "pending", "About my invoice");
+        mail["conversation"]["channel"] = "Channel::Email".into();
+        bot.hear(mail).await;
+    }
+    assert_eq!(bot.baton.event(ID, "message.ignored").await["message_id"], "chatwoot-2");
+    let _held = (bot.model.model("billing").await, bot.call("toggle_priority").await);
+}
+
+#[tokio::test]
 async fn a_return_to_the_bot_answers_what_staff_left_unanswered() {
     let mut bot = Bot::start(SIGNED).await;
     bot.hear(became(1, "open")).await;
     bot.hear(customer(2, "open", "About my invoice")).await;
     bot.hear(became(3, "pending")).await;
     assert!(bot.model.model("billing").await.has("About my invoice"));
+    bot.call("toggle_priority").await;
 }
 
 #[tokio::test]

@@ -57,3 +57,14 @@ async fn a_correction_is_learned_kept_and_forgotten() {
     baton.delete("/v1/conversations/c").await.ok();
     triaged_until(&baton, "billing").await;
 }
+
+#[tokio::test]
+async fn a_correction_to_people_makes_triage_abstain() {
+    let baton = Baton::start(DESK).await;
+    let text = "refund my payment";
+    let category = async || baton.post("/v1/triage", json!({"text": text})).await.ok()["category"].take();
+    assert_eq!(category().await, "billing");
+    baton.say("c", text).await;
+    baton.act("c", "corrections", json!({"category": "human"})).await.ok();
+    within("triage to abstain", async { while !category().await.is_null() {} }).await;
+}

@@ -94,7 +94,8 @@ impl Fleet {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn killing_it_under_load_loses_nothing_and_repeats_no_write() {
-    let (kills, least, replicas) = (size("KILLS", 6), size("CONVERSATIONS", 120), size("REPLICAS", 1));
+    let (kills, least, replicas) =
+        (size("KILLS", 6), size("CONVERSATIONS", 120), size("REPLICAS", if postgres().is_some() { 3 } else { 1 }));
     assert!(replicas == 1 || postgres().is_some(), "replicas need BATON_TEST_POSTGRES");
     let (site, outside) = (Site::new().await, Outside::start().await);
     site.write("baton.toml", &desk_with("limits.case_tokens = 1_000_000_000").replace("MOCK", "${OUTSIDE}"));

@@ -3,6 +3,7 @@
 use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
+use sqlx::{ConnectOptions, Connection, sqlite::SqliteConnectOptions};
 
 use crate::{
     harness::{Answer, Baton, Site, column, within},
@@ -49,6 +50,37 @@ async fn a_body_that_is_too_big_too_deep_or_not_json_is_refused() {
 }
 
 #[tokio::test]
+async fn values_are_counted_and_commas_in_a_text_are_not() {
+    let (baton, _mock) = mock::start("").await;
+    let many = json!({"text": "\\", "context": {"a": vec![0; 100_001]}});
+    baton.post(MESSAGES, many).await.refused(400, "too_many_values");
+    baton.post(MESSAGES, json!({"role": "note", "text": format!("\"{}", ",".repeat(100_001))})).await.ok();
+}
+
+#[tokio::test]
+async fn a_transcript_that_was_read_can_be_posted_again() {
+    let (baton, _mock) = mock::start("").await;
+    baton.say("c", "I want a person").await;
+    let messages = baton.its("c", "messages").await;
+    baton.post("/v1/conversations", json!({"id": "copy", "messages": messages})).await.ok();
+    assert_eq!(column(&baton.its("copy", "messages").await, "text"), column(&messages, "text"));
+}
+
+#[tokio::test]
+async fn only_new_mail_counts_against_its_senders_cap() {
+    let (baton, mut mock) = mock::start("limits.mails_per_sender_per_hour = 2").await;
+    let mail = json!({"text": "From: a@example.com\r\n\r\nAbout my invoice", "format": "email"});
+    let history = json!([mail, mail, mail, {"role": "assistant", "text": "Noted."}, mail]);
+    baton.post("/v1/conversations", json!({"id": "imported", "messages": history})).await.ok();
+    mock.model("billing").await.say("Which one?");
+    for id in ["c", "c", "c", "third"] {
+        baton.act(id, "messages?wait=0", json!({"id": "m", "text": mail["text"], "format": "email"})).await.ok();
+    }
+    mock.model("billing").await.say("Which one?");
+    assert_eq!(baton.event("third", "message.ignored").await["reason"], "past its sender's cap");
+}
+
+#[tokio::test]
 async fn a_bad_field_is_named_and_nothing_is_stored() {
     let (baton, _mock) = mock::start("").await;
     let (long_id, large) = ("é".repeat(257), "x".repeat(64 << 10));
@@ -76,6 +108,7 @@ async fn a_bad_field_is_named_and_nothing_is_stored() {
         ("/v1/conversations/%FF/messages", hello(), "id"),
         ("/v1/conversations", json!({"messages": [hello(), {"text": ""}]}), "messages[1].text"),
         ("/v1/conversations", json!({"messages": vec![hello(); 1_001]}), "messages"),
+        ("/v1/conversations", json!({"messages": vec![hello(); 257]}), "messages"),
         ("/v1/conversations/c/tokens", json!({"customer": {"id": "a"}, "expires_in": 86_401}), "expires_in"),
         ("/v1/conversations/c/handoffs", json!({"to": "biling", "message": "Yours"}), "to"),
         ("/v1/conversations/c/handoffs", json!({"to": "billing", "message": " "}), "message"),
@@ -143,12 +176,21 @@ async fn erasure_leaves_nothing_in_the_database_files() {
     }
     assert!(site.on_disk(MARKER));
 
-    assert_eq!(baton.delete(&format!("/v1/conversations/{MARKER}")).await.status, 204);
+    // A reader, such as a backup, holds the log back for a while.
+    let mut reader = SqliteConnectOptions::new().filename(site.path("baton.db")).connect().await.unwrap();
+    sqlx::raw_sql("BEGIN; SELECT COUNT(*) FROM events").execute(&mut reader).await.unwrap();
+    let path = format!("/v1/conversations/{MARKER}");
+    let read_on = async {
+        within("the rows to go", async { while baton.get(&path).await.status != 404 {} }).await;
+        baton.act("kept", "messages", json!({"role": "note", "text": "Writes go on meanwhile"})).await.ok();
+        reader.close().await.unwrap();
+    };
+    assert_eq!(tokio::join!(baton.delete(&path), read_on).0.status, 204);
     assert!(!site.on_disk(MARKER) && site.on_disk("another customer's"));
     for list in lists {
         assert_eq!(baton.list(list).await, Vec::<Value>::new(), "{list}");
     }
-    baton.delete(&format!("/v1/conversations/{MARKER}")).await.refused(404, "not_found");
+    baton.delete(&path).await.refused(404, "not_found");
 }
 
 #[tokio::test]

@@ -135,6 +135,20 @@ async fn sigterm_lets_a_turn_under_way_finish() {
 }
 
 #[tokio::test]
+async fn a_second_server_on_one_file_leaves_the_first_ones_work_alone() {
+    let (site, mut mock) = (Site::on_sqlite(), Mock::start().await);
+    site.write("baton.toml", &mock.config(""));
+    let first = site.serve().await;
+    first.send("c", "Is my invoice paid?").await;
+    let call = mock.model("billing").await;
+    let second = site.serve().await;
+    second.say("other", "I want a person").await;
+    call.finish("complete", "It is.");
+    assert_eq!(first.settled("c").await["status"], "resolved");
+    assert!(!column(&second.its("c", "events").await, "type").contains(&"turn.resumed".to_owned()));
+}
+
+#[tokio::test]
 async fn a_backup_taken_under_writes_restores_all_that_came_before_it() {
     let site = Site::on_sqlite();
     let key = site.key(&["--role", "admin"]).await;

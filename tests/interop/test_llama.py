@@ -12,6 +12,7 @@ from servers import Recording, recorded, running
 from shop import serve_shop
 
 APIS = ["openai-chat", "openai-responses", "anthropic"]
+WAITING = ["waiting_for_owner", "waiting_for_customer"]
 
 
 @pytest.fixture(scope="module")
@@ -74,9 +75,9 @@ def test_triage_parses(api: str, llama: Recording) -> None:
     """
     # So small a model may ramble on to the limit. The bias makes it close its strings and lists.
     brief = """extra_body = { logit_bias = { '"' = 20, "]" = 10 } }"""
-    settings = model(api, llama, tokens=20) if api == "anthropic" else model(api, llama, tokens=110) + brief
+    settings = model(api, llama, tokens=20) if api == "anthropic" else model(api, llama, tokens=140) + brief
     with serve(desk + settings) as baton:
-        assert_safe(baton.say("c", "I was charged twice."))
+        assert baton.say("c", "I was charged twice.")["conversation"]["status"] in WAITING
         [decision], calls = baton.happened("c", "triage.decided"), model_calls(baton, "triage")
         assert calls[0]["usage"]["input_tokens"] > 0
         # Over Messages llama-server enforces neither a schema nor a forced tool, and this model follows no prompt.

@@ -75,9 +75,8 @@ pub fn add(api: &mut Api) {
     .gives::<Token>(201, "Send it as a bearer token, or as `?token=` from an EventSource.");
 }
 
-/// One message of a transcript.
+/// One message of a transcript. Other fields are ignored, so a transcript that was read can be posted as it is.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Line {
     pub text: LongText,
     pub role: Option<Role>,

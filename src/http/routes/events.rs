@@ -20,7 +20,7 @@ use tokio::{sync::watch, time::timeout};
 use super::{PARTIES, STAFF, Shared};
 use crate::{
     desk::Handle,
-    domain::{Event, parse_id},
+    domain::{Event, Happened, parse_id},
     http::{
         App,
         auth::Caller,
@@ -32,7 +32,8 @@ use crate::{
 };
 
 const PAGE: usize = 100;
-const RECHECK_CALLER: Duration = Duration::from_secs(2);
+/// Longer than a waiter's own look at the database, which is how it learns that retention has erased a conversation.
+const RECHECK_CALLER: Duration = Duration::from_secs(3);
 const POLL_FOR_OTHER_REPLICAS: Duration = Duration::from_millis(250);
 const LAST_EVENT_ID: &str = "Last-Event-ID";
 
@@ -128,7 +129,13 @@ impl Follower {
         };
         self.caller.still_valid(&self.app).await.ok()?;
         let shown = events.into_iter().filter(|(_, event)| self.caller.is_staff() || event.body.is_public());
-        shown.map(|(id, event)| sse::Event::default().id(id).event(event.body.name()).json_data(&event).ok()).collect()
+        let frames = shown.map(|(id, mut event)| {
+            if let Happened::MessageCreated(message) = &mut event.body {
+                self.caller.redact(message);
+            }
+            sse::Event::default().id(id).event(event.body.name()).json_data(&event).ok()
+        });
+        frames.collect()
     }
 
     fn respond(self) -> Response {

@@ -111,7 +111,8 @@ fn idempotency_key(headers: &HeaderMap) -> Answer<Option<String>> {
     Ok(key.transpose().map_err(|problem| Problem::invalid("Idempotency-Key", problem))?.map(|key| key.0))
 }
 
-fn shown(caller: &Caller, message: Message) -> Option<Message> {
+fn shown(caller: &Caller, mut message: Message) -> Option<Message> {
+    caller.redact(&mut message);
     (caller.is_staff() || message.role != Role::Note).then_some(message)
 }
 
@@ -141,6 +142,11 @@ async fn post_message(
         context: masked(message.context),
     };
     let mut accepted = Box::pin(app.desk.accept(&id, incoming, &caller.actor(message.author.as_deref()))).await?;
+    if accepted.repeated {
+        // An outside bot may have lost the conversation since.
+        caller.sees_from(&accepted.state)?;
+    }
+    caller.redact(&mut accepted.message);
     let replies = app.desk.replies(&mut accepted, Duration::from_secs_f64(wait), app.drained.cancelled()).await?;
     let status = if replies.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED };
     let conversation = caller.view(&accepted.state);
