@@ -20,6 +20,10 @@ const PRIOR_WEIGHT: f64 = 6.0;
 const FEWEST_FOR_THRESHOLD: usize = 100;
 /// However well the rest go, no text is taken at odds this many times worse than the target's.
 const WORST_ODDS: f64 = 8.0;
+/// A few broad routes have an example near almost any text, so distance warns of less, and the floor is higher.
+const WORST_ODDS_IF_BROAD: f64 = 3.0;
+const MOST_BROAD_CLASSES: usize = 10;
+const EXAMPLES_OF_A_BROAD_CLASS: usize = 100;
 
 /// An example, as scored by a fit to all the others.
 pub(super) struct HeldOut {
@@ -32,6 +36,7 @@ pub(super) struct HeldOut {
 pub(super) struct Calibration {
     sharpness: f64,
     bias: f64,
+    worst_odds: f64,
     /// Confidence and whether it was right, for each held-out example; most confident first.
     outcomes: Vec<(f64, bool)>,
 }
@@ -59,7 +64,9 @@ impl Calibration {
         let breadth = (classes as f64 / FEW_CLASSES).ln().max(0.0);
 
         let bias = bias + BY_TYPICAL * typical + BY_LOG_EXAMPLES * size + BY_LOG_CLASSES * breadth;
-        let mut calibration = Calibration { sharpness, bias, outcomes: Vec::new() };
+        let broad = classes <= MOST_BROAD_CLASSES && examples > EXAMPLES_OF_A_BROAD_CLASS * classes;
+        let worst_odds = if broad { WORST_ODDS_IF_BROAD } else { WORST_ODDS };
+        let mut calibration = Calibration { sharpness, bias, worst_odds, outcomes: Vec::new() };
         let outcome = |row: &HeldOut| {
             let best = best_class(&row.scores);
             (calibration.chances(&row.scores, row.nearest)[best], best == row.class)
@@ -77,7 +84,7 @@ impl Calibration {
 
     /// The least confidence at which what is taken is right `precision` of the time.
     pub fn threshold(&self, precision: f64) -> f64 {
-        let floor = precision / (precision + WORST_ODDS * (1.0 - precision));
+        let floor = precision / (precision + self.worst_odds * (1.0 - precision));
         if self.outcomes.len() < FEWEST_FOR_THRESHOLD {
             return floor;
         }
@@ -117,6 +124,13 @@ mod tests {
     fn confusable_examples_or_a_higher_target_raise_the_threshold() {
         assert!(calibration(200).threshold(0.95) > calibration(0).threshold(0.95) + 0.05);
         assert!(calibration(0).threshold(0.99) > calibration(0).threshold(0.95));
+    }
+
+    #[test]
+    fn a_few_broad_routes_need_more_confidence_than_narrow_ones() {
+        let threshold = |examples, classes| Calibration::fit(&[], examples, classes, true).threshold(0.95);
+        assert!(threshold(2_000, 4) > threshold(2_000, 40) + 0.1);
+        assert_eq!(threshold(40, 4), threshold(2_000, 40));
     }
 
     #[test]

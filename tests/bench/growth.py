@@ -21,6 +21,9 @@ from bench import HERE, MOST_CONVERSATIONS, Process, cpu_ms, free_port, http, lo
 
 LONG_CONVERSATIONS = 20
 TRIAGED_TEXTS = 4000
+ROUNDS = 7
+# The names of the encoder's threads.
+ENCODER = ("encoder", "rten")
 READS = (
     "/v1/conversations?limit=50",
     "/v1/conversations?owner=billing&status=resolved&priority=high&limit=50",
@@ -46,11 +49,16 @@ def turn_cost(process: Process, port: int) -> dict[str, float]:
 
 def stored(baton: str) -> dict[str, Any]:
     with serving(baton) as (process, port, _):
-        empty = turn_cost(process, port)
         filled = load(port, 128, 1800, MOST_CONVERSATIONS)["ok"]
-        full = turn_cost(process, port)
+        # In alternation, because a machine's speed drifts over minutes.
+        costs: dict[str, list[dict[str, float]]] = {"empty": [], "full": []}
+        for _round in range(ROUNDS):
+            costs["full"].append(turn_cost(process, port))
+            with serving(baton) as (new_process, new_port, _):
+                costs["empty"].append(turn_cost(new_process, new_port))
+        medians = {name: {key: median(run[key] for run in runs) for key in runs[0]} for name, runs in costs.items()}
         reads = {path: round(median(milliseconds(port, path) for _ in range(9)), 1) for path in READS}
-        return {"stored": filled, "empty": empty, "full": full, "read_ms": reads}
+        return {"stored": filled, **medians, "read_ms": reads}
 
 
 def long(baton: str) -> dict[str, Any]:
@@ -78,7 +86,7 @@ def triage(baton: str) -> dict[str, Any]:
 
         def spent() -> tuple[float, float]:
             threads = Path(f"/proc/{process.pid}/task").iterdir()
-            encoders = [thread.name for thread in threads if (thread / "comm").read_text().strip() == "encoder"]
+            encoders = [thread.name for thread in threads if (thread / "comm").read_text().startswith(ENCODER)]
             return cpu_ms(process), sum(cpu_ms(process, f"task/{thread}") for thread in encoders)
 
         before = spent()
