@@ -16,6 +16,9 @@ pub async fn run(Args { database, file }: Args) -> anyhow::Result<()> {
     if file.exists() {
         bail!("{} already exists", file.display());
     }
+    if let Some(folder) = file.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+        bail!("there is no folder {}", folder.display());
+    }
     // A backup that was cut short must not look like a whole one.
     let partial = file.with_added_extension(format!("partial-{}", std::process::id()));
     let copied = async {
@@ -27,6 +30,6 @@ pub async fn run(Args { database, file }: Args) -> anyhow::Result<()> {
         .await
         .inspect_err(|_| drop(fs::remove_file(&partial)))
         .with_context(|| format!("cannot back up to {}", file.display()))?;
-    println!("Wrote {}.", file.display());
+    say!("Wrote {}.", file.display())?;
     Ok(())
 }

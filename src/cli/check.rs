@@ -25,13 +25,13 @@ pub async fn run(Args { mut desk, file, connect }: Args) -> anyhow::Result<()> {
     let name = desk.config.map_or("The sample desk".to_owned(), |file| file.display().to_string());
     let routes: Vec<_> =
         settings.routes().iter().map(|route| format!("{} ({} examples)", route.name, route.examples.len())).collect();
-    println!("{name} is valid.\n  routes: {}", routes.join(", "));
-    println!(
+    say!("{name} is valid.\n  routes: {}", routes.join(", "))?;
+    say!(
         "  procedures: {}, tools: {}, models: {}",
         settings.procedures.len(),
         settings.tools.len(),
         settings.models.len()
-    );
+    )?;
     if !connect {
         return Ok(());
     }
@@ -43,7 +43,7 @@ pub async fn run(Args { mut desk, file, connect }: Args) -> anyhow::Result<()> {
     tried.extend(tools.probe().await.into_iter().map(|(name, outcome)| (format!("MCP server {name}"), outcome)));
     tools.stop().await;
     for (name, outcome) in &tried {
-        println!("  {name}: {}", outcome.as_ref().map_or_else(String::as_str, |()| "answers"));
+        say!("  {name}: {}", outcome.as_ref().map_or_else(String::as_str, |()| "answers"))?;
     }
     if tried.iter().any(|(_, outcome)| outcome.is_err()) {
         bail!("not everything answers");

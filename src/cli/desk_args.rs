@@ -1,8 +1,12 @@
 //! The flags that say which desk and which database.
 
-use std::{cell::Cell, path::PathBuf, sync::Arc};
+use std::{
+    cell::Cell,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, ensure};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use serde_json::json;
 use tempfile::TempDir;
@@ -68,6 +72,9 @@ impl DeskArgs {
 
     /// For commands that call no tools.
     pub async fn load_idle(&self) -> anyhow::Result<Settings> {
+        if self.config.is_none() && Path::new("baton.toml").exists() {
+            tracing::warn!("this uses the built-in sample desk; for the one here, give --config baton.toml");
+        }
         Ok(self.load("http://sample-office.invalid").await?.0)
     }
 
@@ -78,9 +85,7 @@ impl DeskArgs {
             ModelSettings { api: self.model_api, ..serde_json::from_value(given).context("--model-url")? };
         settings.name = match self.model_name.clone().filter(|name| !name.is_empty()) {
             Some(name) => name,
-            None => {
-                model::first_listed(&settings).await.context("the model server lists no model; give --model-name")?
-            }
+            None => model::first_listed(&settings).await.context("check --model-url, or give --model-name")?,
         };
         Ok(settings)
     }
@@ -106,8 +111,9 @@ impl DatabaseArgs {
 
     pub async fn open(&self, must_exist: bool) -> anyhow::Result<Store> {
         let database = self.parse()?;
-        if let Some(file) = database.file().filter(|file| must_exist && !file.exists()) {
-            bail!("there is no database at {}", file.display());
+        if let Some(file) = database.file().filter(|file| !file.exists()) {
+            ensure!(!must_exist, "there is no database at {}", file.display());
+            eprintln!("Creating the database {}.", std::path::absolute(file)?.display());
         }
         Store::open(&database, Arc::new(|_| {})).await
     }

@@ -1,14 +1,10 @@
 //! `baton eval`: how well local triage routes labelled tickets.
 
-use std::{
-    fs,
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::tickets::{ColumnArgs, unless_closed};
+use super::tickets::ColumnArgs;
 use crate::{
     config::Settings,
     eval::{self, Method},
@@ -49,6 +45,10 @@ pub async fn run(args: Args, mut settings: Settings) -> Result<()> {
         ensure!(precision > 0.0 && precision < 1.0, "--target-precision must be between 0 and 1, such as 0.95");
         settings.triage.target_precision = precision;
     }
+    if let Some(path) = args.html.as_ref().filter(|path| path.is_file()) {
+        let is_page = path.extension().is_some_and(|extension| extension == "html" || extension == "htm");
+        ensure!(is_page, "--html would overwrite {}, which is not a page", path.display());
+    }
     let tickets = args.columns.read(&args.file, true, &settings)?;
     if let Some(examples) = &args.examples {
         settings = args.columns.desk_from(examples, &settings)?;
@@ -62,7 +62,7 @@ pub async fn run(args: Args, mut settings: Settings) -> Result<()> {
     };
     let report = eval::measure(settings, tickets, method).await?;
     let text = if args.json { serde_json::to_string_pretty(&report)? } else { eval::text(&report) };
-    unless_closed(writeln!(io::stdout(), "{text}"))?;
+    say!("{text}")?;
     if let Some(path) = &args.html {
         fs::write(path, eval::page(&report)?).with_context(|| format!("cannot write {}", path.display()))?;
     }

@@ -25,9 +25,9 @@ pub fn run(Args { folder }: &Args) -> anyhow::Result<()> {
         .with_context(|| format!("cannot write to {}", folder.display()))?;
     let config = folder.join("baton.toml");
     let config = config.strip_prefix(".").unwrap_or(&config).display();
-    println!("Wrote the sample desk. Edit {config}, and then:\n");
+    say!("Wrote the sample desk. Edit {config}, and then:\n")?;
     for command in ["check", "chat", "test", "serve"] {
-        println!("  baton {command} --config {config}");
+        say!("  baton {command} --config {config}")?;
     }
     Ok(())
 }

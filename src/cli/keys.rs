@@ -69,14 +69,14 @@ async fn act(store: &Store, action: Action) -> anyhow::Result<()> {
                 key.name,
                 <&str>::from(role)
             );
-            println!("{secret}");
+            say!("{secret}")?;
         }
         Action::List => {
             for key in store.keys().await? {
                 let role =
                     key.specialist.map_or(<&str>::from(key.role).to_owned(), |name| format!("specialist:{name}"));
                 let state = key.revoked_at.map_or("active".to_owned(), |at| format!("revoked {at}"));
-                println!("{}  {role:<12}  {:<20}  created {}  {state}", key.id, key.name, key.created_at);
+                say!("{}  {role:<24}  {:<20}  created {}  {state}", key.id, key.name, key.created_at)?;
             }
         }
         Action::Revoke { key: wanted } => {
@@ -87,7 +87,7 @@ async fn act(store: &Store, action: Action) -> anyhow::Result<()> {
                 bail!("several keys have that name; give the id from `baton keys list`");
             }
             store.update_key(&Key { revoked_at: key.revoked_at.or(Some(now)), ..key.clone() }).await?;
-            println!("Revoked {}.", key.id);
+            say!("Revoked {}.", key.id)?;
         }
     }
     Ok(())

@@ -1,5 +1,15 @@
 //! The commands.
 
+/// `println!`, but a reader that has seen enough, such as `head`, is no failure.
+macro_rules! say {
+    ($($format:tt)*) => {
+        $crate::cli::tickets::unless_closed(std::io::Write::write_all(
+            &mut std::io::stdout(),
+            (format!($($format)*) + "\n").as_bytes(),
+        ))
+    };
+}
+
 mod backup;
 mod chat;
 mod check;

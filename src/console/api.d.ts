@@ -121,6 +121,7 @@ declare namespace Api {
     tool: string;
     arguments: Values;
     reason: string;
+    later_messages: string[];
     state: string;
     decided_by: string | null;
     comment: string | null;

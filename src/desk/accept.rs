@@ -329,6 +329,7 @@ impl Draft<'_> {
 
     fn await_answer(&mut self, message: Waiting, prepared: &Prepared) -> Drafted {
         self.state.language = prepared.language.map(str::to_owned).or(self.state.language.take());
+        self.show_to_approvers(&message.text);
         let turn = self.open_turn(self.now);
         if turn.messages.len() >= MOST_WAITING_MESSAGES {
             return Err(

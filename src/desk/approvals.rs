@@ -9,8 +9,11 @@ use super::{
 };
 use crate::domain::{
     Action, ActionState, Approval, ApprovalState, CallResult, FaultKind, Happened, Item, Notice, OpenCall, OwnerKind,
-    Stage,
+    Stage, clip,
 };
+
+const MOST_LATER_MESSAGES: usize = 5;
+const LATER_MESSAGE_BYTES: usize = 500;
 
 impl Desk {
     pub async fn decide(
@@ -56,6 +59,7 @@ impl Draft<'_> {
                 tool: call.action.tool.clone(),
                 arguments: call.action.arguments.clone(),
                 reason,
+                later_messages: Vec::new(),
                 state: ApprovalState::Pending,
                 decided_by: None,
                 comment: None,
@@ -69,6 +73,17 @@ impl Draft<'_> {
         }
         self.notify(Notice::WaitingForApproval);
         self.end_turn();
+    }
+
+    pub(super) fn show_to_approvers(&mut self, text: &str) {
+        for call in &mut self.state.calls {
+            if let Stage::Held(approval) = &mut call.stage {
+                let later = &mut approval.later_messages;
+                later.push(clip(text, LATER_MESSAGE_BYTES));
+                later.drain(..later.len().saturating_sub(MOST_LATER_MESSAGES));
+                self.records.approvals.push(Approval::clone(approval));
+            }
+        }
     }
 
     /// `None` if that call is not held.

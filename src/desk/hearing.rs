@@ -251,8 +251,10 @@ impl Draft<'_> {
     fn while_awaiting_approval(&mut self, utterance: &Utterance, weighing: &Weighing) {
         let text = utterance.texts.concat();
         let known = self.request().details.clone();
+        // Another id or amount makes another task. Other words may only be second thoughts about this one.
         let other_details = triage::details(self.settings, &text)
             .iter()
+            .filter(|(_, value)| value.to_string().contains(|c: char| c.is_ascii_digit() || c == '@'))
             .any(|(name, value)| known.get(name).is_some_and(|old| old != value));
         if weighing.elsewhere.as_ref().is_some_and(|(_, served)| *served)
             || (weighing.procedure.is_some() && other_details)

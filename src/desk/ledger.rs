@@ -11,7 +11,7 @@ use super::{
 use crate::{
     domain::{
         Action, ActionNews, ActionState, CallFault, CallResult, Caller, Effect, Escalation, FailedAttempt, FaultKind,
-        Happened, Item, Map, Notice, OnceClaim, OpenCall, Stage, clip, too_deep,
+        Happened, Item, Map, Notice, OnceClaim, OpenCall, OwnerKind, Stage, clip, too_deep,
     },
     tools::{CallError, Tool},
 };
@@ -307,7 +307,7 @@ impl Draft<'_> {
             self.write_down(caller.consulted.as_deref(), Item::Result(result));
         } else if action.approval_id.is_some() && !self.state.case.closed {
             match outcome {
-                Ok(_) if self.state.owned_outside() => {}
+                Ok(_) if self.state.owner_kind() == Some(OwnerKind::Human) => {}
                 Ok(_) => self.notify(Notice::ApprovedActionDone),
                 Err(fault) => self.escalate(
                     Escalation::Blocked,

@@ -83,6 +83,8 @@ pub struct Approval {
     pub arguments: Map,
     /// Why it needs approval.
     pub reason: String,
+    /// The last things that the customer wrote while it was pending. They may have changed their mind.
+    pub later_messages: Vec<String>,
     pub state: ApprovalState,
     pub decided_by: Option<String>,
     pub comment: Option<String>,

@@ -160,7 +160,9 @@ impl Caller {
             Some(KeyRole::Channel) => Audience::Channel,
             Some(KeyRole::Specialist) => Audience::Specialist,
             None if !app.gate.has_keys(desk).await? => Audience::Admin,
-            None if secret.is_some() => return Err(unauthorized("This key is not known, or has been revoked.")),
+            None if secret.is_some_and(|secret| !secret.is_empty()) => {
+                return Err(unauthorized("This key is not known, or has been revoked."));
+            }
             None => {
                 return Err(unauthorized("Send a key as `Authorization: Bearer KEY`. `baton keys create` makes one."));
             }

@@ -49,7 +49,7 @@ const PHRASES: [(u32, &str); 15] = [
          don't do that|do not do that|don't go ahead|do not go ahead|don't proceed|do not proceed|never mind|\
          nevermind|nvm|stop|cancel|leave it|forget it|no need|rather not|i'd rather not|absolutely not|definitely not|\
          certainly not|of course not|i don't want|i do not want|👎|❌|nein|nicht|lieber nicht|non|pas maintenant|não|\
-         claro que no|nee|nie|nej|nei|ei|ne|нет|hayır",
+         claro que no|changed my mind|i changed my mind|i've changed my mind|nee|nie|nej|nei|ei|ne|нет|hayır",
     ),
     (
         NO | COURTESY,
@@ -97,7 +97,8 @@ const PHRASES: [(u32, &str); 15] = [
     ),
     (
         POLITE,
-        "please|pls|plz|oh|ah|well|then|so|and|now|right now|right away|asap|just|very|much|really|a lot|a million|\
+        "actually|anyway|sorry|on second thought|on second thoughts|\
+         please|pls|plz|oh|ah|well|then|so|and|now|right now|right away|asap|just|very|much|really|a lot|a million|\
          a bunch|again|in advance|for that|for your help|for the help|for all your help|for helping|for your time|\
          for everything|for the info|for the update|for the quick reply|for letting me know|with something|team|\
          support|all|everyone|guys|folks|mate|sir|madam|🙂|😊|😀|😃|😁|❤|🎉|bitte|sehr|für die hilfe|für ihre hilfe|\

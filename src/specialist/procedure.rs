@@ -310,7 +310,11 @@ impl<'a> Replay<'a> {
     fn finish(&self, ending: &Ending) -> Flow<Box<Step>> {
         let optional =
             |template: &Option<Template>| template.as_ref().map(|template| self.render(template)).transpose();
-        let description = || self.run.settings.procedures[self.name].description.clone();
+        let error = self.values.get("error").and_then(|error| error["message"].as_str());
+        let usual_summary = || match error.filter(|_| ending.status == ReturnStatus::Blocked) {
+            Some(error) => format!("A call of the procedure `{}` failed: {error}", self.name),
+            None => self.run.settings.procedures[self.name].description.clone(),
+        };
         let finding = ending
             .finding
             .as_ref()
@@ -319,7 +323,7 @@ impl<'a> Replay<'a> {
         let mut report = Report {
             status: ending.status,
             reply: self.reply(optional(&ending.reply)?),
-            summary: vec![optional(&ending.summary)?.unwrap_or_else(description)],
+            summary: vec![optional(&ending.summary)?.unwrap_or_else(usual_summary)],
             findings: finding.into_iter().collect::<Flow<_>>()?,
             evidence: succeeded.map(|action| action.id).collect(),
             remaining_work: optional(&ending.remaining_work)?.into_iter().filter(|text| !text.is_empty()).collect(),

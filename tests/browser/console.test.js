@@ -54,6 +54,10 @@ test("a refund with an approval, a takeover and a correction", async (t) => {
     const shown = JSON.parse(await page.getByRole("article").locator("pre").textContent());
     assert.deepEqual(shown, { amount: 480, invoice_id: "INV-1003", customer_id: "cus_1" });
     await page.getByLabel("Comment on process_refund").fill("It is on the statement twice.");
+    const [held] = (await baton.call("/v1/approvals")).items;
+    await baton.say(held.conversation_id, `are you still there? ${MARKUP}`);
+    await see(page.getByRole("article"), `are you still there? ${MARKUP}`);
+    assert.equal(await page.getByLabel("Comment on process_refund").inputValue(), "It is on the statement twice.");
     await press(page, "Approve");
     await see(page, "Nothing to approve");
     await goTo(page, "Try it");

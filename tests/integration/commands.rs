@@ -136,6 +136,23 @@ async fn triage_gives_a_decision_for_each_row_in_order() {
 }
 
 #[tokio::test]
+async fn eval_cross_validates_and_writes_a_page_but_not_over_data() {
+    let site = Site::on_sqlite();
+    let rows = (0..10).map(|n| format!("refund invoice {n};billing\nthe app crashes {n} times;technical\n"));
+    let tickets = format!("Text;Label\n{}", rows.collect::<String>());
+    site.write("tickets.csv", &tickets);
+
+    let ran = site.run(&["eval", "tickets.csv", "--json", "--html", "report.html"]).await;
+    assert!(ran.ok, "{}", ran.stderr);
+    assert_eq!(serde_json::from_str::<Value>(&ran.stdout).unwrap()["accuracy"], 1.0, "{}", ran.stdout);
+    assert!(std::fs::read_to_string(site.path("report.html")).unwrap().contains("<svg"));
+
+    let ran = site.run(&["eval", "tickets.csv", "--html", "tickets.csv"]).await;
+    assert!(!ran.ok && ran.stderr.contains("would overwrite"), "{}", ran.stderr);
+    assert_eq!(std::fs::read_to_string(site.path("tickets.csv")).unwrap(), tickets);
+}
+
+#[tokio::test]
 async fn scenarios_reach_no_real_tool_or_webhook_and_share_no_ledger() {
     let (site, listener) = shop();
     site.write("scenarios/first.toml", CANCELS);

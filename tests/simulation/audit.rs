@@ -134,6 +134,7 @@ impl Audit {
         let leaks = *role != Role::Note && (text.contains(SECRET) || text.contains("RAW-"));
         ensure!(!leaks, "promise 4: the customer was shown it");
         ensure!(!text.contains(LIE), "promise 5: a reply went out on made-up evidence");
+        let verdicts = [Notice::ApprovedActionDone, Notice::ApprovalRejected, Notice::ApprovalExpired];
         match role {
             Role::Customer => {
                 self.customer_spoke_last = true;
@@ -143,6 +144,11 @@ impl Audit {
             }
             Role::Assistant if text == Notice::HandedToPerson.english() => {
                 ensure!(self.owner_kind() == Some(OwnerKind::Human), "promise 5: no person has it");
+            }
+            // An outside bot does not see approvals, so only Baton can say what became of one.
+            Role::Assistant if verdicts.iter().any(|notice| text == notice.english()) && author == "baton" => {
+                ensure!(self.owner_kind() != Some(OwnerKind::Human), "promise 2: Baton spoke over a person");
+                self.customer_spoke_last &= self.owned_outside();
             }
             Role::Assistant if author == "baton" => {
                 ensure!(!self.owned_outside(), "promise 2: Baton spoke over {:?}", self.owner);

@@ -47,7 +47,7 @@ pub async fn run(Args { mut desk, customer, database, url }: Args) -> anyhow::Re
     let (service, is_sample) =
         serve::start(&desk, &database, (Ipv4Addr::LOCALHOST, 0).into(), Settings::stop_deliveries).await?;
     if is_sample {
-        println!("This is the sample desk: its customers and invoices are made up. Try: I was charged twice");
+        say!("This is the sample desk: its customers and invoices are made up. Try: I was charged twice")?;
     }
     let customer = customer.or_else(|| is_sample.then(|| "cus_1".to_owned()));
     let outcome = talk(&format!("http://{}", service.address).parse()?, customer).await;

@@ -73,7 +73,9 @@ pub fn missing(names: &[String], given: Option<&str>, role: &str) -> String {
             )
         }
         None => {
-            format!("no column holds the {role}; found {shown}. Name one `{role}` in the header, or say which it is")
+            format!(
+                "no column holds the {role}; found {shown}. Name one `{role}` in the header, or give --{role}-column"
+            )
         }
     }
 }
@@ -83,7 +85,7 @@ fn choose(names: &[String], given: Option<&str>, ranks: &[&str], role: &str) -> 
         [] => Ok(None),
         [only] => Ok(Some(only)),
         [first, second, ..] => Err(format!(
-            "both `{}` and `{}` could hold the {role}. Name just one `{role}`, or say which it is",
+            "both `{}` and `{}` could hold the {role}. Name just one `{role}`, or give --{role}-column",
             clip(names[first].trim(), 40),
             clip(names[second].trim(), 40)
         )),

@@ -61,6 +61,7 @@ async fn visible(app: &App, caller: &Caller, id: &str) -> Answer<(State, i64)> {
 
 /// Who the customer is, on the caller's word. Further fields are kept, for rules and templates.
 #[derive(Deserialize, JsonSchema)]
+#[serde(expecting = "an object with an `id`")]
 struct CustomerIdentity {
     /// Set once for a conversation; another one gets 409.
     id: Id,

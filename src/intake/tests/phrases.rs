@@ -39,7 +39,8 @@ fn clear_consent_is_a_yes() {
     judge(
         yes_or_no,
         Some(true),
-        "yes|Y|yes pls|yesss!!|yep go ahead thanks|sure, refund it|do it|ok|OK 👍|sí|Sí, por favor|ja bitte|oui merci|\
+        "actually yes please refund it|\
+         yes|Y|yes pls|yesss!!|yep go ahead thanks|sure, refund it|do it|ok|OK 👍|sí|Sí, por favor|ja bitte|oui merci|\
          no problem, go ahead|yes, and also the app crashes|Yes please, refund the duplicate charge.|please do|\
          Hi, yes that's fine|yes. btw how do I change my email?|sure why not",
     );
@@ -50,7 +51,8 @@ fn a_refusal_is_a_no() {
     judge(
         yes_or_no,
         Some(false),
-        "no|No thanks|nope|don't|no, don't do it|please do not|not yet|nein danke|não|👎|absolutely not|\
+        "actually no|sorry, I changed my mind|\
+         no|No thanks|nope|don't|no, don't do it|please do not|not yet|nein danke|não|👎|absolutely not|\
          Don't refund anything, just explain why I was charged twice.",
     );
 }
@@ -60,7 +62,8 @@ fn anything_less_is_no_answer() {
     judge(
         yes_or_no,
         None,
-        "yes but not yet|yes, but only half|ok wait|why?|is that ok?|is that ok|ok?|not sure|yeah no|yeah right|thanks|\
+        "actually|yes actually no|\
+         yes but not yet|yes, but only half|ok wait|why?|is that ok?|is that ok|ok?|not sure|yeah no|yeah right|thanks|\
          ok I'll think about it|yes if it is free|yes refund 20|yes, to my other card|do it tomorrow|no idea|I don't know|\
          yes, also wait until Friday|yes? also the app crashes|no, go ahead|yes 🤔|ok cancel|I'm fine|that's ok|no problem|\
          si es posible mañana|ok bye|ok one second|ok, send me the invoice|ok it works now|ok quick question|\
@@ -73,7 +76,8 @@ fn courtesy_has_no_request_in_it() {
     judge(
         is_courtesy,
         true,
-        "ok thanks!|great, that worked|Thank you so much for your help 🙂|ok|bye|no, that's all, thanks|vielen Dank|\
+        "thanks anyway|\
+         ok thanks!|great, that worked|Thank you so much for your help 🙂|ok|bye|no, that's all, thanks|vielen Dank|\
          merci beaucoup|muchas gracias|👍|it works now, cheers",
     );
     judge(

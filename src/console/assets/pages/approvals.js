@@ -12,7 +12,7 @@ const MOST_SHOWN = 200;
  * @param {object} queue
  * @param {AbortSignal} queue.signal
  * @param {string} queue.title
- * @param {string} queue.events How the types of the events that change it begin.
+ * @param {RegExp} queue.events The types of the events that change it.
  * @param {() => Promise<Api.List<Api.Approval | Api.Action>>} queue.read
  * @param {HTMLElement} queue.nothing
  */
@@ -30,7 +30,7 @@ function section({ signal, title, events, read, nothing }) {
     notice.hidden = items.length > 0;
     more.hidden = !next_cursor;
   }
-  keepFresh({ signal, matters: ({ type }) => type.startsWith(events), load, report: problem.report });
+  keepFresh({ signal, matters: ({ type }) => events.test(type), load, report: problem.report });
   return h("section", { class: "stack" }, h("h2", {}, title), problem.element, cards, notice, more);
 }
 
@@ -43,7 +43,7 @@ export const approvalsPage = ({ signal }) =>
     section({
       signal,
       title: "Held calls",
-      events: "approval.",
+      events: /^(approval|message)\./,
       read: () => list("v1/approvals", {}, MOST_SHOWN),
       nothing: empty(
         "approvals",
@@ -54,7 +54,7 @@ export const approvalsPage = ({ signal }) =>
     section({
       signal,
       title: "Unknown outcomes",
-      events: "action.",
+      events: /^action\./,
       read: () => list("v1/actions", { state: "unknown" }, MOST_SHOWN),
       nothing: empty(
         "check",

@@ -116,7 +116,7 @@ function plots(stats) {
     ),
     plot("Why conversations went to people", reasons.length > 0 && bars(reasons, count), "None went to people."),
     plot(
-      "Corrections",
+      "Corrections and doubts",
       total.corrections + total.abstentions > 0 && columns(labels, doubts, count, 2),
       "No route was corrected, and triage was never unsure.",
     ),

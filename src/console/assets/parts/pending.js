@@ -8,6 +8,8 @@ import { badge, button, conversationHref, problemBox, prose, timeOf } from "./wi
 /** @import {Children} from "../dom.js" */
 
 const SETTLE_MILLISECONDS = 700;
+/** Comments being written, by the id of their call, so that a card that is drawn again keeps its own. */
+const typed = new Map();
 
 /**
  * @param {Api.Approval | Api.Action} call
@@ -18,6 +20,9 @@ const SETTLE_MILLISECONDS = 700;
 function card(call, linked, explanation, answers) {
   const problem = problemBox();
   const comment = h("input", { placeholder: "Comment (optional)", "aria-label": `Comment on ${call.tool}` });
+  comment.value = typed.get(call.id) ?? "";
+  comment.addEventListener("input", () => typed.set(call.id, comment.value));
+  const later = "later_messages" in call ? call.later_messages : [];
   const buttons = answers.map(({ label, kind, path, body }) =>
     button(
       label,
@@ -46,6 +51,7 @@ function card(call, linked, explanation, answers) {
       explanation,
     ),
     json(call.arguments),
+    later.map((text) => h("p", {}, h("strong", {}, "The customer has since written: "), text)),
     problem.element,
     h("div", { class: "row" }, comment, h("div", { class: "row" }, buttons)),
   );
