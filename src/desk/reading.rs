@@ -66,11 +66,12 @@ impl Desk {
         if accepted.state.owes_answer_to(id) && !patience.is_zero() {
             let key = accepted.state.key;
             let ended = accepted.handle.wait(self, QUICK_POLL, |state| state.key != key || !state.owes_answer_to(id));
-            accepted.state = tokio::select! {
-                state = ended => state.filter(|state| state.key == key).ok_or(DeskError::NotFound("conversation"))?,
-                () = tokio::time::sleep(patience) => accepted.handle.last_seen().unwrap_or_else(|| accepted.state.clone()),
-                () = stop => accepted.state.clone(),
+            let latest = tokio::select! {
+                state = ended => state,
+                // The turn may have ended in the same moment, as the last one does when the service stops.
+                _ = tokio::time::timeout(patience, stop) => accepted.handle.last_seen(),
             };
+            accepted.state = latest.filter(|state| state.key == key).ok_or(DeskError::NotFound("conversation"))?;
         }
         match &accepted.state.last_turn {
             _ if accepted.state.owes_answer_to(id) => Ok(None),
