@@ -108,6 +108,7 @@ async fn a_bad_field_is_named_and_nothing_is_stored() {
         ("/v1/conversations/%FF/messages", hello(), "id"),
         ("/v1/conversations", json!({"messages": [hello(), {"text": ""}]}), "messages[1].text"),
         ("/v1/conversations", json!({"messages": vec![hello(); 1_001]}), "messages"),
+        ("/v1/conversations", json!({"messages": [{"text": "Hello", "rol": "agent"}]}), "messages[0].rol"),
         ("/v1/conversations", json!({"messages": vec![hello(); 257]}), "messages"),
         ("/v1/conversations/c/tokens", json!({"customer": {"id": "a"}, "expires_in": 86_401}), "expires_in"),
         ("/v1/conversations/c/handoffs", json!({"to": "biling", "message": "Yours"}), "to"),

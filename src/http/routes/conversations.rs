@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{ADMINS, BACKENDS, CustomerIdentity, OWNERS, PARTIES, Remark, STAFF, Shared, masked, visible};
 use crate::{
     desk::Incoming,
-    domain::{Conversation, Map, Owner, Priority, Role, Status, TextFormat, Time},
+    domain::{ArtifactRef, Conversation, Map, Owner, Priority, Role, Status, TextFormat, Time},
     http::{
         auth::{Caller, Claims},
         endpoint::Api,
@@ -75,12 +75,25 @@ pub fn add(api: &mut Api) {
     .gives::<Token>(201, "Send it as a bearer token, or as `?token=` from an EventSource.");
 }
 
-/// One message of a transcript. Other fields are ignored, so a transcript that was read can be posted as it is.
+/// One message of a transcript. A Message that was read from Baton can be posted as it is.
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Line {
     pub text: LongText,
     pub role: Option<Role>,
     pub format: Option<TextFormat>,
+    /// Ignored.
+    #[serde(rename = "id")]
+    _id: Option<String>,
+    /// Ignored.
+    #[serde(rename = "author")]
+    _author: Option<String>,
+    /// Ignored.
+    #[serde(rename = "original")]
+    _original: Option<ArtifactRef>,
+    /// Ignored.
+    #[serde(rename = "created_at")]
+    _created_at: Option<String>,
 }
 
 /// A conversation to start.
@@ -147,7 +160,7 @@ async fn create_conversation(
         return Err(Problem::forbidden("Only staff can write as staff.").in_field("messages"));
     }
     let id = id.map_or_else(|| format!("con_{:032x}", rand::random::<u128>()), |id| id.0);
-    let lines = messages.into_iter().map(|Line { text, role, format }| Incoming {
+    let lines = messages.into_iter().map(|Line { text, role, format, .. }| Incoming {
         text: text.0,
         role: role.unwrap_or_default(),
         format: format.unwrap_or_default(),

@@ -66,15 +66,15 @@ struct NewCorrection {
 
 async fn triage(State(app): Shared, body: Body<TriageRequest>) -> Answer<Json<TriageDecision>> {
     let TriageRequest { text, format, messages, customer, context } = body.value;
+    let from_customer = |line: &Line| line.role.unwrap_or_default() == Role::Customer;
     let mut lines = match (text, messages) {
-        (Some(text), None) => vec![Line { text, role: None, format }],
-        (None, Some(messages)) => messages,
+        (Some(text), None) => vec![(text, format)],
+        (None, Some(lines)) => lines.into_iter().filter(from_customer).map(|line| (line.text, line.format)).collect(),
         _ => return Err(Problem::invalid("text", "Give either `text` or `messages`.")),
     };
-    lines.retain(|line| line.role.unwrap_or_default() == Role::Customer);
     let mut texts = Vec::new();
-    for line in lines.split_off(lines.len().saturating_sub(MESSAGES_READ)) {
-        texts.push(app.desk.clean(line.text.0, line.format.unwrap_or_default()).await?.text);
+    for (text, format) in lines.split_off(lines.len().saturating_sub(MESSAGES_READ)) {
+        texts.push(app.desk.clean(text.0, format.unwrap_or_default()).await?.text);
     }
     if texts.is_empty() {
         return Err(Problem::invalid("messages", "It has no message from the customer."));
