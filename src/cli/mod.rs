@@ -3,10 +3,7 @@
 /// `println!`, but a reader that has seen enough, such as `head`, is no failure.
 macro_rules! say {
     ($($format:tt)*) => {
-        $crate::cli::tickets::unless_closed(std::io::Write::write_all(
-            &mut std::io::stdout(),
-            (format!($($format)*) + "\n").as_bytes(),
-        ))
+        $crate::cli::output::unless_closed($crate::cli::output::print(&format!($($format)*)))
     };
 }
 
@@ -18,6 +15,7 @@ mod eval;
 mod init;
 mod keys;
 mod narration;
+mod output;
 mod serve;
 mod test;
 mod tickets;

@@ -48,11 +48,3 @@ impl ColumnArgs {
         desk.map_err(|error| anyhow::anyhow!("{}: {error}", examples.display()))
     }
 }
-
-/// A reader that has seen enough, such as `head`, is not a failure.
-pub fn unless_closed(written: io::Result<()>) -> Result<()> {
-    match written {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context("cannot write the output"),
-        _ => Ok(()),
-    }
-}

@@ -1,15 +1,14 @@
 //! `baton triage`: a decision for each row of a file.
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-    sync::Arc,
-};
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
 
-use super::tickets::{ColumnArgs, unless_closed};
+use super::{
+    output::{print, unless_closed},
+    tickets::ColumnArgs,
+};
 use crate::{
     config::Settings,
     domain::Map,
@@ -45,7 +44,7 @@ pub async fn run(args: Args, mut settings: Settings) -> Result<()> {
     let decisions: Vec<_> = inputs.iter().map(|input| triage.decide(input)).collect();
     let mut decisions = stream::iter(decisions).buffered(AT_ONCE);
     while let Some((decision, _)) = decisions.next().await {
-        if let Err(error) = writeln!(io::stdout(), "{}", serde_json::to_string(&decision)?) {
+        if let Err(error) = print(&serde_json::to_string(&decision)?) {
             return unless_closed(Err(error));
         }
     }

@@ -12,7 +12,10 @@ use tokio::{sync::mpsc, time};
 
 use super::client::Client;
 use crate::{
-    cli::{narration::narrate, tickets::unless_closed},
+    cli::{
+        narration::narrate,
+        output::{print, unless_closed},
+    },
     domain::{Approval, Happened, Role},
 };
 
@@ -190,9 +193,4 @@ fn input() -> mpsc::Receiver<String> {
         read.try_for_each(|line| sender.blocking_send(String::from_utf8_lossy(&line).into_owned()))
     });
     lines
-}
-
-/// Unlike `println!`, it does not panic when the reader has gone.
-fn print(line: &str) -> io::Result<()> {
-    writeln!(io::stdout(), "{line}")
 }
