@@ -46,7 +46,7 @@ impl Store {
             self.write(vec![sql!("DELETE FROM nodes")]).await?;
             lock.unlock()?;
         }
-        // Without the lock, the next server to start repeats some of this one's model calls, which is safe.
+        // Without the lock, the next server to start takes this one's leases, as if this one had crashed.
         Ok(lock.try_lock_shared().is_ok().then_some(lock))
     }
 
