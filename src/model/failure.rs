@@ -87,7 +87,8 @@ impl ProviderError {
             "context window",
             "exceeds the maximum number of tokens",
         ];
-        const REFUSAL: &[&str] = &["content_filter", "content_policy", "invalid_prompt", "moderation"];
+        const REFUSAL: &[&str] =
+            &["content_filter", "content_policy", "bio_policy", "policy_violation", "invalid_prompt", "moderation"];
         match self.status {
             402 => Failure::Quota,
             413 => Failure::Overflow,

@@ -177,11 +177,13 @@ impl Dialect for Chat {
             keep |= !call.is_empty();
         }
         let details = &usage["prompt_tokens_details"];
+        let input = count(&usage["prompt_tokens"]);
         let tokens = Tokens {
-            input: count(&usage["prompt_tokens"]),
+            input,
             cached: count(&details["cached_tokens"]).max(count(&usage["prompt_cache_hit_tokens"])),
             cache_written: count(&details["cache_write_tokens"]),
-            output: count(&usage["completion_tokens"]),
+            // Gemini counts its thinking only in the total.
+            output: count(&usage["completion_tokens"]).max(count(&usage["total_tokens"]).saturating_sub(input)),
         };
         let opaque = keep.then(|| opaque(self, model, json!({ "message": message, "calls": proposed })));
         Some(Reply { text, calls, opaque, ending, tokens })

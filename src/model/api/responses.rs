@@ -129,15 +129,18 @@ impl Dialect for Responses {
     fn read(&self, body: &[u8], model: &str, ids: &mut CallIds<'_>) -> Option<Reply> {
         let mut answer = serde_json::from_slice(body).ok().filter(|answer: &Answer| answer.error.is_none())?;
         let messages = answer.output.iter().filter(|item| item["type"] == "message");
-        let parts = messages.filter_map(|message| message["content"].as_array()).flatten();
+        // Commentary is the model thinking aloud, and not for the customer.
+        let answers = messages.clone().filter(|message| message["phase"] != "commentary");
+        let text = text_of(answers.filter_map(|message| message["content"].as_array()).flatten(), "output_text");
+        let mut parts = messages.filter_map(|message| message["content"].as_array()).flatten();
+        let refused = parts.any(|part| part["type"] == "refusal");
         let ending = match answer.status.as_deref() {
-            _ if parts.clone().any(|part| part["type"] == "refusal") => Ending::Refused,
+            _ if refused => Ending::Refused,
             Some("incomplete") if answer.incomplete_details["reason"] == "content_filter" => Ending::Refused,
             Some("incomplete") => Ending::Cut,
             Some("failed" | "cancelled" | "queued" | "in_progress") => Ending::Broken,
             _ => Ending::Whole,
         };
-        let text = text_of(parts, "output_text");
         let calls = answer.output.iter_mut().filter(|item| item["type"] == "function_call").map(|item| {
             let call = tool_call(&item["call_id"], &item["name"], &item["arguments"], ids);
             item["call_id"] = call.id.as_str().into();

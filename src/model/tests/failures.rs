@@ -64,8 +64,9 @@ async fn what_a_retry_cannot_fix_goes_straight_to_the_fallback() {
 
 #[tokio::test]
 async fn a_refusal_is_final() {
-    let filtered = Act::error(400, "content_filter", "Filtered.");
-    for (api, refusal) in APIS.map(|api| (api, Act::Refuse)).into_iter().chain([("openai-chat", filtered)]) {
+    let blocks = ["content_filter", "bio_policy", "misalignment_policy_violation"];
+    let blocked = blocks.map(|code| ("openai-chat", Act::error(400, code, "No.")));
+    for (api, refusal) in APIS.map(|api| (api, Act::Refuse)).into_iter().chain(blocked) {
         let (models, main, spare) = with_fallback(api, "", vec![refusal, Act::say("Hi")]).await;
         assert_eq!(hello(&models).await.result, Err(Failure::Refusal));
         assert_eq!((main.asked().len(), spare.asked().len()), (1, 0));

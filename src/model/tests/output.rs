@@ -121,3 +121,20 @@ fn markup_is_never_shown_but_ordinary_text_is() {
         assert_eq!(shown(text).as_deref(), Some(text));
     }
 }
+
+#[tokio::test]
+async fn commentary_is_not_part_of_the_answer() {
+    let item = |phase: &str, text: &str| json!({ "type": "message", "role": "assistant", "phase": phase, "content": [{ "type": "output_text", "text": text }] });
+    let body =
+        json!({ "status": "completed", "output": [item("commentary", "Let me think."), item("final_answer", "Hi.")] });
+    let (models, _provider) = scripted("openai-responses", "", [Act::Raw(200, Vec::new(), body)]).await;
+    assert_eq!(hello(&models).await.result.unwrap().text.as_deref(), Some("Hi."));
+}
+
+#[tokio::test]
+async fn thinking_that_shows_only_in_the_total_is_counted() {
+    let usage = json!({ "prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 900 });
+    let body = json!({ "choices": [{ "message": { "content": "Hi." }, "finish_reason": "stop" }], "usage": usage });
+    let (models, _provider) = scripted("openai-chat", "", [Act::Raw(200, Vec::new(), body)]).await;
+    assert_eq!(hello(&models).await.calls[0].usage.output_tokens, 800);
+}
