@@ -1,6 +1,6 @@
-//! Several processes on one PostgreSQL database. Without `BATON_TEST_POSTGRES` each test returns at once.
+//! Several processes on one PostgreSQL database. To run these, set `BATON_TEST_POSTGRES` and give `--ignored`.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
@@ -11,25 +11,19 @@ use tokio::{
 };
 
 use crate::{
-    harness::{Baton, Site, column, postgres, within},
+    harness::{Baton, Site, column, eventually, postgres, within},
     mock::{self, Mock},
 };
 
-async fn two_replicas(more: &str) -> Option<(Baton, Baton, Mock)> {
-    postgres()?;
-    let (one, mock) = mock::start(more).await;
-    let other = one.site.serve().await;
-    Some((one, other, mock))
+fn require_postgres() {
+    assert!(postgres().is_some(), "set BATON_TEST_POSTGRES to a server's URL");
 }
 
-/// For what no stream announces.
-async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
-    within(what, async {
-        while !holds().await {
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
-    })
-    .await;
+async fn two_replicas(more: &str) -> (Baton, Baton, Mock) {
+    require_postgres();
+    let (one, mock) = mock::start(more).await;
+    let other = one.site.serve().await;
+    (one, other, mock)
 }
 
 fn refund(amount: u32) -> Value {
@@ -37,8 +31,9 @@ fn refund(amount: u32) -> Value {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn replicas_that_start_together_share_one_schema_and_one_secret() {
-    let Some(_) = postgres() else { return };
+    require_postgres();
     let (site, mock) = (Site::new().await, Mock::start().await);
     site.write("baton.toml", &mock.config(""));
     // A repeat is recognised by a keyed hash, so replicas with different secrets would refuse it.
@@ -51,8 +46,9 @@ async fn replicas_that_start_together_share_one_schema_and_one_secret() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn any_replica_takes_any_request() {
-    let Some((one, other, mut mock)) = two_replicas("").await else { return };
+    let (one, other, mut mock) = two_replicas("").await;
     let message = json!({"id": "m", "text": "Please refund me", "customer": {"id": "cus_1"}});
     one.act("c", "messages?wait=0", message.clone()).await.ok();
     let mut stream = other.stream("/v1/conversations/c/events/stream", None).await;
@@ -75,8 +71,9 @@ async fn any_replica_takes_any_request() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_takeover_on_one_replica_stops_the_work_on_another() {
-    let Some((one, other, mut mock)) = two_replicas("").await else { return };
+    let (one, other, mut mock) = two_replicas("").await;
     one.send("c", "Please refund me").await;
     let thinking = mock.model("billing").await;
     other.act("c", "messages", json!({"role": "agent", "text": "I have this."})).await.ok();
@@ -90,8 +87,9 @@ async fn a_takeover_on_one_replica_stops_the_work_on_another() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn the_desk_wide_stream_has_no_gaps_under_concurrent_writers() {
-    let Some((one, other, _mock)) = two_replicas("").await else { return };
+    let (one, other, _mock) = two_replicas("").await;
     let mut stream = one.stream("/v1/events/stream", None).await;
     let ids: Vec<_> = (0..16).map(|number| format!("c{number}")).collect();
     let writers = ids.iter().flat_map(|id| [(id, &one), (id, &other)]).map(async |(id, replica)| {
@@ -117,12 +115,13 @@ async fn the_desk_wide_stream_has_no_gaps_under_concurrent_writers() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_correction_teaches_every_replica() {
     let examples = r#"
         specialists.billing.examples = ["my card payment failed", "what does the plan cost"]
         specialists.account.examples = ["change my password", "update my email address"]
         specialists.technical.examples = ["the app will not start", "the site is down"]"#;
-    let Some((one, other, mut mock)) = two_replicas(examples).await else { return };
+    let (one, other, mut mock) = two_replicas(examples).await;
     let text = "the purple widget hums at night";
     let likeliest = async || other.post("/v1/triage", json!({"text": text})).await.ok()["category"].take();
     assert_ne!(likeliest().await, "account");
@@ -135,8 +134,9 @@ async fn a_correction_teaches_every_replica() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_revoked_key_stops_working_on_every_replica() {
-    let Some((one, other, _mock)) = two_replicas("").await else { return };
+    let (one, other, _mock) = two_replicas("").await;
     let key = one.site.key(&["--role", "agent", "--name", "leaver"]).await;
     let mut streams = Vec::new();
     for replica in [&one, &other] {
@@ -151,8 +151,9 @@ async fn a_revoked_key_stops_working_on_every_replica() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn two_replicas_that_refund_one_invoice_at_once_pay_once() {
-    let Some((one, other, mut mock)) = two_replicas("").await else { return };
+    let (one, other, mut mock) = two_replicas("").await;
     for round in 0..5 {
         let ids = [format!("a{round}"), format!("b{round}")];
         tokio::join!(one.send(&ids[0], "Please refund me"), other.send(&ids[1], "Please refund me"));
@@ -169,8 +170,9 @@ async fn two_replicas_that_refund_one_invoice_at_once_pay_once() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_dead_replicas_conversations_are_taken_over() {
-    let Some((mut one, other, mut mock)) = two_replicas("").await else { return };
+    let (mut one, other, mut mock) = two_replicas("").await;
     one.send("refund", "Please refund me").await;
     mock.model("billing").await.call("refund", refund(49));
     let first_try = mock.tool("refund").await;
@@ -212,8 +214,9 @@ async fn outlive(mut paused: Baton, other: Baton, mut mock: Mock) {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_paused_replica_commits_nothing_when_it_wakes() {
-    let Some((one, other, mut mock)) = two_replicas("").await else { return };
+    let (one, other, mut mock) = two_replicas("").await;
     one.send("c", "Please refund me").await;
     let thinking = mock.model("billing").await;
     one.signal("STOP").await;
@@ -222,8 +225,9 @@ async fn a_paused_replica_commits_nothing_when_it_wakes() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_replica_paused_inside_a_transaction_loses_its_locks() {
-    let Some((one, other, mut mock)) = two_replicas("").await else { return };
+    let (one, other, mut mock) = two_replicas("").await;
     one.send("c", "Please refund me").await;
     let thinking = mock.model("billing").await;
     // Holding the conversation's row stops the replica halfway through the commit of its next step.
@@ -238,8 +242,9 @@ async fn a_replica_paused_inside_a_transaction_loses_its_locks() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_database_that_stalls_moves_no_lease() {
-    let Some((one, _other, mut mock)) = two_replicas("").await else { return };
+    let (one, _other, mut mock) = two_replicas("").await;
     one.send("c", "Please post my invoice").await;
     mock.model("billing").await.call("send_letter", json!({"text": "Invoice"}));
     let posting = mock.tool("send_letter").await;
@@ -305,8 +310,9 @@ async fn behind_a_link(mock: &Mock) -> (Baton, watch::Sender<Link>) {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn losing_every_connection_loses_nothing() {
-    let Some(_) = postgres() else { return };
+    require_postgres();
     let mut mock = Mock::start().await;
     let (baton, link) = behind_a_link(&mock).await;
     baton.send("c", "Please post my invoice").await;
@@ -331,8 +337,9 @@ async fn losing_every_connection_loses_nothing() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn connections_that_go_silent_are_replaced() {
-    let Some(_) = postgres() else { return };
+    require_postgres();
     let mut mock = Mock::start().await;
     let (baton, link) = behind_a_link(&mock).await;
     baton.send("c", "Please post my invoice").await;
