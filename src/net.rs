@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeMap, error::Error, sync::Once};
 
+use regex::{NoExpand, Regex, RegexBuilder};
 use reqwest::{
     ClientBuilder, Response,
     header::{HeaderMap, HeaderName, HeaderValue},
@@ -79,7 +80,7 @@ pub fn root_cause(error: &dyn Error) -> String {
 }
 
 /// What was sent to a server in confidence, to be taken out of anything that it says.
-pub struct Secrets(Vec<String>);
+pub struct Secrets(Vec<Regex>);
 
 impl Secrets {
     /// From named values: headers, variables, and the query of `url`. `is_secret` is given each name.
@@ -95,11 +96,22 @@ impl Secrets {
         let words = named.filter_map(|(_, value)| value.expose_secret().split_whitespace().last());
         let query = url.into_iter().flat_map(Url::query_pairs).filter(|(name, _)| is_secret(name));
         let all = words.map(str::to_owned).chain(query.map(|(_, value)| value.into_owned()));
-        Secrets(all.filter(|secret| secret.len() >= SHORTEST).collect())
+        Secrets(all.filter(|secret| secret.len() >= SHORTEST).filter_map(|secret| in_any_spelling(&secret)).collect())
     }
 
     pub fn hide<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let present = self.0.iter().filter(|secret| text.contains(*secret));
-        present.fold(text.into(), |text, secret| text.replace(secret, "[hidden]").into())
+        let present = self.0.iter().filter(|secret| secret.is_match(text));
+        present.fold(text.into(), |text, secret| secret.replace_all(&text, NoExpand("[hidden]")).into_owned().into())
     }
+}
+
+/// Finds a secret whose characters may each be escaped: for JSON, for JSON inside JSON, for a URL or for HTML.
+fn in_any_spelling(secret: &str) -> Option<Regex> {
+    let spellings = secret.chars().map(|c| {
+        let (plain, code) = (regex::escape(c.encode_utf8(&mut [0; 4])), u32::from(c));
+        let in_url: String = c.to_string().bytes().map(|byte| format!("%(?:25)?{byte:02x}")).collect();
+        let backslashes = if c.is_alphanumeric() { "" } else { r"\\*" };
+        format!(r"(?:{backslashes}{plain}|(?i-u:\\+u{code:04x}|{in_url}|&#0*{code};|&#x0*{code:x};))")
+    });
+    RegexBuilder::new(&spellings.collect::<String>()).size_limit(usize::MAX).build().ok()
 }

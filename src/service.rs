@@ -66,6 +66,11 @@ impl Service {
         Ok(Service { desk, address, workers, server, draining, drained })
     }
 
+    /// Resolves only if the task that accepts connections has died.
+    pub async fn stopped_listening(&mut self) {
+        let _either_way = (&mut self.server).await;
+    }
+
     /// Takes no more requests, finishes the turns under way, and answers those who wait.
     pub async fn stop(self) {
         self.draining.cancel();

@@ -20,6 +20,9 @@ pub async fn run(Args { mut desk, file, connect }: Args) -> anyhow::Result<()> {
     desk.config = file.or(desk.config);
     desk.default_to_this_folder();
     let settings = desk.load_idle().await?;
+    if !settings.flaws.is_empty() {
+        bail!("{}", settings.flaws.join("\n"));
+    }
     Tools::check_offline(&settings)?;
     let models = Models::new(&settings.models)?;
     let name = desk.config.map_or("The sample desk".to_owned(), |file| file.display().to_string());

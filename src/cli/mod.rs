@@ -14,6 +14,7 @@ mod desk_args;
 mod eval;
 mod init;
 mod keys;
+mod logging;
 mod narration;
 mod output;
 mod serve;
@@ -22,12 +23,11 @@ mod tickets;
 mod triage;
 
 use std::{
-    io::{self, IsTerminal},
+    io::{self, Write},
     process::ExitCode,
 };
 
-use clap::{Parser, Subcommand, ValueEnum};
-use tracing_subscriber::EnvFilter;
+use clap::{Parser, Subcommand};
 
 use self::desk_args::DeskArgs;
 
@@ -73,27 +73,13 @@ enum Command {
     Backup(backup::Args),
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum LogFormat {
-    Text,
-    Json,
-}
-
-fn start_logging(format: LogFormat, usual_filter: &str) {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(usual_filter));
-    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr).with_target(false);
-    match format {
-        LogFormat::Text => logger.with_ansi(io::stderr().is_terminal()).init(),
-        LogFormat::Json => logger.json().flatten_event(true).with_span_list(false).init(),
-    }
-}
-
 async fn dispatch(command: Command) -> anyhow::Result<()> {
+    let mut _server_log = None;
     match &command {
-        Command::Serve(args) => start_logging(args.log_format(), "warn,baton=info"),
+        Command::Serve(args) => _server_log = Some(logging::start_for_server(args.log_format(), "warn,baton=info")),
         // These show what happens themselves.
-        Command::Chat(_) | Command::Test(_) => start_logging(LogFormat::Text, "error,baton::embed=warn"),
-        _ => start_logging(LogFormat::Text, "warn,baton=info"),
+        Command::Chat(_) | Command::Test(_) => logging::start_for_command("error,baton::embed=warn"),
+        _ => logging::start_for_command("warn,baton=info"),
     }
     match command {
         Command::Serve(args) => serve::run(args).await,
@@ -115,7 +101,7 @@ pub fn run() -> ExitCode {
     match runtime.and_then(|runtime| runtime.block_on(dispatch(cli.command.unwrap_or(Command::Serve(cli.serve))))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("baton: {error:#}");
+            let _the_status_says_it_too = writeln!(io::stderr(), "baton: {error:#}");
             ExitCode::FAILURE
         }
     }

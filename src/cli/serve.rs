@@ -3,12 +3,12 @@ use std::{
     net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
 };
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    LogFormat,
     desk_args::{DatabaseArgs, DeskArgs},
+    logging::LogFormat,
 };
 use crate::{
     config::Settings,
@@ -59,6 +59,9 @@ pub async fn start(
 ) -> anyhow::Result<(Service, bool)> {
     let office = service::listen((Ipv4Addr::LOCALHOST, 0).into())?;
     let (mut settings, is_sample) = desk.load(&format!("http://{}", office.local_addr()?)).await?;
+    for flaw in &settings.flaws {
+        tracing::warn!("this will fail when it is reached: {flaw}");
+    }
     adjust(&mut settings);
     let open_office = move |desk: &Desk| {
         if is_sample {
@@ -74,11 +77,14 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         resolved.with_context(|| format!("--listen needs an address such as 127.0.0.1:8080, not `{}`", args.listen))?;
     // Each conversation in flight holds two sockets, and the usual allowance is 1,024.
     let _best_effort = rlimit::increase_nofile_limit(1 << 16);
-    let (service, is_sample) = start(&args.desk, &args.database.parse()?, address, |_| {}).await?;
+    let (mut service, is_sample) = start(&args.desk, &args.database.parse()?, address, |_| {}).await?;
     let stop = stop_signal()?;
     let _nobody_reads =
         io::stdout().write_all(welcome(service.address, is_sample, service.desk.store.has_keys().await?).as_bytes());
-    stop.await;
+    tokio::select! {
+        () = stop => {}
+        () = service.stopped_listening() => bail!("the listener has failed; unfinished turns will resume"),
+    }
     tracing::info!("stopping: finishing the turns under way");
     tokio::select! {
         () = service.stop() => {}

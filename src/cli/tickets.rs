@@ -5,12 +5,10 @@ use std::{fs, io, path::Path};
 use anyhow::{Context, Result};
 
 use crate::{
-    config::{
-        Settings,
-        tickets::{self, Columns, Ticket},
-    },
+    config::Settings,
     domain::TextFormat,
     intake,
+    tickets::{self, Columns, Ticket},
 };
 
 #[derive(clap::Args)]

@@ -17,10 +17,12 @@ use toml::{
 
 use super::{
     Article, Settings, Specialist,
-    tickets::{self, Columns, OUT_OF_SCOPE},
     validate::{Faults, validate},
 };
-use crate::domain::{HUMAN, OwnerKind, suggestion};
+use crate::{
+    domain::{HUMAN, OwnerKind, suggestion},
+    tickets::{self, Columns, OUT_OF_SCOPE},
+};
 
 /// Where a desk's files are.
 #[derive(Clone, Debug)]
@@ -102,13 +104,15 @@ pub fn load(source: &Source, variable: &dyn Fn(&str) -> Option<String>) -> Resul
     let mut faults = Faults::default();
     read_linked_files(&mut settings, source, &mut faults);
     validate(&settings, &mut faults);
-    if faults.0.is_empty() {
-        return Ok(settings);
-    }
     let root = DeValue::Table(document.into_inner());
-    let messages =
-        faults.0.iter().map(|(path, message)| located(offset_of(&root, path), &format!("{path}: {message}")));
-    Err(ConfigError(messages.collect()))
+    let locate = |found: &[(String, String)]| {
+        found.iter().map(|(path, message)| located(offset_of(&root, path), &format!("{path}: {message}"))).collect()
+    };
+    if !faults.errors.is_empty() {
+        return Err(ConfigError(locate(&[faults.errors, faults.flaws].concat())));
+    }
+    settings.flaws = locate(&faults.flaws);
+    Ok(settings)
 }
 
 fn expand(

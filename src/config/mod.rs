@@ -2,15 +2,12 @@
 
 mod articles;
 mod chatwoot;
-mod expression;
 mod load;
 mod models;
 mod procedure_lint;
 mod procedures;
 mod service;
 mod specialists;
-mod template;
-pub mod tickets;
 mod tools;
 mod triage;
 mod url_template;
@@ -23,10 +20,10 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 pub use self::{
-    articles::*, chatwoot::*, expression::*, load::*, models::*, procedures::*, service::*, specialists::*,
-    template::*, tools::*, triage::*, url_template::*, values::*, webhooks::*,
+    articles::*, chatwoot::*, load::*, models::*, procedures::*, service::*, specialists::*, tools::*, triage::*,
+    url_template::*, values::*, webhooks::*,
 };
-use crate::domain::HUMAN;
+use crate::domain::{Effect, HUMAN, Owner};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -46,6 +43,9 @@ pub struct Settings {
     pub mcp: BTreeMap<String, McpSettings>,
     pub webhooks: BTreeMap<String, Webhook>,
     pub chatwoot: Option<Chatwoot>,
+    /// Steps and rules that would fail if they were reached, each with its file and line. The rest of the desk works.
+    #[serde(skip)]
+    pub flaws: Vec<String>,
 }
 
 /// Something that triage can choose: a specialist or a chain.
@@ -91,6 +91,19 @@ impl Settings {
     /// Every name that a conversation can be handed to.
     pub fn destinations(&self) -> impl Iterator<Item = &str> {
         self.specialists.keys().chain(self.chains.keys()).map(String::as_str)
+    }
+
+    pub fn has_owner(&self, owner: &Owner) -> bool {
+        self.specialists.get(&owner.name).is_some_and(|specialist| specialist.kind == owner.kind)
+    }
+
+    pub fn effect_of(&self, tool: &str) -> Option<Effect> {
+        self.tools.get(tool).map(ToolSettings::effect)
+    }
+
+    /// What a tool that had this name is called now.
+    pub fn present_name_of(&self, tool: &str) -> Option<&str> {
+        self.tools.iter().find(|(name, settings)| *name == tool || settings.was_named(tool)).map(|(name, _)| &**name)
     }
 
     pub fn description_of(&self, destination: &str) -> Option<&str> {

@@ -3,16 +3,34 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{
-    Argument, Settings, Specialist, Step,
+    Ending, Settings, Specialist, Step,
     validate::{Faults, keys},
 };
-use crate::domain::{HUMAN, ReturnStatus};
+use crate::{
+    domain::{HUMAN, ReturnStatus},
+    expression::Argument,
+};
 
 /// What is certain at one point, on every path that reaches it.
 #[derive(Clone)]
 struct Known {
     names: HashSet<String>,
-    has_reply: bool,
+    reply: Reply,
+}
+
+impl Known {
+    fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.names.iter().map(String::as_str)
+    }
+}
+
+/// Whether there is something to send, worst first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reply {
+    Missing,
+    /// It goes out with a question, unless that is skipped.
+    SentWithQuestion,
+    Waiting,
 }
 
 struct Lint<'a> {
@@ -37,16 +55,14 @@ pub(super) fn lint(settings: &Settings, faults: &mut Faults) {
         let names = ["customer", "context", "details", "previous"].map(String::from).into();
         let path = format!("{path}.steps");
         let open_end =
-            Lint { settings, owners, faults }.block(&path, &procedure.steps, Known { names, has_reply: false });
+            Lint { settings, owners, faults }.block(&path, &procedure.steps, Known { names, reply: Reply::Missing });
         faults.require(open_end.is_none(), path, "dead end: every path must end in `finish` or `hand_off`");
     }
 }
 
 fn either(one: Option<Known>, other: Option<Known>) -> Option<Known> {
     match (one, other) {
-        (Some(one), Some(other)) => {
-            Some(Known { names: &one.names & &other.names, has_reply: one.has_reply && other.has_reply })
-        }
+        (Some(one), Some(other)) => Some(Known { names: &one.names & &other.names, reply: one.reply.min(other.reply) }),
         (one, other) => one.or(other),
     }
 }
@@ -67,26 +83,24 @@ impl Lint<'_> {
     }
 
     fn step(&mut self, path: &str, step: &Step, mut known: Known) -> Option<Known> {
-        let mut reads = |names: HashSet<String>| {
-            names
-                .iter()
-                .for_each(|name| self.faults.known(path, "value", name, known.names.iter().map(String::as_str)));
-        };
         match step {
             Step::Ask { question, detail, if_unclear } => {
-                reads(question.names());
-                let unclear = Known { has_reply: false, ..known.clone() };
+                self.faults.text(path, question, known.names());
+                let unclear = Known { reply: Reply::Missing, ..known.clone() };
                 self.block(&format!("{path}.if_unclear"), if_unclear.as_deref().unwrap_or_default(), unclear);
                 known.names.insert(detail.clone());
+                known.reply = known.reply.min(Reply::SentWithQuestion);
             }
             Step::Confirm { question, if_no } => {
-                reads(question.names());
-                known.has_reply = false;
+                self.faults.text(path, question, known.names());
+                known.reply = Reply::Missing;
                 let open_end = self.block(&format!("{path}.if_no"), if_no, known.clone());
                 self.faults.require(open_end.is_none(), path, "`if_no` must end in `finish` or `hand_off`");
             }
             Step::Call { tool, with, name, if_failed } => {
-                reads(with.values().flat_map(Argument::names).collect());
+                for argument in with.values() {
+                    self.faults.argument(path, argument, known.names());
+                }
                 self.call(path, tool, with);
                 let mut failed = known.clone();
                 failed.names.insert("error".to_owned());
@@ -94,45 +108,61 @@ impl Lint<'_> {
                 let failed =
                     if_failed.as_ref().and_then(|steps| self.block(&format!("{path}.if_failed"), steps, failed));
                 // After a failure that the procedure goes on from, the result is `none`.
-                known.has_reply &= failed.is_none_or(|failed| failed.has_reply);
+                known.reply = failed.map_or(known.reply, |failed| failed.reply.min(known.reply));
             }
             Step::Consult { specialist, message, name } => {
-                reads(message.names());
+                self.faults.text(path, message, known.names());
                 self.listed(path, specialist, "consults", |owner| &owner.consults);
                 known.names.insert(name.clone());
             }
             Step::If { condition, then, otherwise } => {
-                reads(condition.names());
+                self.faults.condition(path, condition, known.names());
                 let then = self.block(&format!("{path}.then"), then, known.clone());
                 return either(then, self.block(&format!("{path}.else"), otherwise, known));
             }
             Step::Verify { check, fix } => {
                 self.faults.known(path, "check", check, keys(&self.settings.checks));
-                self.block(&format!("{path}.fix"), fix, known.clone());
+                if let Some(fixed) = self.block(&format!("{path}.fix"), fix, known.clone()) {
+                    known.reply = known.reply.min(fixed.reply.max(Reply::SentWithQuestion));
+                }
             }
             Step::Reply(text) => {
-                reads(text.names());
-                known.has_reply = true;
+                self.faults.text(path, text, known.names());
+                known.reply = Reply::Waiting;
             }
             Step::HandOff { to, message } => {
-                reads(message.names());
+                self.faults.text(path, message, known.names());
                 if to != HUMAN {
                     self.listed(path, to, "hands_off_to", |owner| &owner.hands_off_to);
                 }
                 return None;
             }
             Step::Finish(ending) => {
-                let texts = [&ending.reply, &ending.summary, &ending.remaining_work].into_iter().flatten();
-                reads(texts.chain(ending.finding.iter().map(|(_, text)| text)).flat_map(|text| text.names()).collect());
-                let silent = matches!(ending.status, ReturnStatus::Complete | ReturnStatus::NeedsInput)
-                    && !known.has_reply
-                    && ending.reply.is_none();
-                let faces_customers = self.owners.iter().any(|(_, owner)| !owner.internal);
-                self.faults.require(!(silent && faces_customers), path, "the customer would get no reply");
+                self.finish(path, ending, &known);
                 return None;
             }
         }
         Some(known)
+    }
+
+    fn finish(&mut self, path: &str, ending: &Ending, known: &Known) {
+        let texts = [&ending.reply, &ending.summary, &ending.remaining_work].into_iter().flatten();
+        for text in texts.chain(ending.finding.iter().map(|(_, text)| text)) {
+            self.faults.text(path, text, known.names());
+        }
+        let faces_customers = self.owners.iter().any(|(_, owner)| !owner.internal);
+        let answers = matches!(ending.status, ReturnStatus::Complete | ReturnStatus::NeedsInput);
+        if !faces_customers || !answers || ending.reply.is_some() {
+            return;
+        }
+        match known.reply {
+            Reply::Missing => self.faults.add(path, "the customer would get no reply"),
+            Reply::SentWithQuestion => {
+                let flaw = "the customer would get no reply: the earlier one goes out with the question";
+                self.faults.flaw(path, Some(flaw.to_owned()));
+            }
+            Reply::Waiting => {}
+        }
     }
 
     fn call(&mut self, path: &str, name: &str, with: &BTreeMap<String, Argument>) {

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Argument, Expression, Template};
-use crate::domain::{Priority, ReturnStatus};
+use super::Settings;
+use crate::{
+    domain::{Effect, HUMAN, Priority, ReturnStatus},
+    expression::{Argument, Expression, Template},
+};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,6 +26,59 @@ pub struct Procedure {
     #[serde(default)]
     pub about: Vec<String>,
     pub steps: Vec<Step>,
+}
+
+impl Procedure {
+    /// Whether it has a call of the tool that only follows a confirmation.
+    pub fn confirms_before(&self, tool: &str) -> bool {
+        let mut calls = Vec::new();
+        visit(&self.steps, false, &mut |step, confirmed| {
+            if matches!(step, Step::Call { tool: called, .. } if called == tool) {
+                calls.push(confirmed);
+            }
+        });
+        calls.contains(&true)
+    }
+
+    /// Whether it can write, or set another specialist to work, before it has asked for a yes or a no.
+    pub fn acts_unconfirmed(&self, settings: &Settings) -> bool {
+        let mut found = false;
+        visit(&self.steps, false, &mut |step, confirmed| {
+            let acts = match step {
+                Step::Call { tool, .. } => settings.effect_of(tool) == Some(Effect::Write),
+                Step::HandOff { to, .. } => to != HUMAN,
+                _ => false,
+            };
+            found |= acts && !confirmed;
+        });
+        found
+    }
+}
+
+/// Shows each step, and whether every path to it has a confirmation. Tells the same of the place after the steps.
+fn visit(steps: &[Step], mut confirmed: bool, show: &mut impl FnMut(&Step, bool)) -> bool {
+    for step in steps {
+        show(step, confirmed);
+        match step {
+            Step::Confirm { if_no, .. } => {
+                confirmed = true;
+                visit(if_no, confirmed, show);
+            }
+            Step::If { then, otherwise, .. } => {
+                let after_then = visit(then, confirmed, show);
+                confirmed = visit(otherwise, confirmed, show) && after_then;
+            }
+            Step::Ask { if_unclear: Some(steps), .. }
+            | Step::Call { if_failed: Some(steps), .. }
+            | Step::Verify { fix: steps, .. } => {
+                visit(steps, confirmed, show);
+            }
+            // No path goes on from here.
+            Step::HandOff { .. } | Step::Finish(_) => return true,
+            _ => {}
+        }
+    }
+    confirmed
 }
 
 #[derive(Clone, Debug, Deserialize)]

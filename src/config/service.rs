@@ -50,6 +50,8 @@ pub struct Limits {
     pub turn_steps: u32,
     pub case_steps: u32,
     pub case_tokens: u64,
+    /// As written. `case_bytes()` applies the default.
+    case_bytes: Option<usize>,
     pub artifact_bytes: usize,
     pub mails_per_sender_per_hour: u32,
     pub workers: usize,
@@ -70,6 +72,7 @@ impl Default for Limits {
             turn_steps: 24,
             case_steps: 5_000,
             case_tokens: 2_000_000,
+            case_bytes: None,
             artifact_bytes: 2_500,
             mails_per_sender_per_hour: 20,
             workers: 2_048,
@@ -78,6 +81,18 @@ impl Default for Limits {
             context_bytes: 64 << 10,
             requests_per_second: 20_000,
         }
+    }
+}
+
+impl Limits {
+    /// By default there is room for a few of the largest messages.
+    pub fn case_bytes(&self) -> usize {
+        self.case_bytes.unwrap_or(self.body_bytes.saturating_mul(3).max(32 << 20))
+    }
+
+    /// How much of an open request's text is kept. The transcript has the rest.
+    pub fn open_request_bytes(&self) -> usize {
+        self.artifact_bytes.saturating_mul(2)
     }
 }
 

@@ -2,8 +2,11 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::Deserialize;
 
-use super::{Argument, Article, Expression, Span};
-use crate::domain::{Constraint, Map, OwnerKind, Priority};
+use super::{Article, Span};
+use crate::{
+    domain::{Constraint, Map, OwnerKind, Priority},
+    expression::{Argument, Expression},
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -82,6 +85,12 @@ pub struct Specialist {
     pub done_when: Vec<String>,
     pub if_blocked: Option<String>,
     pub max_reply_words: Option<usize>,
+}
+
+impl Specialist {
+    pub fn lists_procedure(&self, name: &str) -> bool {
+        self.procedures.iter().any(|listed| listed == name)
+    }
 }
 
 /// A read that shows whether the work was really done.

@@ -4,8 +4,11 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Expression, Span, UrlTemplate, WebUrl};
-use crate::domain::{Effect, suggestion};
+use super::{Span, UrlTemplate, WebUrl};
+use crate::{
+    domain::{Effect, Map, suggestion},
+    expression::Expression,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -47,6 +50,13 @@ pub struct ToolSettings {
     pub effect: Option<Effect>,
     #[serde(default)]
     pub idempotent: bool,
+    /// An MCP write that reports an error has certainly done nothing.
+    #[serde(default)]
+    pub errors_have_no_effect: bool,
+    /// Its earlier names. An empty list says that it is none of the tools that are gone.
+    pub formerly: Option<Vec<String>>,
+    /// The new name of each `once_per` argument that was renamed. The keys of any other that is gone are let go.
+    pub former_arguments: Option<BTreeMap<String, String>>,
     pub once_per: Option<Vec<String>>,
     pub once_within: Option<Span>,
     pub allow_when: Option<Expression>,
@@ -58,6 +68,20 @@ pub struct ToolSettings {
 impl ToolSettings {
     pub fn effect(&self) -> Effect {
         self.effect.unwrap_or(if self.method == Method::Get { Effect::Read } else { Effect::Write })
+    }
+
+    pub fn was_named(&self, name: &str) -> bool {
+        self.formerly.iter().flatten().any(|former| former == name)
+    }
+
+    /// Those that the conversation has a value for.
+    pub fn bound_values(&self, bind_scope: &Map) -> Map {
+        let values = self.bind.iter().filter_map(|(name, source)| Some((name.clone(), source.value(bind_scope).ok()?)));
+        values.filter(|(_, value)| !value.is_null()).collect()
+    }
+
+    pub fn rules_read_results(&self) -> bool {
+        self.allow_when.iter().chain(&self.approve_when).any(|rule| rule.names().contains("results"))
     }
 
     /// Declared and bound arguments; `None` when only the tool's MCP server knows them.
@@ -74,6 +98,7 @@ impl ToolSettings {
         require(!self.timeout.0.is_zero(), "timeout", "must be more than zero");
         require(self.max_response_bytes > 0, "max_response_bytes", "must be more than zero");
         require(self.mcp.is_some() || self.mcp_name.is_none(), "mcp_name", "this needs `mcp`");
+        require(self.mcp.is_some() || !self.errors_have_no_effect, "errors_have_no_effect", "this needs `mcp`");
         require(self.mcp.is_none() || self.headers.is_empty(), "headers", "an MCP tool's headers go on its server");
         faults.extend(self.parameters.iter().filter_map(|schema| Some(("parameters", validator(schema).err()?))));
         faults.extend(self.url.iter().filter_map(|url| Some(("url", self.url_fault(url)?))));

@@ -2,11 +2,12 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::Deserialize;
 
-use super::{
-    Expression, Pattern, Settings,
+use super::{Pattern, Settings};
+use crate::{
+    domain::Priority,
+    expression::Expression,
     tickets::{OUT_OF_SCOPE, Ticket},
 };
-use crate::domain::Priority;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -123,10 +123,14 @@ fn segment_of(pieces: &[Piece], arguments: &Map) -> Result<String, String> {
 
 /// A value as it is written in a path or a query.
 pub fn escaped(value: &Value) -> String {
+    utf8_percent_encode(&scalar_text(value), ESCAPED).to_string()
+}
+
+pub fn scalar_text(value: &Value) -> String {
     match value {
-        Value::String(text) => utf8_percent_encode(text, ESCAPED).to_string(),
+        Value::String(text) => text.clone(),
         // A model may write an id as 7.0, which JSON Schema counts as an integer and a router does not.
         Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
-        other => utf8_percent_encode(&other.to_string(), ESCAPED).to_string(),
+        other => other.to_string(),
     }
 }

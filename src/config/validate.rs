@@ -3,15 +3,27 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{Chain, Check, Settings, Specialist, ToolSettings, TriageMode, procedure_lint};
-use crate::domain::{Effect, HUMAN, OwnerKind, TRIAGE, suggestion};
+use crate::{
+    domain::{Effect, HUMAN, OwnerKind, TRIAGE, suggestion},
+    expression::{Argument, Expression, Template, is_built_in},
+};
 
 /// What is wrong, by dotted path.
 #[derive(Default)]
-pub(super) struct Faults(pub Vec<(String, String)>);
+pub(super) struct Faults {
+    /// The desk cannot be served.
+    pub errors: Vec<(String, String)>,
+    /// A step or a rule would fail if it were reached. `baton check` fails, but a desk that is in service still starts.
+    pub flaws: Vec<(String, String)>,
+}
 
 impl Faults {
     pub fn add(&mut self, path: impl Into<String>, message: impl Into<String>) {
-        self.0.push((path.into(), message.into()));
+        self.errors.push((path.into(), message.into()));
+    }
+
+    pub fn flaw(&mut self, path: &str, flaw: Option<String>) {
+        self.flaws.extend(flaw.map(|flaw| (path.to_owned(), flaw)));
     }
 
     pub fn require(&mut self, sound: bool, path: impl Into<String>, message: &str) {
@@ -43,8 +55,36 @@ impl Faults {
         used.into_iter().for_each(|name| self.known(path, what, name, keys(table)));
     }
 
-    fn reads_only(&mut self, path: &str, used: HashSet<String>, scope: &[&str]) {
-        used.iter().for_each(|name| self.known(path, "value", name, scope.iter().copied()));
+    fn reads_only<'a>(&mut self, path: &str, used: &HashSet<String>, scope: impl IntoIterator<Item = &'a str>) {
+        let scope: Vec<&str> = scope.into_iter().collect();
+        for name in used.iter().filter(|name| !is_built_in(name)) {
+            self.known(path, "value", name, scope.iter().copied());
+        }
+    }
+
+    pub fn condition<'a>(&mut self, path: &str, condition: &Expression, scope: impl IntoIterator<Item = &'a str>) {
+        self.reads_only(path, condition.names(), scope);
+        self.flaw(path, condition.flaw_as_condition());
+    }
+
+    pub fn value<'a>(&mut self, path: &str, value: &Expression, scope: impl IntoIterator<Item = &'a str>) {
+        self.reads_only(path, value.names(), scope);
+        self.flaw(path, value.flaw());
+    }
+
+    pub fn text<'a>(&mut self, path: &str, text: &Template, scope: impl IntoIterator<Item = &'a str>) {
+        self.reads_only(path, &text.needs(), scope);
+        self.flaw(path, text.flaw());
+    }
+
+    pub fn argument<'a>(&mut self, path: &str, argument: &Argument, scope: impl IntoIterator<Item = &'a str> + Clone) {
+        for part in argument.parts() {
+            match part {
+                Argument::Computed(value) => self.value(path, value, scope.clone()),
+                Argument::Text(text) => self.text(path, text, scope.clone()),
+                _ => {}
+            }
+        }
     }
 }
 
@@ -100,6 +140,7 @@ fn limits(settings: &Settings, faults: &mut Faults) {
         ("turn_steps", limits.turn_steps > 0),
         ("workers", limits.workers > 0),
         ("body_bytes", limits.body_bytes > 0),
+        ("case_bytes", limits.case_bytes() > 0),
         ("requests_per_second", limits.requests_per_second > 0),
     ] {
         faults.require(positive, format!("limits.{name}"), "must be more than zero");
@@ -150,7 +191,7 @@ fn triage(settings: &Settings, faults: &mut Faults) {
             faults.known(format!("{path}.route"), "specialist", route, settings.destinations());
         }
         if let Some(when) = &rule.when {
-            faults.reads_only(&format!("{path}.when"), when.names(), &["text", "details", "customer", "context"]);
+            faults.condition(&format!("{path}.when"), when, ["text", "details", "customer", "context"]);
         }
     }
     for (name, detail) in &settings.details {
@@ -229,18 +270,24 @@ fn tool(settings: &Settings, name: &str, tool: &ToolSettings, faults: &mut Fault
     faults.require(tool.once_per.is_none() || tool.effect() == Effect::Write, at("once_per"), "this is for writes");
     faults.require(tool.once_within.is_none() || tool.once_per.is_some(), at("once_within"), "this needs `once_per`");
     for (key, rule) in [("allow_when", &tool.allow_when), ("approve_when", &tool.approve_when)] {
-        let names = rule.iter().flat_map(|rule| rule.names()).collect();
-        faults.reads_only(&at(key), names, &["args", "customer", "context", "results"]);
+        if let Some(rule) = rule {
+            faults.condition(&at(key), rule, ["args", "customer", "context", "results"]);
+        }
     }
-    faults.reads_only(
-        &at("bind"),
-        tool.bind.values().flat_map(|value| value.names()).collect(),
-        &["customer", "context"],
-    );
+    for source in tool.bind.values() {
+        faults.value(&at("bind"), source, ["customer", "context"]);
+    }
+    for former in tool.formerly.iter().flatten() {
+        let claimants = settings.tools.iter().filter(|(other, tool)| *other == former || tool.was_named(former));
+        faults.require(claimants.count() == 1, at("formerly"), &format!("another tool is, or was, `{former}`"));
+    }
     tool.faults().into_iter().for_each(|(key, message)| faults.add(at(key), message));
     if let Some(arguments) = tool.argument_names() {
         for key in tool.once_per.iter().flatten() {
             faults.known(at("once_per"), "argument", key, arguments.iter().copied());
+        }
+        for present in tool.former_arguments.iter().flat_map(BTreeMap::values) {
+            faults.known(at("former_arguments"), "argument", present, arguments.iter().copied());
         }
     }
 }
@@ -251,7 +298,9 @@ fn check(settings: &Settings, name: &str, check: &Check, faults: &mut Faults) {
     faults.all_known(&at("call"), "tool", [&check.call], &settings.tools);
     let reads = settings.tools.get(&check.call).is_none_or(|tool| tool.effect() == Effect::Read);
     faults.require(reads, at("call"), "a check can only call a tool that reads");
-    let scope = ["args", "customer", "context", "details", "result"];
-    faults.reads_only(&at("with"), check.with.values().flat_map(|value| value.names()).collect(), &scope[..4]);
-    faults.reads_only(&at("expect"), check.expect.names(), &scope);
+    let scope = ["args", "customer", "context", "details"];
+    for argument in check.with.values() {
+        faults.argument(&at("with"), argument, scope);
+    }
+    faults.condition(&at("expect"), &check.expect, scope.into_iter().chain(["result"]));
 }

@@ -111,7 +111,14 @@ declare namespace Api {
     specialist: string;
     result: unknown;
     error: string | null;
+    may_have_acted?: boolean;
+    late_answer?: LateAnswer;
     created_at: string;
+  }
+
+  interface LateAnswer {
+    succeeded: boolean;
+    text: string;
   }
 
   interface Approval {
@@ -138,6 +145,7 @@ declare namespace Api {
     findings: { severity: string; text: string }[];
     evidence: { kind: string; title: string }[];
     actions: Call[];
+    refused_calls?: { tool: string; reason: string }[];
     next_actions: string[];
     open_questions: string[];
     remaining_work: string[];
@@ -181,6 +189,7 @@ declare namespace Api {
     "action.finished": CallNews;
     "action.repeated": CallNews;
     "action.settled": CallNews;
+    "action.answered_late": { tool: string; answer: LateAnswer };
     "action.refused": { specialist: string; tool: string; reason: string };
     "approval.requested": Approval;
     "approval.decided": Approval;

@@ -11,10 +11,10 @@ use super::{
 };
 use crate::{
     domain::{
-        Case, Customer, Escalation, Happened, Map, Message, OwnerKind, Receipt, Role, State, TextFormat,
+        ArtifactRef, Case, Customer, Escalation, Happened, Map, Message, OwnerKind, Receipt, Role, State, TextFormat,
         TriageDecision, Waiting, clip,
     },
-    intake::{self, Cleaned},
+    intake::{self, Cleaned, Uncut},
     triage::{self, Input},
 };
 
@@ -51,8 +51,26 @@ pub(super) struct Prepared {
     language: Option<&'static str>,
     /// Found out on first need, so that neither a repeat nor imported history counts against the cap.
     past_senders_cap: OnceLock<bool>,
-    /// Triage's local view, when the customer asks for a person.
-    wants_human: Option<TriageDecision>,
+    wants_human: bool,
+    /// Triage's local view of a request for a person, for their packet.
+    decision: Option<TriageDecision>,
+}
+
+impl Prepared {
+    fn bytes(&self) -> usize {
+        let Cleaned { text, original, cut, .. } = &self.cleaned;
+        let uncut = if let Some(Uncut::NewText(uncut)) = cut { uncut.len() } else { 0 };
+        text.len() + original.as_ref().map_or(0, String::len) + uncut
+    }
+}
+
+/// A message as it was stored.
+pub(super) struct Kept {
+    pub message: Message,
+    /// The number of its event.
+    pub number: i64,
+    /// For specialists: the whole of the new text, if it was cut.
+    uncut: Option<ArtifactRef>,
 }
 
 enum Arrival {
@@ -67,7 +85,21 @@ impl Desk {
     }
 
     pub(super) async fn prepare(&self, incoming: &Incoming) -> Served<Prepared> {
-        let Incoming { role, text, format, customer, context, .. } = incoming;
+        let mut prepared = self.read(incoming).await?;
+        self.triage_for_people(incoming, &mut prepared).await;
+        Ok(prepared)
+    }
+
+    async fn triage_for_people(&self, incoming: &Incoming, prepared: &mut Prepared) {
+        if prepared.wants_human {
+            let (customer, context) = (incoming.customer.as_ref(), &incoming.context);
+            let input = Input { text: &prepared.cleaned.text, customer, context, language: None };
+            prepared.decision = Some(self.triage.decide_locally(&input).await);
+        }
+    }
+
+    async fn read(&self, incoming: &Incoming) -> Served<Prepared> {
+        let Incoming { role, text, format, .. } = incoming;
         let cleaned = match (role, format) {
             (Role::Customer, _) => self.clean(text.clone(), *format).await?,
             (_, TextFormat::Text) if text.len() > MOST_STAFF_TEXT_BYTES => {
@@ -78,17 +110,13 @@ impl Desk {
             }
             (_, TextFormat::Text) => {
                 let text = intake::mask_cards(text).into_owned();
-                Cleaned { text, original: None, cut: false, automatic: false, sender: None }
+                Cleaned { text, original: None, cut: None, automatic: false, sender: None }
             }
             _ => clean_within(text.clone(), *format, MOST_STAFF_TEXT_BYTES).await?,
         };
-        let mut wants_human = None;
-        if *role == Role::Customer && intake::wants_human(&cleaned.text) {
-            let input = Input { text: &cleaned.text, customer: customer.as_ref(), context, language: None };
-            wants_human = Some(self.triage.decide_locally(&input).await);
-        }
+        let wants_human = *role == Role::Customer && intake::wants_human(&cleaned.text);
         let (details, language) = (triage::details(&self.settings, &cleaned.text), intake::language(&cleaned.text));
-        Ok(Prepared { cleaned, details, language, past_senders_cap: OnceLock::new(), wants_human })
+        Ok(Prepared { cleaned, details, language, past_senders_cap: OnceLock::new(), wants_human, decision: None })
     }
 
     pub(super) fn admit(&self) -> Served<Load> {
@@ -107,7 +135,7 @@ impl Desk {
             names.iter().filter_map(|(kind, name)| Some(format!("{kind}:{}", name.as_ref()?))).collect();
         let fingerprint = (!names.is_empty()).then(|| {
             let Incoming { id, role, format, customer, context, .. } = &incoming;
-            self.fingerprint(
+            self.hasher.fingerprint(
                 "message",
                 json!([id, role, format, prepared.cleaned.text, prepared.cleaned.original, customer, context]),
             )
@@ -133,7 +161,7 @@ impl Desk {
                 }
             }
             draft.identify(incoming.customer.as_ref(), &incoming.context)?;
-            let (message, number) = draft.receive(&incoming, &prepared, actor)?;
+            let Kept { message, number, .. } = draft.receive(&incoming, &prepared, actor)?;
             let receipts = names.iter().zip(fingerprint.iter().cycle());
             draft.records.receipts.extend(receipts.map(|(key, print)| Receipt {
                 key: key.clone(),
@@ -167,7 +195,7 @@ impl Desk {
         let mut lines = Vec::new();
         for (index, incoming) in transcript.iter().enumerate() {
             let prepared = self
-                .prepare(incoming)
+                .read(incoming)
                 .await
                 .map_err(|error| DeskError::invalid(&format!("messages[{index}].text"), error.to_string()))?;
             lines.push((incoming, prepared));
@@ -180,6 +208,11 @@ impl Desk {
             let problem = format!("It can end with {MOST_WAITING_MESSAGES} unanswered messages.");
             return Err(DeskError::invalid("messages", problem));
         }
+        // People have it from the first such request on, so no later one is triaged.
+        let mut unanswered = lines[answered..].iter_mut();
+        if let Some((incoming, first)) = unanswered.find(|(_, line)| line.wants_human && !line.cleaned.automatic) {
+            self.triage_for_people(incoming, first).await;
+        }
         let change = |draft: &mut Draft<'_>| {
             if !draft.is_new() {
                 return Err(
@@ -189,9 +222,9 @@ impl Desk {
             draft.identify(customer.as_ref(), &context)?;
             let actor = Actor::named("imported");
             for (incoming, prepared) in &lines[..answered] {
-                let (message, _) = draft.store_message(incoming, prepared, &actor);
+                let kept = draft.store_message(incoming, prepared, &actor);
                 if incoming.role == Role::Customer {
-                    draft.add_to_request(&waiting(message, prepared));
+                    draft.add_to_request(&waiting(&kept, prepared));
                 }
             }
             lines[answered..]
@@ -212,14 +245,12 @@ async fn clean_within(text: String, format: TextFormat, most_bytes: usize) -> Se
     cleaned.map_err(|problem| DeskError::invalid("text", problem))
 }
 
-fn waiting(message: Message, prepared: &Prepared) -> Waiting {
-    // An original that only adds quoted history is kept, but is not the specialist's business.
-    let artifact = message.original.filter(|_| prepared.cleaned.cut);
+fn waiting(Kept { message, uncut, .. }: &Kept, prepared: &Prepared) -> Waiting {
     Waiting {
-        id: message.id,
-        text: message.text,
+        id: message.id.clone(),
+        text: message.text.clone(),
         details: prepared.details.clone(),
-        artifact,
+        artifact: uncut.clone(),
         received_at: message.created_at,
     }
 }
@@ -263,7 +294,7 @@ impl Draft<'_> {
         self.emit(Happened::CaseOpened {});
     }
 
-    pub(super) fn store_message(&mut self, incoming: &Incoming, prepared: &Prepared, actor: &Actor) -> (Message, i64) {
+    pub(super) fn store_message(&mut self, incoming: &Incoming, prepared: &Prepared, actor: &Actor) -> Kept {
         let author = match incoming.role {
             Role::Customer => self.state.customer.as_ref().map_or("customer", |customer| &customer.id),
             Role::Assistant => self.state.owner_name().unwrap_or(&actor.name),
@@ -278,18 +309,18 @@ impl Draft<'_> {
         let message = Message { id, role: incoming.role, author, text, original, created_at: self.now };
         self.emit(Happened::MessageCreated(message.clone()));
         let number = self.state.serial;
-        if let Some(original) = message.original.clone().filter(|_| prepared.cleaned.cut) {
+        if let Some(original) = message.original.clone().filter(|_| prepared.cleaned.cut.is_some()) {
             self.emit(Happened::MessageTrimmed { message_id: message.id.clone(), original });
         }
-        (message, number)
+        let uncut = match &prepared.cleaned.cut {
+            Some(Uncut::Original) => message.original.clone(),
+            Some(Uncut::NewText(text)) => Some(self.keep_artifact("message", text.clone())),
+            None => None,
+        };
+        Kept { message, number, uncut }
     }
 
-    pub(super) fn receive(
-        &mut self,
-        incoming: &Incoming,
-        prepared: &Prepared,
-        actor: &Actor,
-    ) -> Drafted<(Message, i64)> {
+    pub(super) fn receive(&mut self, incoming: &Incoming, prepared: &Prepared, actor: &Actor) -> Drafted<Kept> {
         let with_people = self.state.owner_kind() == Some(OwnerKind::Human);
         let capped = || prepared.cleaned.sender.iter().any(|sender| self.desk.mail_cap.check_key(sender).is_err());
         let ignored = match incoming.role {
@@ -305,12 +336,15 @@ impl Draft<'_> {
         if incoming.role == Role::Assistant {
             self.require_owner(actor, &[OwnerKind::External])?;
         }
-        let (message, number) = self.store_message(incoming, prepared, actor);
+        if incoming.role == Role::Customer {
+            self.require_room(prepared.bytes())?;
+        }
+        let kept = self.store_message(incoming, prepared, actor);
         match (ignored, incoming.role) {
             (Some(reason), _) => {
-                self.emit(Happened::MessageIgnored { message_id: message.id.clone(), reason: reason.to_owned() })
+                self.emit(Happened::MessageIgnored { message_id: kept.message.id.clone(), reason: reason.to_owned() })
             }
-            (None, Role::Customer) => self.await_answer(waiting(message.clone(), prepared), prepared)?,
+            (None, Role::Customer) => self.await_answer(waiting(&kept, prepared), prepared)?,
             (None, Role::Agent) => {
                 if !with_people {
                     self.escalate(Escalation::Takeover, &format!("{} replied.", actor.name))?;
@@ -324,7 +358,7 @@ impl Draft<'_> {
             }
             (None, Role::Note) => {}
         }
-        Ok((message, number))
+        Ok(kept)
     }
 
     fn await_answer(&mut self, message: Waiting, prepared: &Prepared) -> Drafted {
@@ -338,23 +372,22 @@ impl Draft<'_> {
         }
         turn.messages.push(message);
         self.replace_removed_owner()?;
-        match &prepared.wants_human {
-            Some(decision) if self.state.owner_kind() != Some(OwnerKind::Human) => {
-                if self.state.owner.is_none() {
-                    self.read_into_request(usize::MAX);
-                    self.record_decision(decision);
-                }
-                self.escalate(Escalation::CustomerAsked, "")
-            }
-            _ if self.state.owned_outside() => {
-                // Baton owes nothing here, so this was no turn.
+        if prepared.wants_human && self.state.owner_kind() != Some(OwnerKind::Human) {
+            if let Some(decision) = prepared.decision.as_ref().filter(|_| self.state.owner.is_none()) {
                 self.read_into_request(usize::MAX);
-                self.state.turn = None;
-                self.state.assignment.iter_mut().for_each(|assignment| assignment.unanswered += 1);
-                self.await_owner();
-                Ok(())
+                self.record_decision(decision);
             }
-            _ => Ok(()),
+            return self.escalate(Escalation::CustomerAsked, "");
         }
+        if self.state.owned_outside() {
+            // Baton owes nothing here, so this was no turn.
+            self.read_into_request(usize::MAX);
+            self.state.turn = None;
+            if let Some(assignment) = &mut self.state.assignment {
+                assignment.unanswered += 1;
+            }
+            self.await_owner();
+        }
+        Ok(())
     }
 }

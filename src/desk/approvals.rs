@@ -8,10 +8,11 @@ use super::{
     ledger::news,
 };
 use crate::domain::{
-    Action, ActionState, Approval, ApprovalState, CallResult, FaultKind, Happened, Item, Notice, OpenCall, OwnerKind,
-    Stage, clip,
+    Action, ActionState, Approval, ApprovalState, CallFault, CallResult, Escalation, FaultKind, Happened, Item, Notice,
+    OpenCall, OwnerKind, Stage, clip,
 };
 
+const MOST_PENDING: usize = 10;
 const MOST_LATER_MESSAGES: usize = 5;
 const LATER_MESSAGE_BYTES: usize = 500;
 
@@ -27,11 +28,20 @@ impl Desk {
         let change = |draft: &mut Draft<'_>| {
             let index =
                 draft.state.calls.iter().position(|call| call.approval().is_some_and(|approval| approval.id == id));
-            let in_time = index.filter(|_| draft.now < stored.expires_at);
-            let decided = in_time.and_then(|index| draft.decide(index, verdict, Some(&actor.name), comment));
-            Ok(decided.ok_or_else(|| DeskError::conflict("not_pending", "This approval is no longer pending."))?)
+            let not_pending = || DeskError::conflict("not_pending", "This approval is no longer pending.");
+            let index = index.filter(|_| draft.now < stored.expires_at).ok_or_else(not_pending)?;
+            if verdict == ApprovalState::Approved
+                && let Err(fault) = draft.still_permitted(&draft.state.calls[index])?
+            {
+                draft.cancel_as_refused(index, &actor.name, fault.clone())?;
+                return Ok(Err(fault));
+            }
+            Ok(Ok(draft.decide(index, verdict, Some(&actor.name), comment).ok_or_else(not_pending)?))
         };
-        Ok(self.change(&stored.conversation_id, change).await?.0)
+        self.change(&stored.conversation_id, change).await?.0.map_err(|fault| {
+            let problem = format!("It was not carried out, and the approval is cancelled. {}", fault.message);
+            DeskError::conflict("no_longer_allowed", problem)
+        })
     }
 
     pub async fn settle(&self, id: &str, done: bool, actor: &Actor, comment: Option<&str>) -> Served<Action> {
@@ -41,7 +51,7 @@ impl Desk {
 }
 
 impl Draft<'_> {
-    pub(super) fn hold(&mut self, mut call: OpenCall, reason: String) {
+    pub(super) fn hold(&mut self, mut call: OpenCall, reason: String) -> Drafted {
         let print = self.call_print(&call.action);
         let same = self
             .state
@@ -51,6 +61,10 @@ impl Draft<'_> {
         if let Some(index) = same {
             // Asked for again while it is still pending: one approval, and its result goes to the new run.
             self.state.calls[index].caller = call.caller;
+        } else if self.state.pending_approvals().count() >= MOST_PENDING {
+            let fault = FaultKind::Refused.because(format!("{MOST_PENDING} approvals are already pending."));
+            self.note_refusal(&call.action.specialist, &call.action.tool, &fault);
+            return self.escalate(Escalation::Limit, &format!("{} was not held. {}", call.action.tool, fault.message));
         } else {
             let approval = Approval {
                 id: self.state.next_id("apr"),
@@ -73,6 +87,13 @@ impl Draft<'_> {
         }
         self.notify(Notice::WaitingForApproval);
         self.end_turn();
+        Ok(())
+    }
+
+    fn cancel_as_refused(&mut self, index: usize, by: &str, fault: CallFault) -> Drafted {
+        let call = self.state.calls[index].clone();
+        self.decide(index, ApprovalState::Cancelled, Some(by), Some(&fault.message));
+        self.refuse_approved(call, fault)
     }
 
     pub(super) fn show_to_approvers(&mut self, text: &str) {
@@ -131,17 +152,20 @@ impl Draft<'_> {
                     .collect::<Vec<_>>()
                     .join(" "),
             );
-            let result = CallResult { meanwhile, ..CallResult::new(&caller.call_id, &action.tool, Err(fault)) };
+            let tool = self.settings.present_name_of(&action.tool).unwrap_or(&action.tool);
+            let result =
+                CallResult { meanwhile, ..CallResult::refused(&caller.call_id, tool, action.taken().arguments, fault) };
             self.write_down(caller.consulted.as_deref(), Item::Result(result));
         }
         Some(approval)
     }
 
     fn settle(&mut self, id: &str, done: bool, actor: &Actor, comment: Option<&str>) -> Drafted<Action> {
-        let unknown = self.action(id)?.filter(|action| action.state == ActionState::Unknown);
+        let unknown = self.action(id)?.filter(Action::awaits_settlement);
         let mut action =
             unknown.ok_or_else(|| DeskError::conflict("not_unknown", "This action's outcome is not unknown."))?;
         (action.settled_by, action.comment) = (Some(actor.name.clone()), comment.map(str::to_owned));
+        action.may_have_acted = false;
         if done {
             (action.state, action.result, action.error) =
                 (ActionState::Succeeded, Some(json!({"settled": "done"})), None);

@@ -144,9 +144,9 @@ impl Draft<'_> {
         } else if live {
             self.leave_to_people("The contact is now verified as another customer.")?;
         }
-        let (_, number) =
+        let kept =
             if live { self.receive(incoming, prepared, actor)? } else { self.store_message(incoming, prepared, actor) };
-        self.records.receipts.push(Receipt { key: receipt.clone(), fingerprint: String::new(), number });
+        self.records.receipts.push(Receipt { key: receipt.clone(), fingerprint: String::new(), number: kept.number });
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::{Desk, DeskError, handle::public_line, metrics};
+use super::{Desk, DeskError, capacity, handle::public_line, metrics};
 use crate::{
     config::Settings,
     domain::{
@@ -16,7 +16,11 @@ const PREVIEW_BYTES: usize = 400;
 const BATON: &str = "baton";
 
 pub(super) enum Need {
-    Journal { from: i64 },
+    Journal {
+        from: i64,
+    },
+    /// The latest results of the run that was under way at this point of the journal.
+    ResultsBefore(i64),
     Transcript,
     Receipt(String),
     Holder(String),
@@ -40,6 +44,7 @@ pub(super) type Drafted<T = ()> = Result<T, Stop>;
 #[derive(Default)]
 pub(super) struct Reads {
     pub transcript: Option<Vec<TranscriptLine>>,
+    pub results_before: HashMap<i64, Vec<Entry>>,
     pub receipts: HashMap<String, Option<Receipt>>,
     pub holders: HashMap<String, Option<String>>,
     pub actions: HashMap<String, Option<Action>>,
@@ -140,6 +145,15 @@ impl<'a> Draft<'a> {
         }
         entries.extend(self.records.journal.iter().filter(|entry| entry.number >= from));
         Ok(entries)
+    }
+
+    pub fn stored_journal_length(&self) -> i64 {
+        self.before.journal_length
+    }
+
+    /// Each tool's latest result in the run that the entry `number` belongs to, from that run's very start.
+    pub fn results_before(&self, number: i64) -> Drafted<&'a [Entry]> {
+        self.reads.results_before.get(&number).map(Vec::as_slice).ok_or(Stop::Needs(Need::ResultsBefore(number)))
     }
 
     pub fn write_down(&mut self, consulted: Option<&str>, item: Item) {
@@ -248,6 +262,7 @@ impl<'a> Draft<'a> {
             (self.state.version, self.state.updated_at) = (before.version + 1, self.now);
         }
         self.state.revision += 1;
+        self.state.case.stored_bytes += capacity::stored_bytes(&self.records);
         let due_at = self.due_at();
         Some(Commit {
             before: before.clone(),

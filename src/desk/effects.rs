@@ -13,9 +13,10 @@ use super::{
     turn::Next,
 };
 use crate::{
-    domain::{Action, CallResult, Completion, Entry, Item, ModelCall, State, TRIAGE, TriageDecision},
+    domain::{Action, CallResult, Completion, Entry, Escalation, Item, ModelCall, State, TRIAGE, TriageDecision},
     model::Outcome,
     specialist::{self, SEARCH_ARTICLES},
+    store::StoreError,
     tools::CallError,
 };
 
@@ -66,6 +67,12 @@ impl Desk {
         loop {
             let step = |draft: &mut Draft<'_>| {
                 if (draft.state.key, draft.state.epoch) != (work.key, work.epoch) || draft.state.lease.is_none() {
+                    if let Some(Answered { asked: Next::Write { action, .. }, answer: Answer::Tool(result), .. }) =
+                        &answered
+                        && draft.state.key == work.key
+                    {
+                        draft.write_answered_late(&action.id, result)?;
+                    }
                     return Ok(Next::Done);
                 }
                 answered.iter().try_for_each(|answered| draft.take_answer(answered))?;
@@ -78,6 +85,10 @@ impl Desk {
                     // The answer in hand is kept: it may be the only word on a write.
                     tracing::warn!(conversation = work.handle.id(), %error, "a step could not be stored");
                     start = Start::Stored;
+                    if matches!(error, DeskError::Store(StoreError::Unreadable(_))) {
+                        let _the_state_may_be_what_is_unreadable =
+                            work.handle.change(self, start, |draft| draft.give_up_turn()).await;
+                    }
                     tokio::time::sleep(PAUSE_AFTER_STORE_ERROR).await;
                     continue;
                 }
@@ -178,6 +189,13 @@ impl Desk {
 }
 
 impl Draft<'_> {
+    fn give_up_turn(&mut self) -> Drafted {
+        if self.state.turn.is_none() {
+            return Ok(());
+        }
+        self.escalate(Escalation::Blocked, "One of its stored records cannot be read.")
+    }
+
     fn take_answer(&mut self, Answered { mark, asked, answer }: &Answered) -> Drafted {
         let current = Mark::of(&self.state) == *mark;
         match (asked, answer) {

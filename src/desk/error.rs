@@ -11,6 +11,10 @@ pub enum DeskError {
     Conflict { code: &'static str, field: Option<&'static str>, problem: String },
     #[error("{0}")]
     Overloaded(&'static str),
+    #[error(
+        "This case can store {0} bytes, and the message would take it past that. Staff can close it to begin another."
+    )]
+    CaseFull(usize),
     #[error(transparent)]
     Store(#[from] StoreError),
 }

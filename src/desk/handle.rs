@@ -16,11 +16,12 @@ use super::{
     draft::{Draft, Drafted, Need, Reads, Stop},
 };
 use crate::{
-    domain::{Entry, Happened, Role, State, TranscriptLine},
-    store::{StoreError, first_key_at},
+    domain::{Entry, Happened, Item, Role, State, TranscriptLine},
+    store::{Store, StoreError, first_key_at},
 };
 
 const TRANSCRIPT_LINES: usize = 100;
+const ENTRIES_AT_ONCE: i64 = 64;
 /// Other replicas' commits are not announced here, so a waiter also looks for itself.
 const SLOW_POLL: Duration = Duration::from_secs(2);
 pub(super) const QUICK_POLL: Duration = Duration::from_millis(100);
@@ -200,6 +201,9 @@ impl Handle {
                     return Err(DeskError::NotFound("conversation"));
                 }
             }
+            Need::ResultsBefore(number) => {
+                reads.results_before.insert(number, results_before(store, state.key, number).await?);
+            }
             Need::Transcript => {
                 let events =
                     store.last_events(state.key, &["message.created"], state.case.since, TRANSCRIPT_LINES).await?;
@@ -212,6 +216,24 @@ impl Handle {
         }
         Ok(())
     }
+}
+
+/// Reads the journal backwards to the start of the run, and keeps each caller's latest result of each tool.
+async fn results_before(store: &Store, key: i64, mut until: i64) -> Served<Vec<Entry>> {
+    let mut latest = HashMap::new();
+    'run: while until > 0 {
+        for entry in store.journal(key, until - ENTRIES_AT_ONCE, until).await?.into_iter().rev() {
+            match &entry.item {
+                _ if entry.opens_run() => break 'run,
+                Item::Result(result) if result.of_a_tool().is_some() => {
+                    latest.entry((entry.consulted.clone(), result.tool.clone())).or_insert(entry);
+                }
+                _ => {}
+            }
+        }
+        until -= ENTRIES_AT_ONCE;
+    }
+    Ok(latest.into_values().collect())
 }
 
 pub(super) fn public_line(happened: &Happened) -> Option<TranscriptLine> {

@@ -11,7 +11,9 @@ use super::{
     turn::Next,
 };
 use crate::{
-    domain::{CallResult, FaultKind, Happened, Heard, Item, Notice, OpenRequest, Priority, Role, State, Waiting},
+    domain::{
+        CallResult, FaultKind, Happened, Heard, Item, Notice, OpenRequest, Priority, Role, State, Waiting, clip_middle,
+    },
     intake,
     triage::{self, Fit, Input},
 };
@@ -196,7 +198,7 @@ impl Draft<'_> {
         let unfinished = self.state.request.as_ref().filter(|_| !self.state.case.settled);
         let interrupted = unfinished.map(|request| OpenRequest {
             category,
-            text: request.text(),
+            text: clip_middle(&request.text(), self.settings.limits.open_request_bytes()),
             extracted_info: request.details.clone(),
         });
         // Taken alone, an answer can look like another route's business: "I don't have the number".
@@ -271,7 +273,7 @@ impl Draft<'_> {
         }
         let handoff_id = self.state.handoff_id().unwrap_or_default().to_owned();
         for call in self.state.calls.iter_mut().filter(|call| call.caller.handoff_id == handoff_id) {
-            call.meanwhile.push(text.clone());
+            call.meanwhile.push(clip_middle(&text, self.settings.limits.artifact_bytes));
             call.meanwhile.drain(..call.meanwhile.len().saturating_sub(MOST_MESSAGES_KEPT_WHILE_WAITING));
         }
         let articles = self

@@ -6,14 +6,16 @@ use serde_json::{Value, json};
 
 use super::{
     draft::{Draft, Drafted},
+    once::OnceKeys,
+    rules::{Permit, Proposal},
     turn::Next,
 };
 use crate::{
     domain::{
         Action, ActionNews, ActionState, CallFault, CallResult, Caller, Effect, Escalation, FailedAttempt, FaultKind,
-        Happened, Item, Map, Notice, OnceClaim, OpenCall, OwnerKind, Stage, clip, too_deep,
+        Happened, Item, LateAnswer, Map, Notice, OnceClaim, OpenCall, OwnerKind, Stage, Unparsed, clip, too_deep,
     },
-    tools::{CallError, Tool},
+    tools::CallError,
 };
 
 const MOST_TRIES: u32 = 4;
@@ -21,21 +23,12 @@ const RETRY_PAUSE: Duration = Duration::from_millis(200);
 const WAIT_FOR_OTHER_CONVERSATION: Duration = Duration::from_millis(100);
 const REMEMBERED_READS: usize = 8;
 const REMEMBERED_WRITES: usize = 50;
+const LATE_ANSWER_BYTES: usize = 2_000;
 const FAILURES_BEFORE_SUMMARISING: usize = 8;
 
-/// A call as a procedure or a model proposed it, with what its run has seen.
-pub(super) struct Proposal {
-    pub specialist: String,
-    pub caller: Caller,
-    pub tool: String,
-    pub arguments: Map,
-    pub read_only: bool,
-    /// Each tool's latest result in this run.
-    pub results: Map,
-}
-
 enum Earlier {
-    Never,
+    /// With the keys of a `once_per` write.
+    Never(Option<OnceKeys>),
     Done(Box<Action>),
     UnderWay,
     ForAPerson(String),
@@ -53,23 +46,27 @@ pub(super) fn news(action: &Action) -> ActionNews {
 impl Draft<'_> {
     /// `Some` when something outside has to happen next.
     pub(super) fn propose(&mut self, proposal: Proposal) -> Drafted<Option<Next>> {
-        let checked =
-            self.desk.tools.get(&proposal.tool).ok_or_else(|| FaultKind::Invalid.because("There is no such tool."));
-        let (tool, scope) = match checked.and_then(|tool| Ok((tool, self.permitted(tool, &proposal)?))) {
+        let permitted = match self.desk.tools.get(&proposal.tool) {
+            Some(tool) => self.permit(tool, &proposal)?.map(|permit| (&tool.settings, permit)),
+            None => Err(FaultKind::Invalid.because("There is no such tool.")),
+        };
+        let Proposal { specialist, caller, tool, mut arguments, .. } = proposal;
+        let (settings, Permit { arguments, approval_reason }) = match permitted {
             Ok(permitted) => permitted,
             Err(fault) => {
-                self.refuse(&proposal.specialist, &proposal.caller, &proposal.tool, fault);
+                arguments.retain(|_, value| !too_deep(value));
+                self.refuse(&specialist, &caller, &tool, arguments, fault);
                 return Ok(None);
             }
         };
         let action = Action {
             id: self.state.next_id("act"),
             conversation_id: self.state.id.clone(),
-            specialist: proposal.specialist,
-            tool: proposal.tool,
-            effect: tool.settings.effect(),
-            arguments: scope["args"].as_object().cloned().unwrap_or_default(),
-            bound: tool.settings.bind.keys().cloned().collect(),
+            specialist,
+            tool,
+            effect: settings.effect(),
+            arguments,
+            bound: settings.bind.keys().cloned().collect(),
             state: ActionState::Started,
             result: None,
             error: None,
@@ -77,103 +74,60 @@ impl Draft<'_> {
             settled_by: None,
             comment: None,
             created_at: self.now,
+            may_have_acted: false,
+            late_answer: None,
         };
         let call = OpenCall {
-            once_key: self.once_key(tool, &action),
             action,
-            caller: proposal.caller,
+            caller,
             stage: Stage::Approved,
+            once_key: None,
             meanwhile: Vec::new(),
+            journal_length: Some(self.state.journal_length),
         };
-        let hold_because = tool.settings.approve_when.as_ref().and_then(|rule| match rule.holds(&scope) {
-            Ok(holds) => holds.then(|| format!("`{rule}` holds.")),
-            Err(error) => Some(format!("The rule could not be evaluated: {error}")),
-        });
-        match (self.earlier(&call)?, hold_because) {
-            (Earlier::Never, Some(reason)) => {
-                self.hold(call, reason);
-                Ok(None)
-            }
-            (Earlier::Never, None) if call.action.effect == Effect::Read => Ok(Some(Next::Read(Box::new(call)))),
+        match (self.earlier(&call.action)?, approval_reason) {
+            (Earlier::Never(_), Some(reason)) => self.hold(call, reason).map(|()| None),
+            (Earlier::Never(_), None) if call.action.effect == Effect::Read => Ok(Some(Next::Read(Box::new(call)))),
             (earlier, _) => self.start(call, earlier),
         }
     }
 
-    /// The scope of the tool's rules, whose `args` are what would be sent.
-    fn permitted(&self, tool: &Tool, proposal: &Proposal) -> Result<Map, CallFault> {
-        if proposal.read_only && tool.settings.effect() == Effect::Write {
-            return Err(FaultKind::Refused.because("This work is read-only."));
-        }
-        if proposal.arguments.values().any(too_deep) {
-            return Err(FaultKind::Invalid.because("The arguments are nested too deeply."));
-        }
-        let mut arguments =
-            tool.validate(proposal.arguments.clone()).map_err(|error| FaultKind::Invalid.because(error))?;
-        let mut scope = Map::from_iter([("context".to_owned(), self.state.context.clone().into())]);
-        scope.extend(self.state.customer.as_ref().map(|customer| ("customer".to_owned(), json!(customer))));
-        for (name, source) in &tool.settings.bind {
-            let value = source.value(&scope).ok().filter(|value| !value.is_null());
-            let lacking =
-                || FaultKind::NoIdentity.because(format!("It needs `{source}`, which this conversation lacks."));
-            arguments.insert(name.clone(), value.ok_or_else(lacking)?);
-        }
-        scope.extend([("args".to_owned(), arguments.into()), ("results".to_owned(), proposal.results.clone().into())]);
-        match tool.settings.allow_when.as_ref().map(|rule| (rule, rule.holds(&scope))) {
-            None | Some((_, Ok(true))) => Ok(scope),
-            Some((rule, Ok(false))) => Err(FaultKind::Refused.because(format!("It is allowed only when `{rule}`."))),
-            Some((_, Err(error))) => {
-                Err(FaultKind::Refused.because(format!("Its rule could not be evaluated: {error}")))
-            }
-        }
-    }
-
-    fn once_key(&self, tool: &Tool, action: &Action) -> Option<String> {
-        // "inv-7 " is the same invoice as "INV-7". Being wrong this way only costs a person's look.
-        let plain = |name: &String| match action.arguments.get(name) {
-            Some(Value::String(text)) => text.trim().to_lowercase().into(),
-            other => other.cloned().unwrap_or_default(),
-        };
-        let named: Map = tool
-            .settings
-            .once_per
-            .as_ref()?
-            .iter()
-            .chain(&action.bound)
-            .map(|name| (name.clone(), plain(name)))
-            .collect();
-        Some(self.desk.fingerprint("once", json!([action.tool, named])))
-    }
-
     pub(super) fn call_print(&self, action: &Action) -> String {
-        self.desk.fingerprint("call", json!([action.tool, action.arguments]))
+        self.desk.hasher.fingerprint("call", json!([action.tool, action.arguments]))
     }
 
     /// Whether this write has been made before.
-    fn earlier(&self, call: &OpenCall) -> Drafted<Earlier> {
-        if call.action.effect == Effect::Read {
-            return Ok(Earlier::Never);
+    fn earlier(&self, action: &Action) -> Drafted<Earlier> {
+        if action.effect == Effect::Read {
+            return Ok(Earlier::Never(None));
         }
-        let print = self.call_print(&call.action);
-        let holder = match &call.once_key {
-            Some(key) => self.holder(key)?,
-            None => self
-                .state
-                .turn
-                .iter()
-                .flat_map(|turn| &turn.writes)
-                .find(|(other, _)| *other == print)
-                .map(|(_, id)| id.clone()),
+        let keys = self.desk.once_schemes.keys(&self.desk.hasher, action, &self.state.bind_scope());
+        let holder = match &keys {
+            Some(keys) => keys.to_look_up.iter().find_map(|key| self.holder(key).transpose()).transpose()?,
+            None => {
+                let (print, mut writes) =
+                    (self.call_print(action), self.state.turn.iter().flat_map(|turn| &turn.writes));
+                writes.find(|(other, _)| *other == print).map(|(_, id)| id.clone())
+            }
         };
-        let Some(id) = holder else { return Ok(Earlier::Never) };
-        Ok(match self.action(&id)? {
-            None => Earlier::ForAPerson("its record has been erased".to_owned()),
-            Some(action) => match action.state {
-                // It failed between the two reads, and has freed its key.
-                ActionState::Failed | ActionState::Started => Earlier::UnderWay,
-                ActionState::Unknown => Earlier::ForAPerson(format!("the outcome of {id} is unknown")),
-                ActionState::Succeeded if self.call_print(&action) == print => Earlier::Done(Box::new(action)),
-                ActionState::Succeeded => Earlier::ForAPerson(format!("{id} had other arguments")),
-            },
+        let Some(id) = holder else { return Ok(Earlier::Never(keys)) };
+        let Some(first) = self.action(&id)? else {
+            return Ok(Earlier::ForAPerson("its record has been erased".to_owned()));
+        };
+        // The tool may have been renamed since.
+        let is_same =
+            self.call_print(&Action { tool: action.tool.clone(), ..first.clone() }) == self.call_print(action);
+        Ok(match first.state {
+            _ if first.may_have_acted => {
+                Earlier::ForAPerson(format!("{id} reported an error but may have acted first, so check and settle it"))
+            }
+            // A person has settled it as not done, within the turn that remembers it.
+            ActionState::Failed if keys.is_none() => Earlier::Never(None),
+            // It failed between the two reads, and has freed its key.
+            ActionState::Failed | ActionState::Started => Earlier::UnderWay,
+            ActionState::Unknown => Earlier::ForAPerson(format!("the outcome of {id} is unknown")),
+            ActionState::Succeeded if is_same => Earlier::Done(Box::new(first)),
+            ActionState::Succeeded => Earlier::ForAPerson(format!("{id} had other arguments")),
         })
     }
 
@@ -183,8 +137,9 @@ impl Draft<'_> {
             Earlier::UnderWay => Ok(Some(Next::Pause(WAIT_FOR_OTHER_CONVERSATION))),
             Earlier::Done(action) => {
                 self.emit(Happened::ActionRepeated(news(&action)));
-                let outcome = Ok(action.result.clone().unwrap_or_default());
-                self.deliver(OpenCall { action: *action, ..call }, outcome, true).map(|()| None)
+                let outcome = Ok(Unparsed::of(&action.result.clone().unwrap_or_default()));
+                let action = Action { tool: call.action.tool.clone(), ..*action };
+                self.deliver(OpenCall { action, ..call }, outcome, true).map(|()| None)
             }
             Earlier::ForAPerson(why) => {
                 let detail = format!(
@@ -194,12 +149,15 @@ impl Draft<'_> {
                 );
                 self.escalate(Escalation::ConflictingAction, &detail).map(|()| None)
             }
-            Earlier::Never => {
-                (call.stage, call.action.created_at) = (Stage::Started { tries: 1 }, self.now);
+            Earlier::Never(keys) => {
+                call.stage = Stage::Started { tries: 1 };
+                call.action.created_at = self.now;
+                call.once_key = keys.as_ref().map(|keys| keys.to_claim.clone());
                 let within =
                     self.settings.tools.get(&call.action.tool).and_then(|tool| tool.once_within).map(|span| span.0);
-                self.records.claims.extend(call.once_key.clone().map(|key| OnceClaim {
-                    key,
+                self.records.claims.extend(keys.map(|keys| OnceClaim {
+                    key: keys.to_claim,
+                    scheme_id: keys.scheme_id,
                     action_id: call.action.id.clone(),
                     within,
                 }));
@@ -216,7 +174,12 @@ impl Draft<'_> {
     pub(super) fn continue_call(&mut self, index: usize) -> Drafted<Option<Next>> {
         let mut call = self.state.calls.remove(index);
         let Stage::Started { tries } = call.stage else {
-            let earlier = self.earlier(&call)?;
+            // The desk or the conversation may have changed since the approver was answered.
+            match self.still_permitted(&call)? {
+                Ok(tool) => call.action.tool = tool,
+                Err(fault) => return self.refuse_approved(call, fault).map(|()| None),
+            }
+            let earlier = self.earlier(&call.action)?;
             if matches!(earlier, Earlier::UnderWay) {
                 self.state.calls.insert(index, call.clone());
             }
@@ -247,9 +210,7 @@ impl Draft<'_> {
         let call = &mut self.state.calls[index];
         match answer {
             // A failure on a repeat says nothing of the try before it.
-            Err(CallError::Failed { message, .. }) if call.stage != (Stage::Started { tries: 1 }) => {
-                call.action.error = Some(message.clone())
-            }
+            Err(error) if call.stage != (Stage::Started { tries: 1 }) => call.action.error = Some(error.to_string()),
             Err(CallError::Unknown { message }) => call.action.error = Some(message.clone()),
             _ => {
                 let call = self.state.calls.remove(index);
@@ -259,50 +220,79 @@ impl Draft<'_> {
         Ok(())
     }
 
+    /// The process that sent this write has lost the lease, and another has decided what becomes of it.
+    pub(super) fn write_answered_late(&mut self, action_id: &str, answer: &Result<Value, CallError>) -> Drafted {
+        let (succeeded, text) = match answer {
+            Ok(result) => (true, Unparsed::of(result).text()),
+            Err(CallError::Unknown { .. }) => return Ok(()),
+            Err(error) => (false, error.to_string()),
+        };
+        let answer = LateAnswer { succeeded, text: clip(&text, LATE_ANSWER_BYTES) };
+        let Some(mut action) = self.action(action_id)? else { return Ok(()) };
+        action.late_answer = Some(answer.clone());
+        if let Some(call) = self.state.calls.iter_mut().find(|call| call.action.id == action_id) {
+            call.action.late_answer = Some(answer.clone());
+        }
+        self.records.actions.push(action.clone());
+        self.emit(Happened::ActionAnsweredLate { action_id: action.id, tool: action.tool.clone(), answer });
+        if succeeded && action.state == ActionState::Failed {
+            let detail = format!("{action_id} ({}) was settled as not done, but has since succeeded.", action.tool);
+            return self.escalate(Escalation::ConflictingAction, &detail);
+        }
+        Ok(())
+    }
+
     pub(super) fn finish_call(&mut self, mut call: OpenCall, answer: &Result<Value, CallError>) -> Drafted {
         let outcome = match answer {
-            Ok(result) if too_deep(result) => Ok(result.to_string().into()),
-            Ok(result) => Ok(result.clone()),
-            Err(CallError::Failed { status, message, .. }) => {
-                Err(CallFault { status: *status, ..FaultKind::Failed.because(clip(message, 400)) })
+            Ok(result) if too_deep(result) => Ok(Unparsed::of(&result.to_string().into())),
+            Ok(result) => Ok(Unparsed::of(result)),
+            Err(error) => {
+                Err(CallFault { status: error.status(), ..FaultKind::Failed.because(clip(&error.to_string(), 400)) })
             }
-            Err(CallError::Unknown { message }) => Err(FaultKind::Failed.because(clip(message, 400))),
         };
         let action = &mut call.action;
         action.state = if outcome.is_ok() { ActionState::Succeeded } else { ActionState::Failed };
-        (action.result, action.error) =
-            (outcome.clone().ok(), outcome.as_ref().err().map(|fault| fault.message.clone()));
+        action.error = outcome.as_ref().err().map(|fault| fault.message.clone());
+        action.may_have_acted = matches!(answer, Err(CallError::MayHaveActed { .. }));
         if let Some(error) = &action.error {
-            self.records.releases.extend(call.once_key.as_ref().map(|_| action.id.clone()));
             self.note_failure(&action.specialist, &action.tool, error);
+        }
+        if action.error.is_some() && !action.may_have_acted {
+            self.records.releases.extend(call.once_key.as_ref().map(|_| action.id.clone()));
         } else if action.effect == Effect::Write {
-            let print = self.call_print(action);
-            self.state.turn.iter_mut().for_each(|turn| turn.writes.push((print.clone(), action.id.clone())));
+            let write = (self.call_print(action), action.id.clone());
+            if let Some(turn) = &mut self.state.turn {
+                turn.writes.retain(|(print, _)| *print != write.0);
+                turn.writes.push(write);
+            }
         }
         self.emit(Happened::ActionFinished(news(action)));
         self.deliver(call, outcome, false)
     }
 
     /// Gives an outcome to the run that asked for it or, if that run is over, to the customer or a person.
-    fn deliver(&mut self, call: OpenCall, outcome: Result<Value, CallFault>, repeated: bool) -> Drafted {
+    fn deliver(&mut self, call: OpenCall, outcome: Result<Unparsed, CallFault>, repeated: bool) -> Drafted {
         let OpenCall { mut action, caller, meanwhile, .. } = call;
-        let text =
-            outcome.as_ref().ok().map(|result| result.as_str().map_or_else(|| result.to_string(), str::to_owned));
-        let large = text.filter(|text| text.len() > self.settings.limits.artifact_bytes);
+        let large =
+            outcome.as_ref().ok().map(Unparsed::text).filter(|text| text.len() > self.settings.limits.artifact_bytes);
         let artifact = large.map(|text| self.keep_artifact(&action.tool, text));
         if !repeated {
-            if let Some(artifact) = artifact.as_ref().filter(|_| action.effect == Effect::Read) {
-                action.result = Some(json!({ "artifact": artifact }));
-            }
+            action.result = match artifact.as_ref().filter(|_| action.effect == Effect::Read) {
+                Some(artifact) => Some(json!({ "artifact": artifact })),
+                None => outcome.as_ref().ok().map(Unparsed::parse),
+            };
             self.record_action(&action);
         }
         if self.is_current(&caller) {
             let result = CallResult {
                 action: Some(action.taken()),
+                call_id: caller.call_id,
+                tool: action.tool,
+                outcome,
                 repeated,
                 artifact,
                 meanwhile,
-                ..CallResult::new(&caller.call_id, &action.tool, outcome)
+                refused_arguments: None,
             };
             self.write_down(caller.consulted.as_deref(), Item::Result(result));
         } else if action.approval_id.is_some() && !self.state.case.closed {
@@ -322,14 +312,29 @@ impl Draft<'_> {
         self.state.handoff_id() == Some(&caller.handoff_id)
     }
 
-    pub(super) fn refuse(&mut self, specialist: &str, caller: &Caller, tool: &str, fault: CallFault) {
+    pub(super) fn refuse(&mut self, specialist: &str, caller: &Caller, tool: &str, arguments: Map, fault: CallFault) {
+        self.note_refusal(specialist, tool, &fault);
+        let result = CallResult::refused(&caller.call_id, tool, arguments, fault);
+        self.write_down(caller.consulted.as_deref(), Item::Result(result));
+    }
+
+    /// A call that a person was willing to approve may not be made, so a person takes the conversation.
+    pub(super) fn refuse_approved(&mut self, call: OpenCall, fault: CallFault) -> Drafted {
+        let Action { specialist, tool, .. } = &call.action;
+        self.note_refusal(specialist, tool, &fault);
+        if self.state.case.closed {
+            return Ok(());
+        }
+        self.escalate(Escalation::Blocked, &format!("The approved {tool} was not carried out. {}", fault.message))
+    }
+
+    pub(super) fn note_refusal(&mut self, specialist: &str, tool: &str, fault: &CallFault) {
         self.emit(Happened::ActionRefused {
             specialist: specialist.to_owned(),
             tool: tool.to_owned(),
             reason: fault.message.clone(),
         });
         self.note_failure(specialist, tool, &fault.message);
-        self.write_down(caller.consulted.as_deref(), Item::Result(CallResult::new(&caller.call_id, tool, Err(fault))));
     }
 
     /// Writes the ledger's row, and keeps the case's short list in step with it.

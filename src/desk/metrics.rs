@@ -13,7 +13,7 @@ use prometheus_client::{
 };
 
 use super::{Desk, Served};
-use crate::domain::{ActionState, Event, Happened, Records, Tally};
+use crate::domain::{ActionState, CHATWOOT, Event, Happened, Records, Tally};
 
 /// A tally's name, its label's name, and what it counts.
 const COUNTERS: [(&str, &str, &str); 9] = [
@@ -72,6 +72,9 @@ pub(super) struct Metrics {
     turn_seconds: Histogram,
     queue_depth: Gauge,
     queue_age: Gauge<f64, AtomicU64>,
+    deliveries_queued: Family<Labels, Gauge>,
+    deliveries_failed: Family<Labels, Gauge>,
+    endpoint_disabled: Family<Labels, Gauge>,
 }
 
 impl Metrics {
@@ -95,7 +98,21 @@ impl Metrics {
             queue_depth.clone(),
         );
         registry.register("queue_age_seconds", "How long the oldest of them has waited", queue_age.clone());
-        Metrics { registry, counters: counters.into(), turn_seconds, queue_depth, queue_age }
+        let mut by_endpoint = |name, help| {
+            let family = Family::<Labels, Gauge>::default();
+            registry.register(name, help, family.clone());
+            family
+        };
+        Metrics {
+            deliveries_queued: by_endpoint("deliveries_queued", "Deliveries that wait to be sent"),
+            deliveries_failed: by_endpoint("deliveries_failed", "Deliveries that were given up on"),
+            endpoint_disabled: by_endpoint("endpoint_disabled", "1 for a webhook that answered 410"),
+            registry,
+            counters: counters.into(),
+            turn_seconds,
+            queue_depth,
+            queue_age,
+        }
     }
 
     pub fn observe(&self, records: &Records, log_text: bool) {
@@ -154,11 +171,30 @@ fn log(event: &Event, log_text: bool) {
 }
 
 impl Desk {
+    async fn measure_outbox(&self) -> Served<()> {
+        let (backlogs, disabled) = (self.store.delivery_backlogs().await?, self.store.disabled_endpoints().await?);
+        let Metrics { deliveries_queued, deliveries_failed, endpoint_disabled, .. } = &*self.metrics;
+        for family in [deliveries_queued, deliveries_failed, endpoint_disabled] {
+            family.clear();
+        }
+        let configured = self.settings.webhooks.keys().map(String::as_str);
+        let configured = configured.chain(self.settings.chatwoot.as_ref().map(|_| CHATWOOT));
+        for endpoint in configured.chain(backlogs.iter().map(|backlog| backlog.endpoint.as_str())) {
+            let labels = vec![("endpoint", endpoint.to_owned())];
+            let backlog = backlogs.iter().find(|backlog| backlog.endpoint == endpoint);
+            deliveries_queued.get_or_create(&labels).set(backlog.map_or(0, |backlog| backlog.queued));
+            deliveries_failed.get_or_create(&labels).set(backlog.map_or(0, |backlog| backlog.failed));
+            endpoint_disabled.get_or_create(&labels).set(disabled.iter().any(|(name, _)| name == endpoint).into());
+        }
+        Ok(())
+    }
+
     /// In Prometheus's text format.
     pub async fn metrics(&self) -> Served<String> {
         let (depth, oldest) = self.store.backlog().await?;
         self.metrics.queue_depth.set(depth);
         self.metrics.queue_age.set(oldest.map_or(0.0, |since| self.now().since(since).as_secs_f64()));
+        self.measure_outbox().await?;
         let mut text = String::new();
         let _infallible = prometheus_client::encoding::text::encode_registry(&mut text, &self.metrics.registry);
         // The crate writes OpenMetrics, which declares a counter without its suffix. Every scraper reads the older format.

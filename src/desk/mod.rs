@@ -3,20 +3,25 @@
 
 mod accept;
 mod approvals;
+mod capacity;
 mod chatwoot;
 mod draft;
 mod effects;
 mod error;
 mod handle;
+mod hashing;
 mod hearing;
 mod ledger;
 mod metrics;
+mod once;
+mod once_stored;
 mod outbox;
 mod ownership;
 mod packet;
 mod reading;
 mod returns;
 mod routing;
+mod rules;
 mod staff;
 mod timers;
 mod turn;
@@ -31,12 +36,10 @@ use std::{
 };
 
 use governor::{DefaultKeyedRateLimiter, Quota};
-use hmac::{Hmac, KeyInit, Mac};
-use sha2::Sha256;
 use tokio::sync::{Notify, mpsc, watch};
 
 pub use self::{accept::*, error::*, handle::Handle, staff::*};
-use self::{handle::Slots, metrics::Metrics};
+use self::{handle::Slots, hashing::Hasher, metrics::Metrics, once::Schemes};
 use crate::{
     config::Settings,
     domain::{Commit, Time},
@@ -58,6 +61,7 @@ pub struct Desk {
     pub store: Store,
     pub triage: Triage,
     pub tools: Tools,
+    pub hasher: Hasher,
     /// This process, as leases name it.
     pub node: String,
     /// Signalled when a correction is added or removed here.
@@ -69,7 +73,7 @@ pub struct Desk {
     metrics: Arc<Metrics>,
     slots: Slots,
     clock: Clock,
-    secret: Hmac<Sha256>,
+    once_schemes: Schemes,
     mail_cap: DefaultKeyedRateLimiter<String>,
     load: Arc<AtomicUsize>,
 }
@@ -127,17 +131,18 @@ impl Desk {
             }
         };
         let store = Store::open(database, Arc::new(observer)).await?;
-        let secret = store.value_or("secret", hex::encode(rand::random::<[u8; 32]>())).await?;
+        let hasher = Hasher::new(&store.value_or("secret", hex::encode(rand::random::<[u8; 32]>())).await?)?;
         let models = Arc::new(Models::new(&settings.models)?);
         let tools = Tools::start(&settings).await?;
         let with_models = settings.specialists.iter().filter(|(_, specialist)| specialist.model.is_some());
         let mails = NonZeroU32::new(settings.limits.mails_per_sender_per_hour).unwrap_or(NonZeroU32::MAX);
         let desk = Desk {
+            once_schemes: once_stored::load_schemes(&store, &settings, &tools, &hasher, clock()).await?,
             triage: Triage::start(settings.clone(), models.clone()).await?,
             toolboxes: with_models
                 .map(|(name, specialist)| (name.clone(), Toolbox::new(&settings, specialist, &tools)))
                 .collect(),
-            secret: Hmac::new_from_slice(secret.as_bytes())?,
+            hasher,
             mail_cap: DefaultKeyedRateLimiter::keyed(Quota::per_hour(mails)),
             corrections_changed: Notify::new(),
             settings,
@@ -158,33 +163,7 @@ impl Desk {
         (self.clock)()
     }
 
-    /// A hash under this database's secret. `purpose` keeps hashes made for one use from serving another.
-    pub fn keyed_hash(&self, purpose: &str, content: &[u8]) -> Hmac<Sha256> {
-        self.secret.clone().chain_update(purpose).chain_update([0]).chain_update(content)
-    }
-
-    /// The same for values that differ only in the order of their keys, or as `49` differs from `49.0`.
-    fn fingerprint(&self, purpose: &str, mut value: serde_json::Value) -> String {
-        value.sort_all_objects();
-        whole_numbers_as_integers(&mut value);
-        hex::encode(&self.keyed_hash(purpose, value.to_string().as_bytes()).finalize().into_bytes()[..16])
-    }
-
     pub fn forget_quiet_senders(&self) {
         self.mail_cap.retain_recent();
-    }
-}
-
-fn whole_numbers_as_integers(value: &mut serde_json::Value) {
-    use serde_json::Value;
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(whole_numbers_as_integers),
-        Value::Object(fields) => fields.values_mut().for_each(whole_numbers_as_integers),
-        _ if value.is_f64() => {
-            if let Some(number) = value.as_f64().filter(|number| number.fract() == 0.0 && number.abs() < 9e15) {
-                *value = (number as i64).into();
-            }
-        }
-        _ => {}
     }
 }

@@ -182,14 +182,28 @@ impl Draft<'_> {
         self.emit(Happened::OwnerChanged { previous, owner, reason: reason.to_owned() });
     }
 
+    /// Triage can take a customer's message from an owner that is gone. Anything else that it owed goes to people.
     pub(super) fn replace_removed_owner(&mut self) -> Drafted {
-        let Some(owner) = &self.state.owner else { return Ok(()) };
-        match self.settings.specialists.get(&owner.name) {
-            Some(specialist) if specialist.kind == owner.kind => {}
-            _ if owner.kind == OwnerKind::Human => drop(self.hand_over(Move::to_people(Escalation::OwnerRemoved, ""))?),
-            _ => self.release("The owner is no longer in the configuration."),
+        let Some(owner) = self.state.owner.clone().filter(|owner| !self.settings.has_owner(owner)) else {
+            return Ok(());
+        };
+        let detail = format!("It was {}.", owner.name);
+        if owner.kind == OwnerKind::Human {
+            let handoff = self.hand_over(Move::to_people(Escalation::OwnerRemoved, &detail))?;
+            self.emit(Happened::Escalated { reason: Escalation::OwnerRemoved, detail: handoff.message });
+        } else if self.owner_has_work_in_hand() {
+            self.escalate(Escalation::OwnerRemoved, &detail)?;
+        } else {
+            self.release("The owner is no longer in the configuration.");
         }
         Ok(())
+    }
+
+    fn owner_has_work_in_hand(&self) -> bool {
+        let state = &self.state;
+        state.assignment.as_ref().is_some_and(|assignment| assignment.awaited_since.is_some())
+            || state.calls.iter().any(|call| self.is_current(&call.caller))
+            || state.turn.as_ref().is_some_and(|turn| turn.messages.is_empty() || !turn.writes.is_empty())
     }
 
     /// Moves an open offer to `state`, if there is one.

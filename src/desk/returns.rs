@@ -57,6 +57,7 @@ impl Draft<'_> {
             findings,
             evidence: ending.evidence,
             actions: ending.actions,
+            refused_calls: ending.refused_calls,
             next_actions,
             open_questions,
             remaining_work,
@@ -69,11 +70,19 @@ impl Draft<'_> {
     }
 
     /// Records the owner's ending and acts on it. `author` signs the reply.
-    pub(super) fn conclude(&mut self, ending: Ending, author: &str) -> Drafted<ReturnPacket> {
+    pub(super) fn conclude(&mut self, mut ending: Ending, author: &str) -> Drafted<ReturnPacket> {
         let owner = self.state.owner_name().unwrap_or_default().to_owned();
         let (kind, changes_topic) = (self.state.owner_kind(), ending.changes_topic);
+        let asked = ending.asked.take();
         let mut packet = self.return_packet(&owner, None, ending);
         let next_phase = self.next_phase(&mut packet);
+        let ends_turn =
+            next_phase.is_none() && matches!(packet.status, ReturnStatus::Complete | ReturnStatus::NeedsInput);
+        if kind == Some(OwnerKind::Worker) && ends_turn && packet.reply.is_none() {
+            overrule(&mut packet);
+            packet.summary.truncate(MOST_SUMMARY_POINTS - 1);
+            packet.summary.push("It ended with no reply for the customer.".to_owned());
+        }
         self.emit(Happened::Returned(Box::new(packet.clone())));
         if let Some(step) = next_phase {
             self.hand_over(step)?;
@@ -83,7 +92,8 @@ impl Draft<'_> {
             self.say(if kind == Some(OwnerKind::Human) { Role::Agent } else { Role::Assistant }, author, reply);
         }
         if kind == Some(OwnerKind::Worker) {
-            self.write_down(None, Item::Said { text: packet.reply.clone().unwrap_or_default(), status: packet.status });
+            let text = packet.reply.clone().unwrap_or_default();
+            self.write_down(None, Item::Said { text, status: packet.status, asked });
         }
         match packet.status {
             ReturnStatus::Complete => self.complete(&packet)?,

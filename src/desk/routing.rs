@@ -5,7 +5,7 @@ use super::{
     ownership::Move,
 };
 use crate::{
-    domain::{Escalation, Happened, Notice, OpenRequest, Request, TRIAGE, TriageDecision, Waiting, clip},
+    domain::{Escalation, Happened, Notice, OpenRequest, Request, TRIAGE, TriageDecision, Waiting, clip_middle},
     intake,
 };
 
@@ -40,7 +40,8 @@ impl Draft<'_> {
     }
 
     pub(super) fn keep_open(&mut self, mut request: OpenRequest) {
-        let open = &mut self.state.open_requests;
+        let (open, most_bytes) = (&mut self.state.open_requests, self.settings.limits.open_request_bytes());
+        request.text = clip_middle(&request.text, most_bytes);
         request.category = request.category.filter(|name| self.settings.description_of(name).is_some());
         if request.text.trim().is_empty() || open.contains(&request) {
             return;
@@ -48,7 +49,7 @@ impl Draft<'_> {
         let full = open.len() >= MOST_OPEN_REQUESTS;
         match open.last_mut() {
             // Past the limit, requests share the last entry. The transcript has them whole.
-            Some(last) if full => last.text = clip(&format!("{}\n\n{}", last.text, request.text), 4_000),
+            Some(last) if full => last.text = clip_middle(&format!("{}\n\n{}", last.text, request.text), most_bytes),
             _ => open.push(request),
         }
     }

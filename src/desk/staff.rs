@@ -174,7 +174,8 @@ impl Desk {
 
     pub async fn erase(&self, id: &str) -> Served<()> {
         let handle = self.handle(id);
-        self.store.erase(self.state(id).await?.key, None).await?;
+        let key = self.store.key_of(id).await?.ok_or(DeskError::NotFound("conversation"))?;
+        self.store.erase(key, None).await?;
         handle.publish_erasure();
         self.corrections_changed.notify_one();
         Ok(self.store.flush_erasures().await?)
@@ -256,8 +257,7 @@ impl Draft<'_> {
         let evidence = specialist::evidence(&report.evidence, &self.state.case.actions, &articles)
             .map_err(|error| DeskError::invalid("evidence", error))?;
         self.owner_answered(actor);
-        let ending =
-            Ending { report: report.clone(), evidence, actions: Vec::new(), provisional: false, changes_topic: false };
+        let ending = Ending { report: report.clone(), evidence, ..Ending::default() };
         self.conclude(ending, if is_bot { &owner } else { &actor.name })
     }
 

@@ -1,4 +1,4 @@
-//! What happens because time has passed, or because a process has died. None of it needs a free worker.
+//! What happens because time has passed, a process has died or the desk was edited. None of it needs a free worker.
 
 use super::{
     Desk, Served,
@@ -12,6 +12,11 @@ const MOST_INTERRUPTIONS: u32 = 5;
 impl Desk {
     pub async fn fire_timers(&self, id: &str) -> Served<()> {
         self.change(id, |draft| draft.fire_timers()).await.map(drop)
+    }
+
+    /// Moves a conversation on whose owner an edit of the desk has removed.
+    pub async fn replace_removed_owner(&self, id: &str) -> Served<()> {
+        self.change(id, |draft| draft.replace_removed_owner()).await.map(drop)
     }
 
     /// Takes over the work that `holder` left, if it still has the lease.

@@ -8,15 +8,15 @@ use super::{
     Desk,
     draft::{Draft, Drafted},
     hearing::{Occasion, Utterance},
-    ledger::Proposal,
     ownership::Move,
     packet::consult_packet,
     returns,
+    rules::Proposal,
 };
 use crate::{
     domain::{
         Action, Assignment, CallFault, CallResult, Caller, Effect, Entry, Escalation, FaultKind, HandoffPacket,
-        Happened, Item, OpenCall, OwnerKind, Role, Stage, State,
+        Happened, Item, Map, OpenCall, OwnerKind, Role, Stage, State,
     },
     specialist::{CONSULT, Ending, READ_ARTIFACT, Run, Standing, Step, Transfer},
 };
@@ -74,7 +74,7 @@ impl Desk {
             settings,
             specialist,
             packet: consult.as_ref().unwrap_or(&assignment.handoff.packet),
-            customer: state.customer.as_ref(),
+            bind_scope: state.bind_scope(),
             language: state.language.as_deref(),
             items: journal
                 .iter()
@@ -167,7 +167,7 @@ impl Draft<'_> {
     fn gives_way(&self, step: &Step) -> bool {
         match step {
             Step::Think => true,
-            Step::Call { tool, .. } => self.settings.tools.get(tool).is_some_and(|tool| tool.effect() == Effect::Write),
+            Step::Call { tool, .. } => self.settings.effect_of(tool) == Some(Effect::Write),
             Step::Finish(ending) => ending.provisional,
             _ => false,
         }
@@ -187,6 +187,9 @@ impl Draft<'_> {
         let caller = |call_id| Caller { handoff_id, consulted: consulted.clone(), call_id };
         match step {
             Step::Think | Step::Call { .. } if self.over_budget() => self.escalate(Escalation::Budget, "")?,
+            Step::Think | Step::Call { .. } if self.state.case.stored_bytes > self.settings.limits.case_bytes() => {
+                self.escalate(Escalation::Limit, "The case has stored as much as `limits.case_bytes` allows.")?;
+            }
             Step::Think => return Ok(Some(Next::Think { consulted })),
             Step::Listen => self.end_turn(),
             Step::Record(item) => {
@@ -196,28 +199,9 @@ impl Draft<'_> {
                 self.write_down(lane, item);
             }
             Step::Call { call_id, tool, arguments } => {
-                let has_rules = self
-                    .settings
-                    .tools
-                    .get(&tool)
-                    .is_some_and(|tool| tool.allow_when.is_some() || tool.approve_when.is_some());
-                let (read_only, results) = self.run(lane, |run| {
-                    let results = run.results().filter(|result| has_rules && result.action.is_some());
-                    (
-                        run.packet.read_only,
-                        results
-                            .filter_map(|result| Some((result.tool.clone(), result.outcome.clone().ok()?)))
-                            .collect(),
-                    )
-                })?;
-                return self.propose(Proposal {
-                    specialist,
-                    caller: caller(call_id),
-                    tool,
-                    arguments,
-                    read_only,
-                    results,
-                });
+                let (read_only, consent) = self.run(lane, |run| (run.packet.read_only, run.consent_for(&tool)))?;
+                let caller = caller(call_id);
+                return self.propose(Proposal { specialist, caller, tool, arguments, read_only, consent });
             }
             Step::Search { call_id, query } => return Ok(Some(Next::Search { caller: caller(call_id), query })),
             Step::ReadArtifact { call_id, id, offset } => {
@@ -226,7 +210,7 @@ impl Draft<'_> {
             }
             Step::Consult { call_id, to, .. } if lane.is_some() => {
                 let fault = FaultKind::Refused.because("A specialist that is being consulted cannot consult another.");
-                self.refuse(&specialist, &caller(call_id), &format!("{CONSULT}{to}"), fault);
+                self.refuse(&specialist, &caller(call_id), &format!("{CONSULT}{to}"), Map::new(), fault);
             }
             Step::Consult { to, message, .. } => return self.hear(Occasion::Consult { to, message }),
             Step::HandOff(transfer) if lane.is_some() => {
@@ -256,7 +240,7 @@ impl Draft<'_> {
         let packet = self.return_packet(specialist, self.state.owner_name().map(str::to_owned), ending);
         self.write_down(
             Some(specialist),
-            Item::Said { text: packet.reply.clone().unwrap_or_default(), status: packet.status },
+            Item::Said { text: packet.reply.clone().unwrap_or_default(), status: packet.status, asked: None },
         );
         let mut answer = returns::fields(&packet);
         answer.retain(|name, _| !matches!(name.as_str(), "id" | "handoff_id" | "consulted_by" | "created_at"));

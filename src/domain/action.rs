@@ -49,9 +49,26 @@ pub struct Action {
     pub settled_by: Option<String>,
     pub comment: Option<String>,
     pub created_at: Time,
+    /// It failed, but the tool may have acted first. It is not repeated until a person settles it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_have_acted: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub late_answer: Option<LateAnswer>,
+}
+
+/// What a tool told a process that had already been taken for dead. It is evidence for whoever settles the action.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LateAnswer {
+    pub succeeded: bool,
+    /// The start of the result, or the error.
+    pub text: String,
 }
 
 impl Action {
+    pub fn awaits_settlement(&self) -> bool {
+        self.state == ActionState::Unknown || self.may_have_acted
+    }
+
     /// As packets cite it: without its result, and without bound values, which no model may see.
     pub fn taken(&self) -> ActionTaken {
         let mut arguments = self.arguments.clone();

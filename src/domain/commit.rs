@@ -17,6 +17,8 @@ pub struct Receipt {
 #[derive(Clone, Debug, PartialEq)]
 pub struct OnceClaim {
     pub key: String,
+    /// The id of the scheme that made it.
+    pub scheme_id: String,
     pub action_id: String,
     pub within: Option<Duration>,
 }

@@ -79,6 +79,7 @@ pub enum Escalation {
     OwnerRemoved,
     KeptFailing,
     Undelivered,
+    Limit,
 }
 
 impl Escalation {
@@ -101,6 +102,7 @@ impl Escalation {
             Escalation::OwnerRemoved => "The owner is no longer in the configuration.",
             Escalation::KeptFailing => "The work was interrupted again and again.",
             Escalation::Undelivered => "A reply may not have reached the customer.",
+            Escalation::Limit => "The conversation reached a limit.",
         }
     }
 }

@@ -19,6 +19,24 @@ pub struct Outgoing {
     pub body: Option<String>,
 }
 
+/// A webhook, or a call to Chatwoot, that waits to be sent.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct QueuedDelivery {
+    pub id: String,
+    /// A webhook's name, or `chatwoot`.
+    pub endpoint: String,
+    pub conversation_id: String,
+    /// The event's type, or the kind of call.
+    pub r#type: String,
+    pub attempts: u32,
+    /// Why the last attempt failed.
+    pub error: Option<String>,
+    /// It is not sent before this, nor before its conversation's earlier deliveries.
+    pub due_at: Time,
+    /// The endpoint answered 410, and gets nothing until it is enabled again.
+    pub endpoint_disabled: bool,
+}
+
 /// A webhook, or a call to Chatwoot, that Baton has given up on.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct FailedDelivery {

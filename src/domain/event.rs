@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
 use super::{
-    ActionTaken, Approval, ArtifactRef, Correction, Escalation, Handoff, Message, ModelCall, OpenRequest, Owner,
-    Priority, ReturnPacket, Role, Status, Time, TriageDecision,
+    ActionTaken, Approval, ArtifactRef, Correction, Escalation, Handoff, LateAnswer, Message, ModelCall, OpenRequest,
+    Owner, Priority, ReturnPacket, Role, Status, Time, TriageDecision,
 };
 
 /// One thing that happened in a conversation.
@@ -96,6 +96,8 @@ happenings! {
     "action.repeated" => ActionRepeated(ActionNews),
     /// A person said whether a write of unknown outcome happened.
     "action.settled" => ActionSettled(ActionNews),
+    /// A tool's answer reached a process that had been taken for dead.
+    "action.answered_late" => ActionAnsweredLate { action_id: String, tool: String, answer: LateAnswer },
     /// A call did not run.
     "action.refused" => ActionRefused { specialist: String, tool: String, reason: String },
     /// A call is held for a person's decision.

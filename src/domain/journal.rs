@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-use super::{ActionTaken, ArtifactRef, Completion, Map, ReturnStatus};
+use super::{ActionTaken, ArtifactRef, Completion, Map, Question, ReturnStatus, Unparsed};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -26,7 +26,21 @@ pub enum Item {
     Said {
         text: String,
         status: ReturnStatus,
+        /// What a procedure's question was for. Format 1 did not note it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        asked: Option<Question>,
     },
+    /// The customer's answer to the confirmation that was last asked.
+    Consent {
+        given: bool,
+    },
+}
+
+impl Entry {
+    /// Whether it is the first entry of an owner's run.
+    pub fn opens_run(&self) -> bool {
+        matches!(&self.item, Item::Heard(heard) if heard.opening)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -56,7 +70,7 @@ pub enum Approach {
 pub struct CallResult {
     pub call_id: String,
     pub tool: String,
-    pub outcome: Result<Value, CallFault>,
+    pub outcome: Result<Unparsed, CallFault>,
     /// The ledger's record, if the call ran.
     pub action: Option<ActionTaken>,
     /// It had run before, and this is the stored result.
@@ -65,12 +79,32 @@ pub struct CallResult {
     pub artifact: Option<ArtifactRef>,
     /// What the customer wrote while the call awaited approval.
     pub meanwhile: Vec<String>,
+    /// What it would have been called with, if a rule or a person stopped it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refused_arguments: Option<Box<Map>>,
 }
 
 impl CallResult {
     pub fn new(call_id: &str, tool: &str, outcome: Result<Value, CallFault>) -> CallResult {
-        let (call_id, tool) = (call_id.to_owned(), tool.to_owned());
-        CallResult { call_id, tool, outcome, action: None, repeated: false, artifact: None, meanwhile: Vec::new() }
+        CallResult {
+            call_id: call_id.to_owned(),
+            tool: tool.to_owned(),
+            outcome: outcome.map(|value| Unparsed::of(&value)),
+            action: None,
+            repeated: false,
+            artifact: None,
+            meanwhile: Vec::new(),
+            refused_arguments: None,
+        }
+    }
+
+    pub fn refused(call_id: &str, tool: &str, arguments: Map, fault: CallFault) -> CallResult {
+        CallResult { refused_arguments: Some(Box::new(arguments)), ..CallResult::new(call_id, tool, Err(fault)) }
+    }
+
+    /// The result, if one of the desk's tools gave it.
+    pub fn of_a_tool(&self) -> Option<&Unparsed> {
+        self.outcome.as_ref().ok().filter(|_| self.action.is_some())
     }
 }
 
@@ -94,6 +128,8 @@ pub enum FaultKind {
     /// The customer wrote more before it could run.
     Overtaken,
     CheckFailed,
+    /// No yes of the customer's covers it.
+    Unconfirmed,
 }
 
 impl FaultKind {

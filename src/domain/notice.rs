@@ -12,6 +12,7 @@ pub enum Notice {
     ApprovedActionDone,
     NotUnderstood,
     YesOrNo,
+    AskingAgain,
     Dropped,
     YouAreWelcome,
 }
@@ -33,6 +34,7 @@ impl Notice {
             Notice::ApprovedActionDone => "Your earlier request has been approved and carried out.",
             Notice::NotUnderstood => "Sorry, I didn't catch that.",
             Notice::YesOrNo => "Sorry, I didn't catch that. Please answer yes or no.",
+            Notice::AskingAgain => "Before I go ahead, I need to check with you again.",
             Notice::Dropped => "All right, I'll leave it there.",
             Notice::YouAreWelcome => "Glad to help. Write here any time if you need anything else.",
         }

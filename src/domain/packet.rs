@@ -195,6 +195,14 @@ pub struct ActionTaken {
     pub state: ActionState,
 }
 
+/// A call that a rule or a person stopped, so that it never ran.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RefusedCall {
+    pub tool: String,
+    pub arguments: Map,
+    pub reason: String,
+}
+
 /// A specialist's own account of its work. Baton checks it and adds the actions to make a return packet.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -238,6 +246,9 @@ pub struct ReturnPacket {
     pub evidence: Vec<Evidence>,
     /// From the ledger, never from a model's word.
     pub actions: Vec<ActionTaken>,
+    /// Left out when there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused_calls: Vec<RefusedCall>,
     /// Most important first.
     pub next_actions: Vec<String>,
     pub open_questions: Vec<String>,

@@ -69,6 +69,7 @@ pub struct Case {
     pub hops: usize,
     pub steps: u32,
     pub tokens: u64,
+    pub stored_bytes: usize,
     /// What triage last saw and chose, for a correction to learn from.
     pub triaged: Option<(String, Option<String>)>,
     pub handoffs: Vec<EarlierHandoff>,
@@ -96,7 +97,7 @@ impl Request {
     }
 
     pub fn add(&mut self, message: &Waiting) {
-        if self.texts.len() >= Self::MOST_TEXTS {
+        while self.texts.len() >= Self::MOST_TEXTS {
             self.texts.remove(1);
         }
         self.texts.push(message.text.clone());
@@ -193,6 +194,9 @@ pub struct OpenCall {
     pub once_key: Option<String>,
     /// What the customer wrote while it waited.
     pub meanwhile: Vec<String>,
+    /// The journal's length when it was proposed: its rules read the results before that.
+    #[serde(default)]
+    pub journal_length: Option<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -228,6 +232,13 @@ impl State {
     pub fn next_id(&mut self, prefix: &str) -> String {
         self.serial += 1;
         record_id(prefix, self.key, self.serial)
+    }
+
+    /// What a tool's `bind` can read.
+    pub fn bind_scope(&self) -> Map {
+        let mut scope = Map::from_iter([("context".to_owned(), self.context.clone().into())]);
+        scope.extend(self.customer.as_ref().map(|customer| ("customer".to_owned(), serde_json::json!(customer))));
+        scope
     }
 
     pub fn owner_name(&self) -> Option<&str> {

@@ -6,6 +6,16 @@ pub fn clip(text: &str, bytes: usize) -> String {
     format!("{}…", &text[..text.floor_char_boundary(bytes)])
 }
 
+/// At most `bytes` of `text`, from its start and its end.
+pub fn clip_middle(text: &str, bytes: usize) -> String {
+    const GAP: &str = " … ";
+    if text.len() <= bytes {
+        return text.to_owned();
+    }
+    let half = bytes.saturating_sub(GAP.len()) / 2;
+    [&text[..text.floor_char_boundary(half)], GAP, &text[text.ceil_char_boundary(text.len() - half)..]].concat()
+}
+
 /// The name that was most likely meant, as a sentence to append to an error.
 pub fn suggestion<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> String {
     let wrong = clip(wrong, 100).to_lowercase();

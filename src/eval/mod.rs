@@ -16,12 +16,10 @@ use sha2::{Digest, Sha256};
 use self::report::{LearningPoint, Outcome, Summary};
 pub use self::{page::page, report::Report, tables::text};
 use crate::{
-    config::{
-        Settings,
-        tickets::{OUT_OF_SCOPE, Ticket},
-    },
+    config::Settings,
     domain::{Correction, Map, Time},
     embed::{Encoder, gist, progress_bar},
+    tickets::{OUT_OF_SCOPE, Ticket},
     triage::{Input, Triage},
 };
 
@@ -64,7 +62,7 @@ pub async fn measure(settings: Settings, mut tickets: Vec<Ticket>, method: Metho
             if let Some(mut replayed) = replayed {
                 notes.extend(match_labels(&mut replayed, &names)?);
                 prepare(&encoder, &replayed).await?;
-                curve = learning_curve(&triage, replayed, &tickets).await;
+                curve = learning_curve(&triage, replayed, &tickets).await?;
             }
             let examples: usize = routes.iter().map(|route| route.examples.len()).sum();
             (format!("{} routes fitted to {examples} examples", routes.len()), outcomes)
@@ -153,7 +151,7 @@ async fn cross_validate(
 }
 
 /// Tickets arrive in rounds of doubling size. After each, those that were not routed rightly are corrected.
-async fn learning_curve(triage: &Triage, mut replayed: Vec<Ticket>, tickets: &[Ticket]) -> Vec<LearningPoint> {
+async fn learning_curve(triage: &Triage, mut replayed: Vec<Ticket>, tickets: &[Ticket]) -> Result<Vec<LearningPoint>> {
     replayed.retain(|ticket| !ticket.text.is_empty());
     replayed.sort_by_cached_key(shuffle_key);
     let (mut curve, mut corrections, mut seen) = (Vec::new(), Vec::new(), 0);
@@ -162,7 +160,7 @@ async fn learning_curve(triage: &Triage, mut replayed: Vec<Ticket>, tickets: &[T
         curve.push(LearningPoint { tickets: seen, corrections: corrections.len(), summary });
         let round = &replayed[seen..(2 * seen).max(FIRST_ROUND).min(replayed.len())];
         if round.is_empty() {
-            return curve;
+            return Ok(curve);
         }
         for (ticket, outcome) in round.iter().zip(outcomes(triage, round).await) {
             let missed = !(outcome.routed && outcome.is_right());
@@ -176,7 +174,7 @@ async fn learning_curve(triage: &Triage, mut replayed: Vec<Ticket>, tickets: &[T
             }));
         }
         seen += round.len();
-        triage.learn(corrections.clone()).await;
+        triage.learn(corrections.clone()).await?;
     }
 }
 

@@ -110,13 +110,13 @@ impl Claims {
         let payload = BASE64.encode(serde_json::to_vec(self).unwrap_or_default());
         format!(
             "{TOKEN_PREFIX}{payload}.{}",
-            BASE64.encode(desk.keyed_hash("token", payload.as_bytes()).finalize().into_bytes())
+            BASE64.encode(desk.hasher.keyed("token", payload.as_bytes()).finalize().into_bytes())
         )
     }
 
     fn verify(token: &str, desk: &Desk) -> Option<Claims> {
         let (payload, signature) = token.strip_prefix(TOKEN_PREFIX)?.split_once('.')?;
-        desk.keyed_hash("token", payload.as_bytes()).verify_slice(&BASE64.decode(signature).ok()?).ok()?;
+        desk.hasher.keyed("token", payload.as_bytes()).verify_slice(&BASE64.decode(signature).ok()?).ok()?;
         serde_json::from_slice(&BASE64.decode(payload).ok()?).ok()
     }
 }

@@ -12,7 +12,7 @@ use axum::{
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use utoipa::openapi::HttpMethod;
 
-use super::{App, auth::Audience, guard};
+use super::{App, auth::Audience, guard, unknown_parameters};
 
 pub type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
 
@@ -85,15 +85,27 @@ impl Api {
     }
 
     pub fn into_router(self, app: &Arc<App>) -> Router<Arc<App>> {
-        self.endpoints.into_iter().fold(Router::new(), |router, Endpoint { path, access, handler, .. }| match access {
-            Access::Open => router.route(path, handler),
-            Access::Keys(allowed) => router
-                .route(path, handler.route_layer(middleware::from_fn_with_state((app.clone(), allowed), guard::admit))),
-        })
+        let mut router = Router::new();
+        for endpoint in self.endpoints {
+            let report = middleware::from_fn_with_state(endpoint.query_names(), unknown_parameters::report);
+            let mut handler = endpoint.handler.route_layer(report);
+            if let Access::Keys(allowed) = endpoint.access {
+                handler = handler.route_layer(middleware::from_fn_with_state((app.clone(), allowed), guard::admit));
+            }
+            router = router.route(endpoint.path, handler);
+        }
+        router
     }
 }
 
 impl Endpoint {
+    fn query_names(&self) -> Arc<[String]> {
+        let schemas = self.queries.iter().map(|query| query(&mut SchemaGenerator::default()));
+        let fields = schemas.filter_map(|schema| schema.get("properties")?.as_object().cloned());
+        let takes_tokens = matches!(self.access, Access::Keys(allowed) if allowed.contains(&Audience::Customer));
+        fields.flatten().map(|(name, _)| name).chain(takes_tokens.then(|| "token".to_owned())).collect()
+    }
+
     pub fn takes<T: JsonSchema>(&mut self) -> &mut Self {
         self.body = Some(SchemaGenerator::subschema_for::<T>);
         self

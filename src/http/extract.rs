@@ -10,21 +10,19 @@ use futures_util::StreamExt;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
-use tokio::sync::OwnedSemaphorePermit;
 
 use super::{
     App,
+    guard::TokenHolder,
     problem::{Answer, Problem},
+    uploads::Upload,
 };
 use crate::{
-    desk::DeskError,
     domain::{MOST_NESTING, too_deep},
     store::{self, Cursor, Window},
 };
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(20);
-/// This much of each body is outside the shared budget, so that large uploads cannot starve ordinary requests.
-const UNCOUNTED_BYTES: usize = 64 << 10;
 /// Parsed, a value takes dozens of times the two bytes that it can be written in.
 const MOST_VALUES: usize = 100_000;
 const MOST_ID_CHARACTERS: usize = 256;
@@ -34,10 +32,10 @@ const MOST_NOTE_BYTES: usize = 150_000;
 /// A JSON object. An empty body counts as `{}`, and the content type is not asked for: curl sends another.
 pub struct Body<T> {
     pub value: T,
-    _memory: Option<OwnedSemaphorePermit>,
+    _upload: Upload,
 }
 
-pub async fn bytes(request: Request, app: &App) -> Answer<(Vec<u8>, Option<OwnedSemaphorePermit>)> {
+pub async fn bytes(request: Request, app: &App) -> Answer<(Vec<u8>, Upload)> {
     let most = app.desk.settings.limits.body_bytes;
     let too_large =
         || Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", format!("A body can have {most} bytes."));
@@ -45,24 +43,19 @@ pub async fn bytes(request: Request, app: &App) -> Answer<(Vec<u8>, Option<Owned
     if declared.is_some_and(|length: usize| length > most) {
         return Err(too_large());
     }
+    let mut upload = app.uploads.begin(request.extensions().get::<TokenHolder>().map(|holder| holder.0.clone()));
     let read = async {
-        let (mut chunks, mut body, mut memory) =
-            (request.into_body().into_data_stream(), Vec::new(), None::<OwnedSemaphorePermit>);
+        let (mut chunks, mut body) = (request.into_body().into_data_stream(), Vec::new());
         while let Some(chunk) = chunks.next().await {
             let chunk =
                 chunk.map_err(|_| Problem::new(StatusCode::BAD_REQUEST, "bad_body", "The body was cut off."))?;
-            let length = body.len() + chunk.len();
-            let counted = length.saturating_sub(UNCOUNTED_BYTES).min(chunk.len());
-            let size = u32::try_from(counted).ok().filter(|_| length <= most).ok_or_else(too_large)?;
-            let permit = app.body_budget.clone().try_acquire_many_owned(size);
-            let permit = permit.map_err(|_| DeskError::Overloaded("Too many large requests are in progress."))?;
-            match &mut memory {
-                Some(held) => held.merge(permit),
-                None => memory = Some(permit),
+            if body.len() + chunk.len() > most {
+                return Err(too_large());
             }
+            upload.grow_to(body.len() + chunk.len())?;
             body.extend_from_slice(&chunk);
         }
-        Ok((body, memory))
+        Ok((body, upload))
     };
     let late = Problem::new(StatusCode::REQUEST_TIMEOUT, "body_too_slow", "The body did not arrive in time.");
     tokio::time::timeout(BODY_TIMEOUT, read).await.unwrap_or(Err(late))
@@ -106,8 +99,8 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Body<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Answer<Self> {
-        let (bytes, _memory) = bytes(request, app).await?;
-        Ok(Body { value: parse(&bytes)?, _memory })
+        let (bytes, _upload) = bytes(request, app).await?;
+        Ok(Body { value: parse(&bytes)?, _upload })
     }
 }
 

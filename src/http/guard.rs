@@ -67,6 +67,10 @@ fn foreign_header(app: &App, request: &Request) -> Option<&'static str> {
     }
 }
 
+/// Marks a request that was made with a token for this conversation.
+#[derive(Clone)]
+pub struct TokenHolder(pub String);
+
 /// Lets in an admin and the `allowed`, and holds a token to its one conversation.
 pub async fn admit(
     State((app, allowed)): State<(Arc<App>, &'static [Audience])>,
@@ -84,6 +88,9 @@ pub async fn admit(
         return Err(Problem::forbidden("This token is for another conversation."));
     }
     app.gate.throttle(&caller)?;
+    if let Some(claims) = &caller.claims {
+        parts.extensions.insert(TokenHolder(claims.conversation.clone()));
+    }
     parts.extensions.insert(caller);
     Ok(next.run(Request::from_parts(parts, body)).await)
 }

@@ -8,6 +8,8 @@ mod problem;
 mod routes;
 mod server;
 mod spec;
+mod unknown_parameters;
+mod uploads;
 
 use std::sync::Arc;
 
@@ -17,7 +19,6 @@ use axum::{
     middleware,
     response::{IntoResponse, Response},
 };
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tower_http::{
     catch_panic::CatchPanicLayer,
@@ -26,16 +27,13 @@ use tower_http::{
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 pub use self::server::serve;
-use self::{auth::Gate, problem::Problem};
+use self::{auth::Gate, problem::Problem, uploads::Uploads};
 use crate::desk::Desk;
-
-/// All request bodies together may take this much memory, or `limits.body_bytes` if that is more.
-const BODY_BUDGET_BYTES: usize = 128 << 20;
 
 pub struct App {
     desk: Arc<Desk>,
     gate: Gate,
-    body_budget: Arc<Semaphore>,
+    uploads: Uploads,
     spec: String,
     /// The service has begun to stop: streams end, and it is no longer ready.
     draining: CancellationToken,
@@ -46,9 +44,8 @@ pub struct App {
 pub fn router(desk: Arc<Desk>, draining: CancellationToken, drained: CancellationToken) -> Router {
     let api = routes::api();
     let limits = &desk.settings.limits;
-    let (gate, budget) = (Gate::new(limits.requests_per_second), BODY_BUDGET_BYTES.max(limits.body_bytes));
-    let body_budget = Arc::new(Semaphore::new(budget.min(Semaphore::MAX_PERMITS)));
-    let app = Arc::new(App { gate, body_budget, spec: spec::document(&api), desk, draining, drained });
+    let (gate, uploads) = (Gate::new(limits.requests_per_second), Uploads::new(limits.body_bytes));
+    let app = Arc::new(App { gate, uploads, spec: spec::document(&api), desk, draining, drained });
     let docs = SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none"));
     let router = api
         .into_router(&app)
@@ -77,5 +74,5 @@ fn cors(origins: &[String]) -> CorsLayer {
         })
         .allow_methods([Method::GET, Method::POST, Method::DELETE])
         .allow_headers([header::AUTHORIZATION, header::CONTENT_TYPE, named("idempotency-key"), named("last-event-id")])
-        .expose_headers([header::RETRY_AFTER, named("x-request-id")])
+        .expose_headers([header::RETRY_AFTER, named("x-request-id"), unknown_parameters::HEADER])
 }

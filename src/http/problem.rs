@@ -67,6 +67,7 @@ impl From<DeskError> for Problem {
                 field.into_iter().fold(Problem::new(StatusCode::CONFLICT, code, detail), Problem::in_field)
             }
             DeskError::Overloaded(_) => Problem::new(StatusCode::TOO_MANY_REQUESTS, "overloaded", detail),
+            DeskError::CaseFull(_) => Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "case_full", detail),
             DeskError::Store(error) => error.into(),
         }
     }
@@ -75,6 +76,11 @@ impl From<DeskError> for Problem {
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Problem {
         tracing::error!(%error, "a request failed in the database");
+        if matches!(error, StoreError::Unreadable(_)) {
+            let detail = "A stored record is damaged, so sending this again will not help. Restore it from a backup, \
+                          or erase its conversation.";
+            return Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "unreadable_record", detail);
+        }
         let detail = "The database failed or is full, so this is not acknowledged. Send it again, with the same id.";
         Problem::new(StatusCode::SERVICE_UNAVAILABLE, "database_unavailable", detail)
     }

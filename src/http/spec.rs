@@ -19,19 +19,21 @@ use crate::domain::Map;
 const ABOUT: &str = "Baton triages a customer's conversation, hands it to a specialist, remembers who owns it and \
     records what came back.\n\nErrors are RFC 9457 problem details with a stable `code`. Enums in responses, event \
     types among them, may gain values, and objects may gain fields: ignore what you do not know. `x-roles` lists who \
-    may call each operation. Until a key exists, every caller on the same machine is an admin.";
+    may call each operation. Until a key exists, every caller on the same machine is an admin. A query \
+    parameter that an operation does not have is ignored, and named in the header `Baton-Ignored-Parameters`.";
 
 /// Each is written once, under its name, and operations refer to it.
-const PROBLEMS: [(u16, &str, &str); 10] = [
+const PROBLEMS: [(u16, &str, &str); 11] = [
     (400, "BadBody", "The body is not a JSON object, or is nested too deeply."),
     (401, "Unauthorized", "The key or token is missing, unknown, revoked or expired."),
     (403, "Forbidden", "The caller may not do this."),
     (404, "NotFound", "There is no such thing, or it is not the caller's."),
     (408, "SlowBody", "The body did not arrive in time."),
     (409, "Conflict", "It conflicts with the conversation as it now is. Nothing was changed."),
-    (413, "LargeBody", "The body is too large."),
+    (413, "LargeBody", "The body is too large, or the case has no room for it."),
     (422, "InvalidField", "A field is not valid. Nothing was stored."),
     (429, "Overloaded", "Overloaded or rate-limited. See `Retry-After`."),
+    (500, "Unreadable", "A stored record cannot be read. Sending the request again will not help."),
     (503, "Unavailable", "The database is unavailable. Nothing is acknowledged."),
 ];
 
@@ -117,7 +119,7 @@ fn problems(endpoint: &Endpoint) -> impl Iterator<Item = (u16, &'static str)> {
     let changes_something = endpoint.method != HttpMethod::Get;
     PROBLEMS.into_iter().map(|(status, name, _)| (status, name)).filter(move |(status, _)| match status {
         400 | 408 | 413 => has_body,
-        401 | 429 => keyed || changes_something,
+        401 | 429 | 500 => keyed || changes_something,
         404 => has_id || changes_something,
         409 => changes_something,
         422 => has_input,

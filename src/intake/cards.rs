@@ -2,12 +2,18 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
+use crate::domain::Map;
+
 const FEWEST_DIGITS: usize = 14;
 const MOST_DIGITS: usize = 19;
 const GROUPINGS: [&[usize]; 7] =
     [&[4, 4, 4, 4], &[4, 4, 4, 4, 3], &[4, 6, 5], &[4, 6, 4], &[4, 4, 4, 3], &[4, 4, 4, 2], &[8, 8]];
 /// Enough for ` - `, or a line break and a quotation mark.
 const LONGEST_SEPARATOR: usize = 4;
+/// An unbroken number that is called one of these is no card.
+const LABELS: [&str; 5] = ["order", "ord", "invoice", "inv", "tracking"];
 
 /// Replaces all but the last four digits of each card number with `*`.
 pub fn mask_cards(text: &str) -> Cow<'_, str> {
@@ -41,6 +47,34 @@ pub fn mask_cards(text: &str) -> Cow<'_, str> {
     if copied == 0 { text.into() } else { (masked + &text[copied..]).into() }
 }
 
+/// The same throughout JSON. A card that is written as a number becomes a text.
+pub fn mask_cards_in(value: &mut Value) {
+    let text = match value {
+        Value::Array(items) => return items.iter_mut().for_each(mask_cards_in),
+        Value::Object(fields) => return mask_cards_in_fields(fields),
+        Value::String(text) => Cow::Borrowed(text.as_str()),
+        Value::Number(number) => Cow::Owned(number.to_string().trim_end_matches(".0").to_owned()),
+        Value::Null | Value::Bool(_) => return,
+    };
+    if let Cow::Owned(masked) = mask_cards(&text) {
+        *value = masked.into();
+    }
+}
+
+pub fn mask_cards_in_fields(fields: &mut Map) {
+    for (_, field) in fields.iter_mut().filter(|(name, field)| !is_an_id(name, field)) {
+        mask_cards_in(field);
+    }
+}
+
+/// One long id in twenty would pass for a card, and later calls need it whole.
+fn is_an_id(name: &str, value: &Value) -> bool {
+    let is_unbroken = value.is_u64() || value.as_str().is_some_and(|text| text.bytes().all(|b| b.is_ascii_digit()));
+    let lower = name.to_lowercase();
+    let says_id = lower == "id" || lower.ends_with("_id") || name.ends_with("Id") || name.ends_with("ID");
+    is_unbroken && (says_id || LABELS.iter().any(|label| lower.starts_with(label))) && !lower.contains("card")
+}
+
 fn digit(c: char) -> Option<u32> {
     c.to_digit(10).or_else(|| ('０'..='９').contains(&c).then(|| c as u32 - '０' as u32))
 }
@@ -63,7 +97,7 @@ fn card_at(text: &str) -> Option<(usize, usize)> {
             }
         }
         separators += 1;
-        if separators > LONGEST_SEPARATOR || !(c.is_whitespace() || "-._>‐‑–—".contains(c)) {
+        if separators > LONGEST_SEPARATOR || !(c.is_whitespace() || "-._/>‐‑–—".contains(c)) {
             break;
         }
     }
@@ -97,7 +131,7 @@ fn is_another_number(before: &str, number: &str, after: &str) -> bool {
     let near = before[before.ceil_char_boundary(before.len().saturating_sub(30))..].to_lowercase();
     let mut words = near.rsplit([' ', '#', ':', '-', '_']).filter(|word| !word.is_empty());
     let label = words.find(|word| !["number", "no", "no.", "nr", "nr.", "id", "is"].contains(word));
-    let labelled = label.is_some_and(|label| ["order", "ord", "invoice", "inv", "tracking"].contains(&label));
+    let labelled = label.is_some_and(|label| LABELS.contains(&label));
     in_token || decimals || labelled
 }
 

@@ -3,25 +3,17 @@
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 use mail_parser::{
-    Encoding as Transfer, Message, MessagePart, MimeHeaders,
+    Message,
     decoders::{base64::base64_decode, quoted_printable::quoted_printable_decode},
 };
 
+use super::mime::Part;
+
 /// The parser's own decoding assumes bytes from the wire, but a mail reaches Baton inside JSON, where its unencoded
 /// parts are UTF-8 already. The parser also knows no multi-byte charset, and does not guess an undeclared one.
-pub fn part_text(message: &Message, part: &MessagePart) -> String {
-    let attribute = |name| part.content_type().and_then(|kind| kind.attribute(name));
-    let raw = message.raw_message.get(part.offset_body as usize..part.offset_end as usize);
-    let bytes = raw.and_then(|raw| match part.encoding {
-        Transfer::None => Some(raw.to_vec()),
-        Transfer::Base64 => base64_decode(raw),
-        Transfer::QuotedPrintable => quoted_printable_decode(raw),
-    });
-    let text = match bytes {
-        Some(bytes) => decode(&bytes, attribute("charset").and_then(|name| Encoding::for_label(name.as_bytes()))),
-        None => String::from_utf8_lossy(part.contents()).into_owned(),
-    };
-    let is = |name, value| attribute(name).is_some_and(|found: &str| found.eq_ignore_ascii_case(value));
+pub fn part_text(part: &Part<'_>, content: &[u8]) -> String {
+    let text = decode(content, part.attribute("charset").and_then(|name| Encoding::for_label(name.as_bytes())));
+    let is = |name, value| part.attribute(name).is_some_and(|found| found.eq_ignore_ascii_case(value));
     if is("format", "flowed") { unflow(&text, is("delsp", "yes")) } else { text }
 }
 

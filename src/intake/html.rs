@@ -2,15 +2,23 @@
 //!
 //! One pass and no tree: a conforming parser takes quadratic time on deeply nested elements.
 
-use mail_parser::decoders::html::add_html_token;
+use std::collections::HashMap;
+
+use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 
 const PARAGRAPHS: [&str; 10] = ["p", "h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "pre", "hr"];
 const LINES: [&str; 13] =
     ["div", "tr", "li", "ul", "ol", "dt", "dd", "table", "section", "article", "header", "footer", "address"];
-const NOT_TEXT: [&str; 5] = ["script", "style", "title", "template", "xml"];
-const SIGNATURE_MARKS: [&str; 4] =
-    ["gmail_signature", "moz-signature", "id=\"signature\"", "protonmail_signature_block"];
+const NOT_TEXT: [&str; 8] = ["script", "style", "title", "template", "xml", "iframe", "noembed", "datalist"];
+const NEVER_CLOSED: [&str; 13] =
+    ["area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"];
+/// The next of its kind closes one of these.
+const CLOSED_BY_SIBLING: [&str; 8] = ["p", "li", "dt", "dd", "tr", "td", "th", "option"];
+const HIDING_STYLES: [&str; 4] = ["display:none", "visibility:hidden", "visibility:collapse", "opacity:0"];
+const SIGNATURE_CLASSES: [&str; 3] = ["gmail_signature", "moz-signature", "protonmail_signature_block"];
 const MOST_LINKS: usize = 100;
+/// Browsers flatten deeper elements too.
+const MOST_OPEN_ELEMENTS: usize = 512;
 
 #[derive(Default)]
 pub struct Page {
@@ -20,80 +28,124 @@ pub struct Page {
 }
 
 pub fn read(html: &str) -> Page {
-    let lower = html.to_ascii_lowercase();
-    let mut writer = Writer::default();
-    let mut links = Vec::new();
-    let mut at = 0;
-    let past = |from: usize, end: &str| lower[from..].find(end).map(|found| from + found + end.len());
-    while let Some(open) = html[at..].find('<').map(|found| at + found) {
-        writer.write(&html[at..open]);
-        let rest = &lower[open + 1..];
-        if rest.starts_with("!--") {
-            at = past(open + 2, "-->").unwrap_or(html.len());
-            continue;
-        }
-        let closing = rest.starts_with('/');
-        let name = rest[usize::from(closing)..].split(|c: char| c.is_whitespace() || "/<>".contains(c)).next();
-        let name = name.unwrap_or_default();
-        // "a < b" and <ana@example.com> are text.
-        if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '!' || c == '?') || name.contains('@') {
-            writer.write("<");
-            at = open + 1;
-            continue;
-        }
-        let Some(length) = tag_length(rest) else {
-            at = open;
-            break;
-        };
-        at = open + 1 + length;
-        let tag = &lower[open..at];
-        if closing {
-            writer.close(name);
-        } else if NOT_TEXT.contains(&name) && !tag.ends_with("/>") {
-            at = past(at, &format!("</{name}")).and_then(|end| past(end, ">")).unwrap_or(html.len());
-        } else {
-            writer.open(name, tag);
-            if name == "a" && links.len() < MOST_LINKS {
-                links.extend(address(&html[open..at], tag));
+    let mut emitter = DefaultEmitter::default();
+    emitter.naively_switch_states(true);
+    let (mut writer, mut elements, mut links) = (Writer::default(), OpenElements::default(), Vec::new());
+    for Ok(token) in Tokenizer::new_with_emitter(html, emitter) {
+        match token {
+            Token::String(text) if !elements.hide() => writer.write(&String::from_utf8_lossy(&text)),
+            Token::StartTag(tag) => {
+                let name = String::from_utf8_lossy(&tag.name);
+                // <ana@example.com> is text.
+                if name.contains('@') {
+                    if !elements.hide() {
+                        writer.write(&format!("<{name}>"));
+                    }
+                    continue;
+                }
+                let is_hidden = is_hidden(&name, &tag);
+                elements.open(&name, is_hidden, tag.self_closing);
+                if is_hidden || elements.hide() {
+                    continue;
+                }
+                writer.open(&name, &tag);
+                if name == "a" && links.len() < MOST_LINKS {
+                    links.extend(Some(attribute(&tag, "href")).filter(|address| address.starts_with("http")));
+                }
             }
+            Token::EndTag(tag) => {
+                let name = String::from_utf8_lossy(&tag.name);
+                if !elements.close(&name) {
+                    writer.close(&name);
+                }
+            }
+            _ => {}
         }
     }
-    writer.write(&html[at..]);
     links.retain(|link| !writer.text.contains(link));
     let links = if links.is_empty() { String::new() } else { format!("\n\nLinks:\n{}", links.join("\n")) };
     Page { text: writer.text, links }
 }
 
-/// Up to and with the `>` that is outside any attribute's value.
-fn tag_length(tag: &str) -> Option<usize> {
-    let (mut quote, mut previous) = (None, b' ');
-    for (at, byte) in tag.bytes().enumerate() {
-        match (quote, byte) {
-            (None, b'>') => return Some(at + 1),
-            (None, b'"' | b'\'') if previous == b'=' => quote = Some(byte),
-            (Some(open), _) if open == byte => quote = None,
-            _ => {}
+/// Empty if the tag has none.
+fn attribute(tag: &StartTag<()>, name: &str) -> String {
+    tag.attributes.get(name.as_bytes()).map(|value| String::from_utf8_lossy(value).into_owned()).unwrap_or_default()
+}
+
+fn is_hidden(name: &str, tag: &StartTag<()>) -> bool {
+    let style = attribute(tag, "style").to_ascii_lowercase().replace(char::is_whitespace, "");
+    let mut declarations = style.split(';').map(|declaration| declaration.trim_end_matches("!important"));
+    NOT_TEXT.contains(&name)
+        || tag.attributes.contains_key(b"hidden".as_slice())
+        || declarations.any(|declaration| HIDING_STYLES.contains(&declaration))
+}
+
+fn is_signature(tag: &StartTag<()>) -> bool {
+    let classes = attribute(tag, "class") + &attribute(tag, "data-smartmail");
+    SIGNATURE_CLASSES.iter().any(|mark| classes.contains(mark))
+        || attribute(tag, "id").eq_ignore_ascii_case("signature")
+}
+
+/// The elements around the present token, as far as it takes to know where a hidden one ends.
+#[derive(Default)]
+struct OpenElements {
+    stack: Vec<String>,
+    /// Where each name is in the stack.
+    places: HashMap<String, Vec<usize>>,
+    /// The place of the outermost hidden element.
+    hidden_at: Option<usize>,
+}
+
+impl OpenElements {
+    fn hide(&self) -> bool {
+        self.hidden_at.is_some()
+    }
+
+    fn innermost(&self, name: &str) -> Option<usize> {
+        self.places.get(name)?.last().copied()
+    }
+
+    fn open(&mut self, name: &str, is_hidden: bool, self_closing: bool) {
+        if PARAGRAPHS.contains(&name) || LINES.contains(&name) {
+            self.close_implied("p");
         }
-        previous = byte;
+        if CLOSED_BY_SIBLING.contains(&name) {
+            self.close_implied(name);
+        }
+        let is_empty = NEVER_CLOSED.contains(&name) || (self_closing && NOT_TEXT.contains(&name));
+        let starts_hiding = is_hidden && !self.hide();
+        if is_empty || (self.stack.len() >= MOST_OPEN_ELEMENTS && !starts_hiding) {
+            return;
+        }
+        if starts_hiding {
+            self.hidden_at = Some(self.stack.len());
+        }
+        self.places.entry(name.to_owned()).or_default().push(self.stack.len());
+        self.stack.push(name.to_owned());
     }
-    None
-}
 
-fn address(tag: &str, lower: &str) -> Option<String> {
-    let value = tag[lower.find("href=")? + "href=".len()..].trim_start_matches(['"', '\'']);
-    let address = value.split(['"', '\'', ' ', '>']).next()?;
-    address.starts_with("http").then(|| unescape(address))
-}
-
-fn unescape(text: &str) -> String {
-    let mut pieces = text.split('&');
-    let mut plain = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let end = piece.bytes().take(32).position(|byte| byte == b';').map_or(0, |at| at + 1);
-        add_html_token(&mut plain, format!("&{}", &piece[..end]).as_bytes(), false);
-        plain.push_str(&piece[end..]);
+    /// Closes an element whose end tag was left out, unless a list or a table has begun inside it.
+    fn close_implied(&mut self, name: &str) {
+        let nested = ["ul", "ol", "dl", "table"].into_iter().map(|container| self.innermost(container)).max();
+        if self.innermost(name) > nested.flatten() {
+            self.close(name);
+        }
     }
-    plain
+
+    /// Closes the innermost element of that name, and all that is inside it. Tells whether it was hidden.
+    fn close(&mut self, name: &str) -> bool {
+        let Some(place) = self.innermost(name) else { return self.hide() };
+        for closed in self.stack.split_off(place) {
+            let places = self.places.entry(closed.clone()).or_default();
+            places.pop();
+            if places.is_empty() {
+                self.places.remove(&closed);
+            }
+        }
+        let was_hidden = self.hidden_at.is_some_and(|hidden_at| hidden_at <= place);
+        self.hidden_at.take_if(|hidden_at| *hidden_at >= place);
+        was_hidden
+    }
 }
 
 #[derive(Default)]
@@ -104,40 +156,25 @@ struct Writer {
     space: bool,
     quotations: usize,
     preformatted: usize,
-    /// The element that hides its content, and how many of its name are open.
-    hidden: Option<(String, usize)>,
 }
 
 impl Writer {
-    fn open(&mut self, name: &str, tag: &str) {
-        if let Some((hider, depth)) = &mut self.hidden {
-            *depth += usize::from(hider == name);
-            return;
-        }
-        if ["div", "span", "table"].contains(&name) && (tag.contains("display:none") || tag.contains("display: none")) {
-            self.hidden = Some((name.into(), 1));
-            return;
-        }
+    fn open(&mut self, name: &str, tag: &StartTag<()>) {
         self.separate(name);
         match name {
             "br" => self.breaks += 1,
             "blockquote" => self.quotations += 1,
             "pre" => self.preformatted += 1,
             "li" => self.put("- "),
+            "div" if is_signature(tag) => {
+                self.put("-- ");
+                self.breaks = 1;
+            }
             _ => {}
-        }
-        if name == "div" && SIGNATURE_MARKS.iter().any(|mark| tag.contains(mark)) {
-            self.put("-- ");
-            self.breaks = 1;
         }
     }
 
     fn close(&mut self, name: &str) {
-        if let Some((hider, depth)) = &mut self.hidden {
-            *depth -= usize::from(hider == name);
-            self.hidden.take_if(|(_, depth)| *depth == 0);
-            return;
-        }
         self.separate(name);
         match name {
             "blockquote" => self.quotations = self.quotations.saturating_sub(1),
@@ -152,11 +189,8 @@ impl Writer {
         self.space |= name == "td" || name == "th";
     }
 
-    fn write(&mut self, source: &str) {
-        if self.hidden.is_some() {
-            return;
-        }
-        for c in unescape(source).chars() {
+    fn write(&mut self, text: &str) {
+        for c in text.chars() {
             match c {
                 '\n' if self.preformatted > 0 => self.breaks += 1,
                 _ if c.is_whitespace() => self.space = true,

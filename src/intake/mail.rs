@@ -1,13 +1,18 @@
 //! Reads an RFC 5322 message.
 
-use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders, PartType};
+use std::borrow::Cow;
 
-use super::{charset, html, thread::Kind};
+use mail_parser::{Address, Message, MimeHeaders};
+
+use super::{
+    charset,
+    html::{self, Page},
+    mime::{self, Budget, Part},
+    thread::Kind,
+};
 use crate::domain::clip;
 
-const MOST_PARTS: usize = 300;
-const MOST_CONTAINERS: usize = 40;
-const MOST_BOUNDARIES: usize = 100_000;
+const MOST_NAMED_ATTACHMENTS: usize = 20;
 const REPLY_PREFIXES: &str = "re aw antw antwort sv vs odp r res rif ynt vá απ отв 回复 答复";
 const FORWARD_PREFIXES: &str = "fw fwd wg tr rv enc i doorst pd vb vl ilt пересл 转发";
 const AUTOMATIC_SUBJECTS: &str = "automatic reply|auto reply|auto-reply|autoreply|auto response|auto-response|\
@@ -30,57 +35,65 @@ pub struct Mail {
     pub sender: Option<String>,
 }
 
+/// What the parts of a mail hold.
+#[derive(Default)]
+struct Contents {
+    body: Page,
+    body_is_html: bool,
+    attachments: Vec<Attachment>,
+}
+
+struct Attachment {
+    name: String,
+    bytes: usize,
+    content: Attached,
+}
+
+enum Attached {
+    Mail {
+        headers: String,
+        mail: Rendered,
+    },
+    /// `may_be_body` unless it is marked as an attachment: some clients name the body as if it were a file.
+    Text {
+        text: String,
+        may_be_body: bool,
+    },
+    Other,
+}
+
+#[derive(Default)]
+struct Rendered {
+    /// With any attached mail as a forward under it.
+    body: String,
+    whole: String,
+    attachment_names: Vec<String>,
+}
+
 /// `None` for text that has no mail headers.
 pub fn read(raw: &str) -> Result<Option<Mail>, String> {
-    let raw = raw.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-    let Some(head) = MessageParser::default().parse_headers(raw).filter(has_mail_headers) else { return Ok(None) };
+    let raw = raw.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').as_bytes();
+    let head = mime::plain_headers(raw);
+    if !has_mail_headers(&head) {
+        return Ok(None);
+    }
     let automatic = is_automatic(&head);
-    let message = match parse(raw) {
-        Ok(message) => message,
-        Err(_) if automatic => head,
-        Err(cause) => return Err(cause),
-    };
-    let (subject, kind) = topic(&message);
-    let (body, whole) = render(&message);
-    let attachments = message.attachments().take(20).map(name).collect();
-    let sender = sender(&message).map(|address| clip(address, 254).to_lowercase());
-    Ok(Some(Mail { subject, kind, body, attachments, whole, automatic, sender }))
+    let mut budget = Budget::for_mail(raw);
+    let Rendered { body, whole, attachment_names } =
+        match Part::read(raw, &mut budget).and_then(|mail| render(&mail, &mut budget)) {
+            Ok(rendered) => rendered,
+            // Refusing a bounce would only bring another.
+            Err(_) if automatic => Rendered { whole: headers(&head), ..Rendered::default() },
+            Err(cause) => return Err(cause),
+        };
+    let (subject, kind) = topic(&head);
+    let sender = sender(&head).map(|address| clip(address, 254).to_lowercase());
+    Ok(Some(Mail { subject, kind, body, attachments: attachment_names, whole, automatic, sender }))
 }
 
 fn has_mail_headers(head: &Message) -> bool {
     let names = ["From", "To", "Subject", "Content-Type", "Message-ID", "Auto-Submitted", "Return-Path"];
     names.into_iter().any(|name| head.header_raw(name).is_some())
-}
-
-/// The parser scans the rest of the mail for each boundary and nests messages without limit, so both are bounded first.
-fn parse(raw: &str) -> Result<Message<'_>, String> {
-    let lower = raw.to_ascii_lowercase();
-    let mut containers = 0;
-    for (count, (at, _)) in lower.match_indices("content-type").enumerate() {
-        let window = &lower[at..lower.floor_char_boundary(at + 4000)];
-        let end = window.match_indices('\n').find(|(at, _)| !window[at + 1..].starts_with([' ', '\t']));
-        let header = end.map_or(window, |(end, _)| &window[..end]);
-        if !header["content-type".len()..].trim_start().starts_with(':') {
-            continue;
-        }
-        containers += usize::from(header.contains("multipart") || header.contains("message/"));
-        if count >= MOST_PARTS || containers > MOST_CONTAINERS {
-            return Err(format!(
-                "the mail has over {MOST_PARTS} MIME parts, or over {MOST_CONTAINERS} that hold others"
-            ));
-        }
-        if header.len() > if header.contains("multipart") { 600 } else { 3900 } {
-            return Err("a Content-Type header of the mail is too long".into());
-        }
-    }
-    // A part needs no header, only a boundary, and each costs far more memory than its bytes.
-    let boundaries = raw.as_bytes().windows(3).filter(|three| three[0] != b'-' && three[1..] == *b"--");
-    if containers > 0 && boundaries.count() > MOST_BOUNDARIES {
-        return Err("the mail has too many MIME boundaries".into());
-    }
-    // The parser asserts on some broken nestings.
-    let parsed = std::panic::catch_unwind(|| MessageParser::default().parse(raw));
-    parsed.ok().flatten().ok_or_else(|| "the mail's MIME structure is broken".into())
 }
 
 fn sender<'a>(message: &'a Message) -> Option<&'a str> {
@@ -128,50 +141,100 @@ fn topic(message: &Message) -> (String, Kind) {
     (rest.into(), kind.unwrap_or(unmarked))
 }
 
-/// The body, with any attached mail as a forward under it; and the whole message.
-fn render(message: &Message) -> (String, String) {
-    let mut page = read_parts(message, message.text_bodies());
-    if page.text.trim().is_empty() {
-        page = read_parts(message, message.html_bodies());
-    }
-    let mut whole = format!("{}\n{}{}", headers(message), page.text.trim_end(), page.links);
+fn render(mail: &Part<'_>, budget: &mut Budget) -> Result<Rendered, String> {
+    let Contents { body: page, attachments, .. } = contents(mail, Place::First, budget)?;
+    let attachment_names = attachments.iter().take(MOST_NAMED_ATTACHMENTS).map(|file| file.name.clone()).collect();
+    let mut whole = format!("{}\n{}{}", headers(&mail.head), page.text.trim_end(), page.links);
     let mut body = page.text;
-    for part in message.attachments() {
-        whole += &format!("\n\n[Attached: {}, {} bytes]\n", name(part), part.len());
-        if let Some(inner) = part.message() {
-            let (inner_body, inner_whole) = render(inner);
-            body += &format!("\n----- Forwarded message -----\n{}\n{inner_body}", headers(inner));
-            whole += &inner_whole;
-        } else if part.is_text() {
-            let text = read_parts(message, [part].into_iter()).text;
-            // Some clients name the body as if it were a file, and a damaged body is listed as one.
-            if body.trim().is_empty() && !part.content_disposition().is_some_and(|how| how.is_attachment()) {
-                body.clone_from(&text);
+    for Attachment { name, bytes, content } in attachments {
+        whole += &format!("\n\n[Attached: {name}, {bytes} bytes]\n");
+        match content {
+            Attached::Mail { headers, mail } => {
+                body.extend(["\n----- Forwarded message -----\n", &headers, "\n", &mail.body]);
+                whole += &mail.whole;
             }
-            whole += &text;
+            Attached::Text { text, may_be_body } => {
+                whole += &text;
+                if may_be_body && body.trim().is_empty() {
+                    body = text;
+                }
+            }
+            Attached::Other => {}
         }
     }
-    (body, whole)
+    Ok(Rendered { body, whole, attachment_names })
 }
 
-fn read_parts<'a>(message: &Message, parts: impl Iterator<Item = &'a MessagePart<'a>>) -> html::Page {
-    let mut all = html::Page::default();
-    for part in parts.filter(|part| part.is_text()) {
-        let text = charset::part_text(message, part);
-        if matches!(part.body, PartType::Html(_)) || part.is_content_type("text", "html") {
-            let page = html::read(&text);
-            all.text += &page.text;
-            all.links += &page.links;
-        } else {
-            all.text += &text;
-        }
-        all.text.push('\n');
+/// Where a part stands among its siblings, which says what it is when its headers do not.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    First,
+    Later,
+    /// After the first of a `multipart/related`: something that the body embeds.
+    Embedded,
+    /// In a `multipart/digest`, where a part is a mail by default.
+    Digest,
+}
+
+fn contents(part: &Part<'_>, place: Place, budget: &mut Budget) -> Result<Contents, String> {
+    let default_type = if place == Place::Digest { ("message", "rfc822") } else { ("text", "plain") };
+    let (main_type, subtype) = part.media_type().unwrap_or(default_type);
+    let sections = if main_type == "multipart" { part.sections() } else { Vec::new() };
+    if !sections.is_empty() {
+        return multipart(subtype, &sections, budget);
     }
-    all
+    let bytes = part.content();
+    let content = match (main_type, subtype) {
+        ("message", "rfc822" | "global") => {
+            budget.enter_container()?;
+            if let Cow::Owned(decoded) = &bytes {
+                budget.keep_decoded(decoded.len())?;
+            }
+            let mail = Part::read(&bytes, budget)?;
+            Attached::Mail { headers: headers(&mail.head), mail: render(&mail, budget)? }
+        }
+        // A multipart whose boundary never comes is a damaged body.
+        ("text" | "multipart", _) => {
+            let (text, is_html) = (charset::part_text(part, &bytes), subtype == "html");
+            let page = if is_html { html::read(&text) } else { Page { text, links: String::new() } };
+            let may_be_body = !part.head.content_disposition().is_some_and(|how| how.is_attachment());
+            let in_line = place == Place::First || (place != Place::Embedded && part.attribute("name").is_none());
+            if may_be_body && in_line && matches!(subtype, "plain" | "html") {
+                return Ok(Contents { body: page, body_is_html: is_html, attachments: Vec::new() });
+            }
+            Attached::Text { text: page.text, may_be_body }
+        }
+        _ => Attached::Other,
+    };
+    let name = clip(&super::safe(part.head.attachment_name().unwrap_or("a file with no name")), 200);
+    Ok(Contents { attachments: vec![Attachment { name, bytes: bytes.len(), content }], ..Contents::default() })
 }
 
-fn name(part: &MessagePart) -> String {
-    clip(&super::safe(part.attachment_name().unwrap_or("a file with no name")), 200)
+fn multipart(subtype: &str, sections: &[&[u8]], budget: &mut Budget) -> Result<Contents, String> {
+    budget.enter_container()?;
+    let mut all = Contents::default();
+    for (index, section) in sections.iter().enumerate() {
+        let place = match subtype {
+            "digest" => Place::Digest,
+            _ if index == 0 || subtype == "alternative" => Place::First,
+            "related" => Place::Embedded,
+            _ => Place::Later,
+        };
+        let Contents { body, body_is_html, attachments } = contents(&Part::read(section, budget)?, place, budget)?;
+        all.attachments.extend(attachments);
+        if body.text.trim().is_empty() {
+            continue;
+        }
+        let is_better_alternative = subtype == "alternative" && all.body_is_html && !body_is_html;
+        if all.body.text.is_empty() || is_better_alternative {
+            all.body = body;
+            all.body_is_html = body_is_html;
+        } else if subtype != "alternative" {
+            all.body.text.extend(["\n", &body.text]);
+            all.body.links += &body.links;
+        }
+    }
+    Ok(all)
 }
 
 fn headers(message: &Message) -> String {

@@ -6,6 +6,8 @@ mod html;
 mod human;
 mod language;
 mod mail;
+mod mime;
+mod promises;
 mod replies;
 mod shorten;
 mod signature;
@@ -17,9 +19,10 @@ mod words;
 use std::borrow::Cow;
 
 pub use self::{
-    cards::mask_cards,
+    cards::{mask_cards, mask_cards_in, mask_cards_in_fields},
     human::wants_human,
     language::language,
+    promises::promises_a_transfer,
     replies::{accepts_offer, is_courtesy, is_greeting, is_unsure, refers_back, yes_or_no},
 };
 use self::{mail::Mail, thread::Kind};
@@ -31,12 +34,21 @@ pub struct Cleaned {
     pub text: String,
     /// The whole, decoded and masked, when `text` is only a part of it. A mail always has one, for its headers.
     pub original: Option<String>,
-    /// The new text was too long, and the rest of it is only in `original`.
-    pub cut: bool,
+    /// Set when the new text was too long, and `text` is only a part of it.
+    pub cut: Option<Uncut>,
     /// Out-of-office, bounce, list or bulk mail.
     pub automatic: bool,
     /// The `From` address in lower case. Anyone can forge it, so it only serves to cap mail loops.
     pub sender: Option<String>,
+}
+
+/// Where a specialist can read the rest of a message that was cut.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Uncut {
+    /// The original has only the customer's new words.
+    Original,
+    /// The original has more, such as headers or quoted history, which is for staff alone.
+    NewText(String),
 }
 
 /// Fails when nothing in `raw` can be read.
@@ -66,43 +78,51 @@ pub fn clean(raw: &str, format: TextFormat, most_bytes: usize) -> Result<Cleaned
 fn clean_text(raw: &str, appendix: &str, most_bytes: usize) -> Cleaned {
     let whole = safe(raw);
     let whole = whole.trim();
-    let (new, skipped) = new_text(whole, Kind::Fresh, most_bytes);
-    let (text, cut) = fit(&new, most_bytes);
+    let new = new_text(whole, Kind::Fresh, most_bytes);
+    let (text, cut) = fit(&new.text, most_bytes);
     let original = (text != whole || !appendix.is_empty()).then(|| format!("{whole}{}", safe(appendix)));
-    Cleaned { text, original, cut: cut || skipped, ..Cleaned::default() }
+    let uncut = || if new.is_all { Uncut::Original } else { Uncut::NewText(mask_cards(&new.text).into_owned()) };
+    Cleaned { text, original, cut: (cut || new.has_gap).then(uncut), ..Cleaned::default() }
 }
 
 fn clean_mail(mail: Mail, most_bytes: usize) -> Cleaned {
     let (subject, body) = (safe(&mail.subject), safe(&mail.body));
     let subject = subject.trim();
-    let (new, skipped) = new_text(body.trim(), mail.kind, most_bytes);
-    let text = match (subject, &*new) {
+    let NewText { text: new, has_gap, .. } = new_text(body.trim(), mail.kind, most_bytes);
+    let uncut = match (subject, &*new) {
         ("", "") if !mail.attachments.is_empty() => format!("[Attached: {}]", mail.attachments.join(", ")),
         ("", "") if mail.automatic => "[Automatic mail]".into(),
         (only, "") => only.into(),
         _ if mail.kind == Kind::Reply || new.to_lowercase().contains(&subject.to_lowercase()) => new.into_owned(),
         _ => format!("{subject}\n\n{new}"),
     };
-    let (text, cut) = fit(&safe(&text), most_bytes);
+    let uncut = safe(&uncut);
+    let (text, cut) = fit(&uncut, most_bytes);
     Cleaned {
         text,
         original: Some(safe(&mail.whole).into_owned()),
-        cut: cut || skipped,
+        cut: (cut || has_gap).then(|| Uncut::NewText(uncut.into_owned())),
         automatic: mail.automatic,
         sender: mail.sender.map(|sender| safe(&sender).into_owned()),
     }
 }
 
-/// What the sender wrote this time, and whether its middle was too far from both ends to be looked at.
-fn new_text(whole: &str, kind: Kind, most_bytes: usize) -> (Cow<'_, str>, bool) {
-    match shorten::ends(whole, most_bytes) {
-        None => (thread::new_text(whole, kind), false),
-        Some(ends) => {
-            let new = thread::new_text(&ends, kind).into_owned();
-            let skipped = new.contains(shorten::GAP);
-            (new.into(), skipped)
-        }
-    }
+/// What the sender wrote this time.
+struct NewText<'a> {
+    text: Cow<'a, str>,
+    /// Its middle was too far from both ends to be looked at.
+    has_gap: bool,
+    /// No history or signature was found.
+    is_all: bool,
+}
+
+fn new_text(whole: &str, kind: Kind, most_bytes: usize) -> NewText<'_> {
+    let Some(ends) = shorten::ends(whole, most_bytes) else {
+        let text = thread::new_text(whole, kind);
+        return NewText { is_all: text == whole, text, has_gap: false };
+    };
+    let text = thread::new_text(&ends, kind).into_owned();
+    NewText { is_all: text == ends, has_gap: text.contains(shorten::GAP), text: text.into() }
 }
 
 fn fit(text: &str, most_bytes: usize) -> (String, bool) {

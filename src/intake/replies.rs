@@ -24,8 +24,14 @@ const UNSURE: u32 = 1 << 8;
 const NOD: u32 = 1 << 9;
 /// The verb of the offer that is being answered.
 const OFFERED: u32 = 1 << 10;
+/// Says that something is wanted, which need not be what was offered.
+const WISH: u32 = 1 << 11;
+/// Another word of the offer.
+const ECHO: u32 = 1 << 12;
 
-const PHRASES: [(u32, &str); 15] = [
+/// No desk's words belong here: "a refund" agrees with one offer, and turns down another.
+const PHRASES: [(u32, &str); 16] = [
+    (BESIDE_YES | WISH, "i want|i want you to|i'd like|i would like"),
     (NOD, "hmm|um|right"),
     (YES | NOD, "yes|yeah|yea|yep|yup|ya|yah|yeh|aye|sí|sim|oui|ouais|ja|jawohl|tak|да|kyllä|joo|ano|evet"),
     (
@@ -108,10 +114,7 @@ const PHRASES: [(u32, &str); 15] = [
     (
         BESIDE_YES,
         "it|that|me|for me|that one|that's the one|that's fine|that is fine|that's ok|that's okay|why not|i do|\
-         i would|i am sure|i'm sure|i want|i want you to|i'd like|i would like|you can|you may|with|refund|restart|\
-         reset|process|issue|send it|update it|change it|make the change|a refund|the refund|my refund|my money back|\
-         the charge|the payment|the duplicate|the duplicate charge|the duplicate payment|the extra charge|\
-         the second charge|the second payment|the second one|the service|the restart",
+         i would|i am sure|i'm sure|you can|you may|with",
     ),
     (
         ASIDE,
@@ -160,34 +163,59 @@ pub fn yes_or_no(text: &str) -> Option<bool> {
 /// Consent that repeats the offer: "please refund it", "yes, the $49 on inv 1001". Beyond the usual words it may
 /// have only those of `question`, and only the ids and amounts that were `shown` with it.
 pub fn accepts_offer(text: &str, question: &str, shown: &str) -> bool {
-    const OPENINGS: [&str; 5] = ["shall i ", "should i ", "can i ", "may i ", " me to "];
-    const LINKS: &str = "the my to of on for invoice order";
-    const NEGATIONS: &str = "not never nothing without";
-    let shown: Vec<_> = shown.split_whitespace().filter_map(value).collect();
+    const LINKS: &str = "a an the my to of on for";
+    if text.len() > LONGEST_REPLY {
+        return false;
+    }
+    let values: Vec<_> = shown.split_whitespace().filter_map(value).collect();
     let was_shown = |(kind, number): (String, String)| {
-        shown.iter().any(|other| other.1 == number && (kind.is_empty() || other.0 == kind))
+        values.iter().any(|other| other.1 == number && (kind.is_empty() || other.0 == kind))
     };
-    let rest: Vec<_> = text.split_whitespace().filter(|word| !value(word).is_some_and(was_shown)).collect();
+    // "Invoice" may stand before a number that was shown as "INV-1001", and "order" before "order #77".
+    let is_label = |word: &str, next: &str| {
+        let (word, number) = (word.to_lowercase(), value(next).map(|(_, number)| number));
+        let abbreviated = values.iter().any(|(kind, other)| {
+            Some(other) == number.as_ref() && kind.chars().any(char::is_alphabetic) && word.starts_with(kind)
+        });
+        let as_shown = shown.to_lowercase().contains(&format!("{word} #{}", number.clone().unwrap_or_default()));
+        number.is_some() && (abbreviated || as_shown)
+    };
+    let typed: Vec<_> = text.split_whitespace().collect();
+    let rest = typed.iter().enumerate().filter(|(at, word)| {
+        !value(word).is_some_and(was_shown) && !typed.get(at + 1).is_some_and(|next| is_label(word, next))
+    });
+    let rest: Vec<_> = rest.map(|(_, word)| *word).collect();
 
-    let question = fold(question.split('?').next().unwrap_or_default());
-    let offer = OPENINGS.iter().find_map(|opening| question.rsplit_once(opening)).unwrap_or_default().1;
-    let offer = spelled(&offer.split_whitespace().filter(|word| value(word).is_none()).collect::<Vec<_>>().join(" "));
-    let repeats = |word: &str| {
-        let mut known = offer.split(' ').chain(LINKS.split(' ')).chain(shown.iter().map(|(kind, _)| kind.as_str()));
-        known.any(|known| known == word) && !has_word(word, NEGATIONS)
-    };
+    let offer = offered_words(question);
     let classes = |phrase: &str| match LEXICON.classes(phrase) {
         // A bare "cancel" may be a no, even to "Shall I cancel it?".
-        usual if offer.split(' ').next() == Some(phrase) => BESIDE_YES | if usual & NO == 0 { OFFERED } else { 0 },
-        0 if repeats(phrase) => BESIDE_YES,
+        usual if offer.first().is_some_and(|verb| verb == phrase) => {
+            BESIDE_YES | if usual & NO == 0 { OFFERED } else { 0 }
+        }
+        0 if LINKS.split(' ').any(|link| link == phrase) => BESIDE_YES,
+        0 if offer.iter().any(|word| word == phrase) => BESIDE_YES | ECHO,
         usual => usual,
     };
     let Some(phrases) = phrases_by(&rest.join(" "), classes) else { return false };
     let commands = phrases.iter().find(|phrase| *phrase & (POLITE | GREETING) == 0).is_some_and(|it| it & OFFERED != 0);
+    // "Ok, I want the refund" is no yes to "Shall I cancel your refund?".
+    let wishes_otherwise = any(&phrases, WISH) && any(&phrases, ECHO) && !any(&phrases, OFFERED);
     (commands || any(&phrases, YES))
         && all(&phrases, YES | POLITE | BESIDE_YES)
         && !any(&phrases, NO)
+        && !wishes_otherwise
         && !text.contains(['?', '¿', '？'])
+}
+
+/// What a question offers to do, verb first, without its values or anything that it rules out.
+fn offered_words(question: &str) -> Vec<String> {
+    const OPENINGS: [&str; 5] = ["shall i ", "should i ", "can i ", "may i ", " me to "];
+    const CONTRASTS: &str = "not no never nothing without instead rather or but";
+    let question = fold(question.split('?').next().unwrap_or_default());
+    let offer = OPENINGS.iter().find_map(|opening| question.rsplit_once(opening)).unwrap_or_default().1;
+    let offer = offer.split_whitespace().take_while(|word| !has_word(word, CONTRASTS));
+    let offer: Vec<_> = offer.filter(|word| value(word).is_none()).collect();
+    spelled(&offer.join(" ")).split_whitespace().map(str::to_owned).collect()
 }
 
 /// An id, an amount or an address, as what comes before its first digit and the rest.

@@ -30,7 +30,7 @@ pub(super) fn arguments(check: &Check, scope: &Map) -> Result<Map, String> {
 pub(super) fn verdict(check: &Check, mut scope: Map, call: &CallResult) -> Result<(), String> {
     let failed = |why: &str| format!("The check \"{}\" failed: {why}", check.description);
     let result = call.outcome.as_ref().map_err(|fault| failed(&fault.message))?;
-    scope.insert("result".to_owned(), result.clone());
+    scope.insert("result".to_owned(), result.parse());
     match check.expect.holds(&scope) {
         Ok(true) => Ok(()),
         Ok(false) => Err(failed(&format!("`{}` does not hold.", check.expect))),

@@ -2,18 +2,20 @@
 //! only propose steps, so the ledger, approvals and fencing are written once, in `desk`.
 
 mod checks;
+mod consent;
 mod model_loop;
+mod plan;
 mod procedure;
 mod prompt;
 mod report;
 mod toolbox;
+mod values;
 
-pub use self::{prompt::lines, report::*, toolbox::*};
+use self::values::Values;
+pub use self::{consent::Consent, prompt::lines, report::*, toolbox::*};
 use crate::{
     config::{Article, Settings, Specialist},
-    domain::{
-        Approach, CallResult, Customer, HandoffPacket, Heard, Item, Map, Notice, OpenRequest, Report, ReturnStatus,
-    },
+    domain::{Approach, CallResult, HandoffPacket, Heard, Item, Map, Notice, OpenRequest, Report, ReturnStatus},
     intake,
 };
 
@@ -24,7 +26,8 @@ pub struct Run<'a> {
     pub settings: &'a Settings,
     pub specialist: &'a Specialist,
     pub packet: &'a HandoffPacket,
-    pub customer: Option<&'a Customer>,
+    /// The customer and the whole context, for tools' bound values. Only the customer is for templates too.
+    pub bind_scope: Map,
     pub language: Option<&'a str>,
     pub items: Vec<&'a Item>,
     pub standing: Standing,
@@ -42,7 +45,6 @@ pub enum Standing {
 }
 
 #[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "one step exists at a time, and briefly")]
 pub enum Step {
     /// There is nothing to do until someone writes.
     Listen,
@@ -236,9 +238,13 @@ impl<'a> Run<'a> {
         self.settings.notices.text(notice, self.language)
     }
 
+    fn bound_values(&self, tool: &str) -> Map {
+        self.settings.tools.get(tool).map(|tool| tool.bound_values(&self.bind_scope)).unwrap_or_default()
+    }
+
     /// The names that every template and check can read.
     fn scope(&self, details: Map) -> Map {
-        let customer = self.customer.and_then(|customer| serde_json::to_value(customer).ok());
+        let customer = self.bind_scope.get("customer").cloned();
         let named = [
             ("context", self.packet.context.clone()),
             ("previous", self.packet.previous.clone()),

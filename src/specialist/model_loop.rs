@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     domain::{CallResult, FaultKind, HUMAN, Item, Map, OpenRequest, Report, ReturnStatus, ToolCall, clip},
-    model,
+    intake, model,
 };
 
 const MOST_REPAIRS: usize = 2;
@@ -25,7 +25,7 @@ pub(super) fn next(run: &Run<'_>, since: &[&Item]) -> Step {
         Some(Item::ModelFailed(failure)) => return run.without_model(&format!("The model failed: {failure}.")),
         Some(Item::Thought(completion)) if completion.calls.is_empty() => {
             let text = completion.text.as_deref().unwrap_or_default();
-            return run.finish(Report::saying(ReturnStatus::NeedsInput, text));
+            return deliver(run, Report::saying(ReturnStatus::NeedsInput, text));
         }
         _ if run.specialist.model.is_none() => return run.without_model("The specialist no longer has a model."),
         _ => {}
@@ -37,9 +37,30 @@ pub(super) fn next(run: &Run<'_>, since: &[&Item]) -> Step {
         (Some(call), ..) => (call, tool_step(run, call)),
         (None, Some(call), _) => (call, hand_off(run, call, &open)),
         (None, None, Some(call)) => return finish(run, since, call),
-        (None, None, None) => return Step::Think,
+        (None, None, None) => {
+            let unconfirmed =
+                |result: &CallResult| matches!(&result.outcome, Err(fault) if fault.kind == FaultKind::Unconfirmed);
+            return match run.interrupted_procedure().filter(|_| results(since).any(unconfirmed)) {
+                Some(procedure) => run.resume(procedure),
+                None => Step::Think,
+            };
+        }
     };
     step.unwrap_or_else(|error| correct(call, FaultKind::Invalid, error))
+}
+
+/// A reply that says that someone else is taking over is made true: the conversation goes to people.
+fn deliver(run: &Run<'_>, mut report: Report) -> Step {
+    let reaches_customer = match report.status {
+        ReturnStatus::Complete => run.answers_customer(),
+        ReturnStatus::NeedsInput => run.standing != Standing::Consulted,
+        ReturnStatus::Blocked | ReturnStatus::OutOfScope => false,
+    };
+    if reaches_customer && report.reply.as_deref().is_some_and(intake::promises_a_transfer) {
+        report.status = ReturnStatus::Blocked;
+        report.summary.insert(0, "The model told the customer that someone else would take over.".to_owned());
+    }
+    run.finish(report)
 }
 
 fn correct(call: &ToolCall, kind: FaultKind, error: String) -> Step {
@@ -112,7 +133,7 @@ fn finish(run: &Run<'_>, since: &[&Item], call: &ToolCall) -> Step {
     };
     match verify(run, since, call, &report) {
         Ok(Some(check_call)) => check_call,
-        Ok(None) => run.finish(report).provisional(),
+        Ok(None) => deliver(run, report).provisional(),
         Err(error) if refusals(FaultKind::CheckFailed) < checks::MOST_FIXES => {
             correct(call, FaultKind::CheckFailed, format!("{error} Fix that and finish again, or finish as `blocked`."))
         }
@@ -136,8 +157,15 @@ fn acceptable(run: &Run<'_>, since: &[&Item], call: &ToolCall, repairs: usize) -
         return Err("`reply` is blank. Write what the customer should read.".to_owned());
     }
     run.evidence(&report.evidence).map_err(|error| format!("The evidence is not real: {error}."))?;
-    if let Some(tool) = run.failed_write().filter(|_| report.status == ReturnStatus::Complete) {
-        return Err(format!("`{tool}` failed, so the work is not `complete`."));
+    // Read-only work was never offered a write, and is complete without one.
+    if let Some(undone) =
+        run.undone_write().filter(|_| report.status == ReturnStatus::Complete && !run.packet.read_only)
+    {
+        let what = if undone.action.is_some() { "failed" } else { "was refused" };
+        return Err(format!(
+            "`{}` {what}, so the work is not `complete`. Tell the customer so, as `needs_input` or `blocked`.",
+            undone.tool
+        ));
     }
     // A long reply is worth one request for a shorter one, but not a person's time.
     match run.packet.max_reply_words {

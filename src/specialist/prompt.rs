@@ -93,8 +93,7 @@ fn result_text(result: &CallResult) -> String {
     let content = match (&result.outcome, &result.artifact) {
         (Err(fault), _) => json!({"error": <&str>::from(fault.kind), "message": fault.message}).to_string(),
         (Ok(_), Some(artifact)) => json!({"artifact": artifact}).to_string(),
-        (Ok(Value::String(text)), None) => text.clone(),
-        (Ok(value), None) => value.to_string(),
+        (Ok(value), None) => value.text(),
     };
     let repeated =
         result.repeated.then(|| "(This had already been done. It was not done again; that is its result.)".to_owned());
@@ -143,7 +142,7 @@ pub fn lines<'a>(packet: &HandoffPacket, journal: &[&'a Entry], consulted: Optio
                 let delivered = |call_id| Line::ToolResult { call_id, content: "Delivered.".into(), is_error: false };
                 lines.extend(open_calls.drain(..).map(delivered));
             }
-            Item::Began(_) | Item::ModelFailed(_) => {}
+            Item::Began(_) | Item::ModelFailed(_) | Item::Consent { .. } => {}
         }
         model_spoke_last = matches!(item, Item::Thought(_));
     }

@@ -4,8 +4,8 @@ use super::{Run, Step, ends_request, results};
 use crate::{
     config::Article,
     domain::{
-        ActionState, ActionTaken, Effect, Evidence, EvidenceKind, FaultKind, Finding, Item, Priority, Report,
-        ReturnStatus, clip,
+        ActionState, ActionTaken, CallResult, Effect, Evidence, EvidenceKind, FaultKind, Finding, Item, Map, Priority,
+        Question, RefusedCall, Report, ReturnStatus, clip, same_arguments,
     },
 };
 
@@ -15,6 +15,9 @@ pub struct Ending {
     pub report: Report,
     pub evidence: Vec<Evidence>,
     pub actions: Vec<ActionTaken>,
+    pub refused_calls: Vec<RefusedCall>,
+    /// What the reply asks, if a procedure waits for the answer.
+    pub asked: Option<Question>,
     /// It should be thought over again if the customer has written more.
     pub provisional: bool,
     pub changes_topic: bool,
@@ -53,6 +56,11 @@ impl Step {
     }
 }
 
+/// What a call was, or would have been, made with.
+fn arguments(result: &CallResult) -> Option<&Map> {
+    result.action.as_ref().map(|action| &action.arguments).or(result.refused_arguments.as_deref())
+}
+
 impl Run<'_> {
     pub(super) fn evidence(&self, cited: &[String]) -> Result<Vec<Evidence>, String> {
         if cited.is_empty() {
@@ -72,7 +80,8 @@ impl Run<'_> {
         actions.filter(|action| action.effect == Effect::Write)
     }
 
-    /// A write of this turn that failed, and that no later call for the same thing made good.
+    /// A write of this turn that failed, and that no later call made good. A procedure's `if_failed` may try the tool
+    /// again with other arguments, unless `once_per` shows them to name another thing.
     pub(super) fn failed_write(&self) -> Option<&str> {
         let last_try = |action: &ActionTaken| {
             let names =
@@ -84,6 +93,42 @@ impl Run<'_> {
             self.writes().filter(same_thing).last().map(|last| last.state)
         };
         self.writes().find(|action| last_try(action) != Some(ActionState::Succeeded)).map(|action| action.tool.as_str())
+    }
+
+    /// A write of this turn that failed or was refused, and that no later call for the very same thing made good.
+    /// Nothing tells a model's second try from its next task, so this is stricter than `failed_write`.
+    pub(super) fn undone_write(&self) -> Option<&CallResult> {
+        let writes =
+            results(self.this_turn()).filter(|call| self.settings.effect_of(&call.tool) == Some(Effect::Write));
+        let writes: Vec<_> = writes.collect();
+        let undone = writes.iter().enumerate().find(|(at, call)| {
+            let Err(fault) = &call.outcome else { return false };
+            let mut later = writes[*at..].iter().filter(|later| later.tool == call.tool && later.outcome.is_ok());
+            match fault.kind {
+                // The customer's later words may have withdrawn it.
+                FaultKind::Overtaken => false,
+                FaultKind::Invalid => later.next().is_none(),
+                _ => !later.any(|later| self.is_same_thing(call, later)),
+            }
+        });
+        undone.map(|(_, call)| *call)
+    }
+
+    fn is_same_thing(&self, one: &CallResult, other: &CallResult) -> bool {
+        let Some((one_arguments, other_arguments)) = arguments(one).zip(arguments(other)) else { return false };
+        match self.settings.tools.get(&one.tool).and_then(|tool| tool.once_per.as_ref()) {
+            Some(names) => names.iter().all(|name| one_arguments.get(name) == other_arguments.get(name)),
+            None => same_arguments(one_arguments, other_arguments),
+        }
+    }
+
+    fn refused_calls(&self) -> Vec<RefusedCall> {
+        let refused = results(self.this_request()).filter_map(|result| {
+            let (arguments, reason) =
+                (*result.refused_arguments.clone()?, result.outcome.as_ref().err()?.message.clone());
+            Some(RefusedCall { tool: result.tool.clone(), arguments, reason })
+        });
+        refused.collect()
     }
 
     /// What has happened since a request was last ended.
@@ -99,7 +144,11 @@ impl Run<'_> {
             .collect()
     }
 
-    pub(super) fn finish(&self, mut report: Report) -> Step {
+    pub(super) fn finish(&self, report: Report) -> Step {
+        self.finish_asking(report, None)
+    }
+
+    pub(super) fn finish_asking(&self, mut report: Report, asked: Option<Question>) -> Step {
         for result in results(self.this_turn()) {
             if let Some(fault) = result.outcome.as_ref().err().filter(|fault| fault.kind == FaultKind::Failed) {
                 let text = format!("{} failed: {}", result.tool, fault.message);
@@ -109,6 +158,8 @@ impl Run<'_> {
         Step::Finish(Box::new(Ending {
             evidence: self.evidence(&report.evidence).unwrap_or_default(),
             actions: self.actions(),
+            refused_calls: self.refused_calls(),
+            asked,
             provisional: report.status == ReturnStatus::NeedsInput,
             changes_topic: self.changes_topic(),
             report,

@@ -118,7 +118,12 @@ impl Tables {
                 sql!("DELETE FROM once_keys WHERE key = ? AND expires_at <= ?", claim.key.as_str(), commit.now);
             self.freed_keys.push((lapsed, None));
             let expires_at = claim.within.map(|within| commit.now + within);
-            self.claims.push(cells![claim.key.as_str(), claim.action_id.as_str(), expires_at]);
+            self.claims.push(cells![
+                claim.key.as_str(),
+                claim.action_id.as_str(),
+                expires_at,
+                claim.scheme_id.as_str()
+            ]);
         }
         for tally in &records.tallies {
             let hour = commit.now.0 / HOUR * HOUR;
@@ -158,7 +163,11 @@ impl Tables {
             true,
             self.advanced,
         );
-        add("INSERT INTO once_keys (key, action_id, expires_at) {rows} ON CONFLICT DO NOTHING", true, self.claims);
+        add(
+            "INSERT INTO once_keys (key, action_id, expires_at, scheme) {rows} ON CONFLICT DO NOTHING",
+            true,
+            self.claims,
+        );
         add("INSERT INTO events (conversation, number, type, body) {rows}", false, self.events);
         add("INSERT INTO journal (conversation, number, body) {rows}", false, self.journal);
         add("INSERT INTO receipts (conversation, key, fingerprint, number) {rows}", false, self.receipts);

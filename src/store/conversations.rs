@@ -31,6 +31,17 @@ impl Store {
         self.one(sql!("SELECT state FROM conversations WHERE key = ?", key)).await
     }
 
+    /// It works even where the state cannot be read.
+    pub async fn key_of(&self, id: &str) -> Stored<Option<i64>> {
+        let rows = self.rows(sql!("SELECT key FROM conversations WHERE id = ?", id)).await?;
+        Ok(rows.first().map(|row| row.try_get(0)).transpose()?)
+    }
+
+    /// The name of everyone who owns a conversation.
+    pub async fn owners(&self) -> Stored<Vec<String>> {
+        self.ids(sql!("SELECT DISTINCT owner FROM conversations WHERE owner IS NOT NULL")).await
+    }
+
     pub async fn conversations(&self, filter: &ConversationFilter, window: Window) -> Stored<Page<State>> {
         let mut query = if filter.waiting {
             let Cursor(since, key) = window.after.unwrap_or_default();

@@ -20,7 +20,7 @@ pub struct Sum {
 }
 
 impl Store {
-    async fn ids(&self, query: Sql) -> Stored<Vec<String>> {
+    pub(super) async fn ids(&self, query: Sql) -> Stored<Vec<String>> {
         self.rows(query).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
     }
 

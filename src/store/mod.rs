@@ -2,20 +2,26 @@
 
 mod commit;
 mod conversations;
+mod deliveries;
 mod housekeeping;
 mod keys;
+mod once;
 mod open;
 mod outbox;
 mod records;
 mod sql;
 mod writer;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use sqlx::AnyPool;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
-pub use self::{conversations::*, housekeeping::*, open::*, outbox::*, records::*};
+pub use self::{conversations::*, deliveries::*, housekeeping::*, open::*, outbox::*, records::*};
 use self::{sql::Dialect, writer::Job};
 use crate::domain::Commit;
 
@@ -47,9 +53,14 @@ pub struct Store {
     file: Option<PathBuf>,
     readers: AnyPool,
     writer: mpsc::Sender<Job>,
+    written_at: watch::Receiver<Instant>,
 }
 
 impl Store {
+    pub fn time_since_last_write(&self) -> Duration {
+        self.written_at.borrow().elapsed()
+    }
+
     pub fn has_replicas(&self) -> bool {
         self.dialect == Dialect::Postgres
     }

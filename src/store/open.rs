@@ -116,6 +116,7 @@ impl Store {
         }
         drop(connection);
         let readers = database.pool(if dialect == Dialect::Sqlite { 3 } else { 8 }).await?;
-        Ok(Store { dialect, file: database.file.clone(), readers, writer: writer::spawn(dialect, writers, observer) })
+        let (writer, written_at) = writer::spawn(dialect, writers, observer);
+        Ok(Store { dialect, file: database.file.clone(), readers, writer, written_at })
     }
 }

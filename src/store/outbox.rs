@@ -5,12 +5,11 @@
 use sqlx::Row;
 
 use super::{
-    Cursor, Page, Store, Stored, Window,
+    Store, Stored,
     sql::{Sql, sql},
 };
-use crate::domain::{FailedDelivery, Time};
+use crate::domain::Time;
 
-const ID_PREFIX: &str = "dlv_";
 const WAITING_IN_LANE: &str = "FROM deliveries
     WHERE deliveries.conversation = lanes.conversation AND deliveries.endpoint = lanes.endpoint AND failed_at IS NULL";
 
@@ -43,39 +42,15 @@ pub struct Setback {
     pub in_doubt: bool,
 }
 
-/// Which failed deliveries are meant.
-#[derive(Clone, Copy)]
-pub enum Failures<'a> {
-    WithId(&'a str),
-    /// Of one endpoint, or of every one.
-    All(Option<&'a str>),
-    /// The same, without those that may have arrived.
-    Certain(Option<&'a str>),
-}
-
-impl Failures<'_> {
-    fn after(self, mut statement: Sql) -> Sql {
-        statement.push(sql!(" WHERE failed_at IS NOT NULL"));
-        statement.push(match self {
-            Failures::WithId(id) => {
-                let number = id.strip_prefix(ID_PREFIX).and_then(|number| number.parse::<i64>().ok());
-                sql!(" AND deliveries.id = ?", number.unwrap_or(0))
-            }
-            Failures::All(endpoint) => sql!(" AND endpoint = COALESCE(?, endpoint)", endpoint),
-            Failures::Certain(endpoint) => sql!(" AND endpoint = COALESCE(?, endpoint) AND in_doubt = 0", endpoint),
-        });
-        statement
-    }
-}
-
 impl Store {
     /// Leases up to `more` of the lanes that are due, and gives the conversations of all that `node` now holds.
     pub async fn claim_lanes(&self, endpoint: &str, node: &str, now: Time, more: usize) -> Stored<Vec<i64>> {
-        const DUE: &str = "SELECT conversation FROM lanes WHERE endpoint = ? AND due_at <= ? ORDER BY due_at LIMIT ?";
-        if !self.rows(sql!(DUE, endpoint, now, more.min(1))).await?.is_empty() {
+        const DUE: &str = "SELECT conversation FROM lanes WHERE endpoint = ? AND due_at <= ?
+            AND NOT EXISTS (SELECT 1 FROM disabled_endpoints WHERE endpoint = ?) ORDER BY due_at LIMIT ?";
+        if !self.rows(sql!(DUE, endpoint, now, endpoint, more.min(1))).await?.is_empty() {
             let text =
                 format!("UPDATE lanes SET lease = ?, due_at = NULL WHERE endpoint = ? AND conversation IN ({DUE})");
-            self.write(vec![sql!(text, node, endpoint, endpoint, now, more)]).await?;
+            self.write(vec![sql!(text, node, endpoint, endpoint, now, endpoint, more)]).await?;
         }
         let held = self.rows(sql!("SELECT conversation FROM lanes WHERE lease = ? AND endpoint = ?", node, endpoint));
         held.await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
@@ -163,49 +138,5 @@ impl Store {
         ];
         statements.extend(endings.map(|text| sql!(text, lane.conversation, lane.endpoint, lane.node)));
         self.write(statements).await.map(drop)
-    }
-
-    /// Oldest first.
-    pub async fn failed_deliveries(&self, endpoint: Option<&str>, window: Window) -> Stored<Page<FailedDelivery>> {
-        let mut query = Failures::All(endpoint).after(sql!(
-            "SELECT deliveries.id, endpoint, conversations.id, type, attempts, error, in_doubt, failed_at
-             FROM deliveries JOIN conversations ON key = conversation"
-        ));
-        let after = window.after.unwrap_or_default().0;
-        query.push(sql!(" AND deliveries.id > ? ORDER BY deliveries.id LIMIT ?", after, window.limit + 1));
-        let mut rows = self.rows(query).await?;
-        let more = rows.len() > window.limit;
-        rows.truncate(window.limit);
-        let next = rows.last().filter(|_| more).map(|last| last.try_get(0)).transpose()?.map(|id| Cursor(id, 0));
-        let items = rows.iter().map(|row| {
-            Ok(FailedDelivery {
-                id: format!("{ID_PREFIX}{}", row.try_get::<i64, _>(0)?),
-                endpoint: row.try_get(1)?,
-                conversation_id: row.try_get(2)?,
-                r#type: row.try_get(3)?,
-                attempts: u32::try_from(row.try_get::<i64, _>(4)?).unwrap_or(u32::MAX),
-                error: row.try_get(5)?,
-                outcome_unknown: row.try_get::<i64, _>(6)? != 0,
-                failed_at: Time(row.try_get(7)?),
-            })
-        });
-        Ok(Page { items: items.collect::<Stored<_>>()?, next })
-    }
-
-    /// Queues them again, with a fresh schedule, and tells how many there were.
-    pub async fn retry_deliveries(&self, which: Failures<'_>, now: Time) -> Stored<u64> {
-        let mut wake = which.after(sql!(
-            "INSERT INTO lanes (conversation, endpoint, due_at) SELECT DISTINCT conversation, endpoint, ? FROM deliveries",
-            now
-        ));
-        wake.push(sql!(
-            " ON CONFLICT (conversation, endpoint) DO UPDATE SET due_at = excluded.due_at WHERE lanes.lease IS NULL"
-        ));
-        let revive = sql!("UPDATE deliveries SET failed_at = NULL, attempts = 0, in_doubt = 0, due_at = ?", now);
-        self.write(vec![wake, which.after(revive)]).await
-    }
-
-    pub async fn discard_delivery(&self, id: &str) -> Stored<u64> {
-        self.write(vec![Failures::WithId(id).after(sql!("DELETE FROM deliveries"))]).await
     }
 }

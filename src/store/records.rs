@@ -7,7 +7,7 @@ use super::{
     Cursor, Page, Store, Stored, Window,
     sql::{Sql, json, sql},
 };
-use crate::domain::{Action, Approval, Artifact, Correction, Entry, Event, Receipt, Time, parse_id};
+use crate::domain::{Action, Approval, Artifact, Correction, Entry, Event, Receipt, parse_id};
 
 /// A record that is kept by its conversation and its number there.
 pub trait Record: DeserializeOwned {
@@ -100,17 +100,6 @@ impl Store {
             .first()
             .map(|row| Ok(Receipt { key: name.to_owned(), fingerprint: row.try_get(0)?, number: row.try_get(1)? }));
         receipt.transpose()
-    }
-
-    /// Lets every `once_per` action happen again. Only for a throwaway database.
-    pub async fn forget_once_keys(&self) -> Stored<()> {
-        self.write(vec![sql!("DELETE FROM once_keys")]).await.map(drop)
-    }
-
-    /// The id of the action that holds a `once_per` key.
-    pub async fn once_holder(&self, key: &str, now: Time) -> Stored<Option<String>> {
-        let text = "SELECT action_id FROM once_keys WHERE key = ? AND (expires_at IS NULL OR expires_at > ?)";
-        Ok(self.rows(sql!(text, key, now)).await?.first().map(|row| row.try_get(0)).transpose()?)
     }
 
     pub async fn corrections(&self) -> Stored<Vec<Correction>> {

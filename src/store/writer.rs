@@ -1,8 +1,11 @@
 //! The one task that writes. It commits whatever has queued up as one transaction, so many conversations share
 //! a sync to disk, and a request that is dropped cannot cancel a write halfway.
 
+use std::{panic::AssertUnwindSafe, time::Instant};
+
+use futures_util::FutureExt;
 use sqlx::{Any, AnyConnection, AnyPool, pool::PoolConnection};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 
 use super::{
     Dialect, Observer, Store, StoreError, Stored, commit,
@@ -63,6 +66,7 @@ struct Writer {
     pool: AnyPool,
     connection: Option<PoolConnection<Any>>,
     observer: Observer,
+    written_at: watch::Sender<Instant>,
 }
 
 enum Failure {
@@ -72,10 +76,16 @@ enum Failure {
     Broken(String),
 }
 
-pub(super) fn spawn(dialect: Dialect, pool: AnyPool, observer: Observer) -> mpsc::Sender<Job> {
+/// Gives its queue, and the time of its last transaction that changed something.
+pub(super) fn spawn(
+    dialect: Dialect,
+    pool: AnyPool,
+    observer: Observer,
+) -> (mpsc::Sender<Job>, watch::Receiver<Instant>) {
     let (sender, jobs) = mpsc::channel(8 * MOST_IN_A_BATCH);
-    tokio::spawn(Writer { dialect, pool, connection: None, observer }.run(jobs));
-    sender
+    let (written_at, last_write) = watch::channel(Instant::now());
+    tokio::spawn(Writer { dialect, pool, connection: None, observer, written_at }.run(jobs));
+    (sender, last_write)
 }
 
 impl Writer {
@@ -83,7 +93,10 @@ impl Writer {
         let mut queued = Vec::new();
         while jobs.recv_many(&mut queued, MOST_IN_A_BATCH).await > 0 {
             let (closing, batch): (Vec<_>, Vec<_>) = queued.drain(..).partition(|job| matches!(job.work, Work::Close));
-            self.write_apart_from_failures(batch).await;
+            // The batch's callers then get an error, and the next batch gets a new connection.
+            if AssertUnwindSafe(self.write_apart_from_failures(batch)).catch_unwind().await.is_err() {
+                self.abandon_connection();
+            }
             for job in closing {
                 self.connection = None;
                 self.pool.close().await;
@@ -97,11 +110,18 @@ impl Writer {
         let mut batches = vec![batch];
         while let Some(mut batch) = batches.pop().filter(|batch| !batch.is_empty()) {
             let outcome = self.dialect.unless_silent(self.transact(&batch)).await.unwrap_or_else(|| {
-                self.connection.take().iter_mut().for_each(PoolConnection::close_on_drop);
+                self.abandon_connection();
                 Err(Failure::Broken(SILENT.to_owned()))
             });
             match outcome {
-                Ok(rows) => batch.into_iter().zip(rows).for_each(|(job, rows)| self.acknowledge(job, rows)),
+                Ok(rows) => {
+                    for (job, rows) in batch.into_iter().zip(rows) {
+                        if rows > 0 || matches!(job.work, Work::Commit(_)) {
+                            self.written_at.send_replace(Instant::now());
+                        }
+                        self.acknowledge(job, rows);
+                    }
+                }
                 Err(Failure::RolledBack(_)) if batch.len() > 1 => {
                     let later = batch.split_off(batch.len() / 2);
                     batches.extend([later, batch]);
@@ -111,6 +131,12 @@ impl Writer {
                     batch.into_iter().for_each(|job| drop(job.done.send(Err(StoreError::Database(error.clone())))));
                 }
             }
+        }
+    }
+
+    fn abandon_connection(&mut self) {
+        if let Some(mut connection) = self.connection.take() {
+            connection.close_on_drop();
         }
     }
 

@@ -11,12 +11,13 @@ use super::CallError;
 use crate::{
     config::ToolSettings,
     domain::{Effect, clip},
+    intake,
     net::Secrets,
 };
 
 const MAX_ERROR_BYTES: usize = 500;
 
-/// Takes what Baton sent in confidence out of what comes back.
+/// Takes card numbers, and what Baton sent in confidence, out of what comes back.
 pub struct Screen {
     everything: Secrets,
     /// A result may rightly hold another header's value, such as a tenant's name.
@@ -35,13 +36,15 @@ impl Screen {
     /// JSON if it is that, else a string.
     pub fn result(&self, text: &str) -> Value {
         let text = self.credentials.hide(text.trim_start_matches('\u{feff}'));
-        serde_json::from_str(&text).unwrap_or_else(|_| text.into())
+        let mut result = serde_json::from_str(&text).unwrap_or_else(|_| text.into());
+        intake::mask_cards_in(&mut result);
+        result
     }
 
     pub fn error(&self, text: &str) -> String {
         static URL: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"https?:\\?/\\?/[^ \t\r\n"'<>]*"#).expect("a valid pattern"));
-        clip(&URL.replace_all(&self.everything.hide(text.trim()), "[address]"), MAX_ERROR_BYTES)
+        clip(&intake::mask_cards(&URL.replace_all(&self.everything.hide(text.trim()), "[address]")), MAX_ERROR_BYTES)
     }
 }
 

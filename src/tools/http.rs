@@ -10,14 +10,14 @@ use reqwest::{
 use serde::Serializer;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
-use url::Url;
+use url::{Url, form_urlencoded};
 
 use super::{
     CallError,
     answer::{self, Screen},
 };
 use crate::{
-    config::{Method, ToolSettings, UrlTemplate, escaped},
+    config::{Method, ToolSettings, UrlTemplate, escaped, scalar_text},
     domain::{Effect, Map},
     net,
 };
@@ -91,10 +91,16 @@ impl HttpTool {
         if method == Method::Get {
             extend_query(&mut url, rest)?;
         } else if method != Method::Delete || rest.clone().next().is_some() {
-            let mut json = serde_json::Serializer::new(Vec::new());
-            json.collect_map(rest).map_err(|error| error.to_string())?;
-            body = Some(json.into_inner().into());
-            headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
+            let content_type = headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
+            if content_type.as_bytes().to_ascii_lowercase().starts_with(b"application/x-www-form-urlencoded") {
+                let mut form = form_urlencoded::Serializer::new(String::new());
+                rest.for_each(|(name, value)| add_to_form(&mut form, name, value));
+                body = Some(form.finish().into());
+            } else {
+                let mut json = serde_json::Serializer::new(Vec::new());
+                json.collect_map(rest).map_err(|error| error.to_string())?;
+                body = Some(json.into_inner().into());
+            }
         }
         if let Some(key) = key {
             let quoted = HeaderValue::try_from(format!("{key:?}")).map_err(|_| "the idempotency key is not valid")?;
@@ -181,6 +187,22 @@ fn may_be_running(body: &str, honours_keys: bool) -> bool {
     let body = body.to_lowercase();
     let reason = body.split(|c: char| !c.is_alphabetic()).filter(|word| !NO_REASON.contains(word));
     RUNNING.is_match(&body) || (honours_keys && reason.count() < 2)
+}
+
+/// Nested values get keys such as `items[0][price]`. A null is left out.
+fn add_to_form(form: &mut form_urlencoded::Serializer<'_, String>, key: &str, value: &Value) {
+    match value {
+        Value::Null => {}
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(index, item)| add_to_form(form, &format!("{key}[{index}]"), item));
+        }
+        Value::Object(fields) => {
+            fields.iter().for_each(|(name, field)| add_to_form(form, &format!("{key}[{name}]"), field));
+        }
+        scalar => {
+            form.append_pair(key, &scalar_text(scalar));
+        }
+    }
 }
 
 /// A list repeats its name. An argument never adds a second value to a name that the URL has.

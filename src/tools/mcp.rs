@@ -16,7 +16,10 @@ use super::{
     CallError, answer,
     mcp_server::{Connection, HttpError, Server},
 };
-use crate::{config::ToolSettings, domain::Map};
+use crate::{
+    config::ToolSettings,
+    domain::{Effect, Map},
+};
 
 /// MCP has no idempotency key of its own, so ours goes in the call's `_meta`.
 const IDEMPOTENCY_KEY: &str = "baton/idempotency-key";
@@ -69,7 +72,10 @@ impl McpTool {
         let structured = result.structured_content.as_ref().map(Value::to_string);
         if result.is_error == Some(true) {
             let words = Some(prose()).filter(|words| !words.is_empty()).or(structured).unwrap_or_default();
-            return Err(CallError::failed(format!("the tool reported an error: {}", self.server.screen.error(&words))));
+            let message = format!("the tool reported an error: {}", self.server.screen.error(&words));
+            // The SDKs report any exception so, also one that is raised after the work was done.
+            let is_harmless = tool.effect() == Effect::Read || tool.errors_have_no_effect;
+            return Err(if is_harmless { CallError::failed(message) } else { CallError::MayHaveActed { message } });
         }
         let text = structured.unwrap_or_else(prose);
         if text.len() > tool.max_response_bytes {

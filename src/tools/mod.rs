@@ -51,12 +51,19 @@ pub enum CallError {
     /// It certainly had no effect.
     #[error("{message}")]
     Failed { status: Option<u16>, message: String, transient: bool },
-    /// It may have had its effect.
+    /// The tool says that a write failed, but not how far it had got.
+    #[error("{message}")]
+    MayHaveActed { message: String },
+    /// No answer says whether it had its effect.
     #[error("{message}")]
     Unknown { message: String },
 }
 
 impl CallError {
+    pub fn status(&self) -> Option<u16> {
+        if let CallError::Failed { status, .. } = self { *status } else { None }
+    }
+
     fn failed(message: impl Into<String>) -> CallError {
         CallError::Failed { status: None, message: message.into(), transient: false }
     }

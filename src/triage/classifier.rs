@@ -29,7 +29,7 @@ pub(super) struct Classifier {
     classes: usize,
     ridge: Arc<Ridge>,
     /// What corrections add to a fit that is too large to repeat.
-    patch: Option<Arc<Ridge>>,
+    patches: Vec<Arc<Ridge>>,
     calibration: Arc<Calibration>,
 }
 
@@ -81,7 +81,7 @@ impl Classifier {
         let rows: Vec<HeldOut> = rows.collect();
         let in_classes = ridge.examples.iter().filter(|example| example.class < classes).count();
         let calibration = Calibration::fit(&rows, in_classes, classes, ridge.has_embeddings());
-        Ok(Classifier { classes, ridge: Arc::new(ridge), patch: None, calibration: Arc::new(calibration) })
+        Ok(Classifier { classes, ridge: Arc::new(ridge), patches: Vec::new(), calibration: Arc::new(calibration) })
     }
 
     /// This classifier as it would be with the corrections among its examples.
@@ -91,7 +91,7 @@ impl Classifier {
         }
         let overruled: HashSet<String> = corrections.iter().map(|each| each.text.to_lowercase()).collect();
         let stands = |example: &Arc<Example>| !overruled.contains(&example.text.to_lowercase());
-        if self.size() + corrections.len() <= QUICK_FIT {
+        if self.patches.is_empty() && self.size() + corrections.len() <= QUICK_FIT {
             let examples = self.ridge.examples.iter().filter(|example| stands(example)).cloned().chain(corrections);
             return Classifier::fit(examples.collect(), self.classes);
         }
@@ -99,18 +99,31 @@ impl Classifier {
         // A refit would add a fit to what the corrections lack, held at zero on every example. Holding it at
         // zero on the examples nearest to them comes close, at a fraction of the cost.
         let each = (QUICK_FIT / corrections.len()).clamp(1, ANCHORS_A_CORRECTION);
+        let fitted: Vec<_> = self.ridges().flat_map(|ridge| &ridge.examples).collect();
         let (mut anchors, mut scores) = (BTreeSet::new(), Vec::new());
         for correction in &corrections {
-            let likeness = self.ridge.likeness(&Features::of(&correction.text), &correction.embedding);
-            anchors.extend(greatest(&likeness.meaning, each));
-            scores.push(self.ridge.scores(&likeness));
+            let (features, mut meaning, mut sum) =
+                (Features::of(&correction.text), Vec::new(), vec![0.0; self.classes + 1]);
+            for ridge in self.ridges() {
+                let likeness = ridge.likeness(&features, &correction.embedding);
+                sum.iter_mut().zip(ridge.scores(&likeness)).for_each(|(score, part)| *score += part);
+                meaning.extend(likeness.meaning);
+            }
+            anchors.extend(greatest(&meaning, each));
+            scores.push(sum);
         }
-        let anchors = anchors.into_iter().map(|at| self.ridge.examples[at].clone()).filter(stands);
+        let anchors = anchors.into_iter().map(|at| fitted[at].clone()).filter(stands);
         let examples: Vec<_> = corrections.into_iter().chain(anchors).collect();
         let targets = Mat::from_fn(examples.len(), self.classes + 1, |at, class| {
             scores.get(at).map_or(0.0, |scores| f32::from(examples[at].class == class) - scores[class])
         });
-        Ok(Classifier { patch: Some(Arc::new(Ridge::fit(examples, &targets)?.0)), ..self.clone() })
+        let mut corrected = self.clone();
+        corrected.patches.push(Arc::new(Ridge::fit(examples, &targets)?.0));
+        Ok(corrected)
+    }
+
+    fn ridges(&self) -> impl Iterator<Item = &Arc<Ridge>> {
+        [&self.ridge].into_iter().chain(&self.patches)
     }
 
     pub fn size(&self) -> usize {
@@ -125,7 +138,7 @@ impl Classifier {
         let features = Features::of(text);
         let (mut scores, mut nearest) = (vec![0.0; self.classes + 1], vec![0.0_f32; self.classes + 1]);
         let (mut neighbours, mut shared_words) = (Vec::<Neighbour>::new(), 0.0);
-        for ridge in [&self.ridge].into_iter().chain(&self.patch) {
+        for ridge in self.ridges() {
             let likeness = ridge.likeness(&features, embedding);
             scores.iter_mut().zip(ridge.scores(&likeness)).for_each(|(score, part)| *score += part);
             let Likeness { meaning, words } = likeness;

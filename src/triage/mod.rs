@@ -40,6 +40,8 @@ use crate::{
 
 /// Only the newest are learnt from, so that learning stays a matter of seconds.
 const MOST_CORRECTIONS: usize = 4_000;
+/// Fewer than this are quick to fit.
+const FEW_CORRECTIONS: usize = 50;
 
 pub struct Triage {
     settings: Arc<Settings>,
@@ -51,7 +53,24 @@ pub struct Triage {
     /// The same with the corrections.
     current: RwLock<Arc<Router>>,
     /// Held while learning, so that sets of corrections take effect in the order they were given.
-    learnt: Mutex<Vec<Arc<Example>>>,
+    learnt: Mutex<Learnt>,
+}
+
+/// Corrections, newest first.
+#[derive(Default)]
+struct Learnt {
+    all: Vec<Arc<Example>>,
+    /// The last router that was fitted to a whole set at once, and that set.
+    last_whole_fit: Option<(Arc<Router>, Vec<Arc<Example>>)>,
+}
+
+impl Learnt {
+    /// A router that lacks only a few of the corrections, and those few. Fitting thousands again takes seconds.
+    fn starting_point(&self, corrections: &[Arc<Example>]) -> Option<(Arc<Router>, Vec<Arc<Example>>)> {
+        let (router, fitted) = self.last_whole_fit.as_ref().filter(|(_, fitted)| fitted.len() >= FEW_CORRECTIONS)?;
+        let newer = corrections.strip_suffix(fitted.as_slice()).filter(|newer| newer.len() < FEW_CORRECTIONS)?;
+        Some((router.clone(), newer.to_vec()))
+    }
 }
 
 pub struct Input<'a> {
@@ -111,16 +130,10 @@ impl Triage {
     }
 
     /// Takes the complete current set. Decisions go on with the previous one until it returns.
-    pub async fn learn(&self, corrections: Vec<Correction>) {
-        if let Err(error) = self.refit(corrections).await {
-            tracing::error!("cannot learn from the corrections: {error:#}");
-        }
-    }
-
-    async fn refit(&self, mut corrections: Vec<Correction>) -> Result<()> {
+    pub async fn learn(&self, mut corrections: Vec<Correction>) -> Result<()> {
         let mut learnt = self.learnt.lock().await;
         let known: HashMap<&str, &Embedding> =
-            learnt.iter().map(|each| (each.text.as_str(), &each.embedding)).collect();
+            learnt.all.iter().map(|each| (each.text.as_str(), &each.embedding)).collect();
         // Of two corrections of one text, the later stands.
         corrections.sort_by_key(|correction| correction.created_at);
         let (mut seen, mut examples) = (HashSet::new(), Vec::new());
@@ -140,13 +153,17 @@ impl Triage {
             };
             examples.push(Arc::new(Example { text, embedding, class, origin: Origin::Correction(id) }));
         }
-        if examples != *learnt {
-            let (configured, lessons) = (self.configured.clone(), examples.clone());
-            let precision = self.settings.triage.target_precision;
-            let router = spawn_blocking(move || configured.corrected(lessons, precision)).await??;
-            *self.current.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(router);
-            *learnt = examples;
+        if examples == learnt.all {
+            return Ok(());
         }
+        let (base, lessons) = learnt.starting_point(&examples).unwrap_or((self.configured.clone(), examples.clone()));
+        let (is_whole, precision) = (lessons.len() == examples.len(), self.settings.triage.target_precision);
+        let router = Arc::new(spawn_blocking(move || base.corrected(lessons, precision)).await??);
+        *self.current.write().unwrap_or_else(PoisonError::into_inner) = router.clone();
+        if is_whole {
+            learnt.last_whole_fit = Some((router, examples.clone()));
+        }
+        learnt.all = examples;
         Ok(())
     }
 

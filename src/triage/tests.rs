@@ -157,14 +157,34 @@ async fn a_correction_is_cited_by_id_and_can_be_taken_back() {
             correction("cor_1", "SECRET widget quota is exhausted", "billing"),
             correction("cor_2", like, "gone"),
         ])
-        .await;
+        .await
+        .unwrap();
     let decision = decide(&triage, like).await;
     assert_eq!(decision.category.as_deref(), Some("billing"));
     assert!(decision.reasoning.contains("cor_1") && !decision.reasoning.contains("SECRET"));
 
-    triage.learn(vec![correction("cor_3", "The site is down", "account")]).await;
+    triage.learn(vec![correction("cor_3", "The site is down", "account")]).await.unwrap();
     assert_eq!(category(&triage, like).await, None);
     assert_eq!(category(&triage, "the site is down!").await.as_deref(), Some("account"));
+}
+
+#[tokio::test]
+async fn a_correction_beside_many_is_learned_without_fitting_them_again() {
+    let triage = start(settings(DESK)).await;
+    let many = (0..60).map(|at| correction(&format!("cor_{at}"), &format!("parcel {at} is late"), "account"));
+    let mut corrections: Vec<_> = many.collect();
+    triage.learn(corrections.clone()).await.unwrap();
+    let whole_fit = async || triage.learnt.lock().await.last_whole_fit.clone().unwrap().0;
+    let (first, text) = (whole_fit().await, "our widget quota is exhausted");
+
+    corrections.push(correction("cor_new", text, "billing"));
+    triage.learn(corrections.clone()).await.unwrap();
+    assert!(Arc::ptr_eq(&first, &whole_fit().await));
+    assert_eq!(category(&triage, text).await.as_deref(), Some("billing"));
+    assert_eq!(category(&triage, "parcel 7 is late").await.as_deref(), Some("account"));
+
+    triage.learn(corrections.split_off(1)).await.unwrap();
+    assert!(!Arc::ptr_eq(&first, &whole_fit().await), "a correction that is taken back must leave no trace");
 }
 
 #[tokio::test]
@@ -186,7 +206,7 @@ async fn the_cascade_asks_only_when_unsure_and_shows_no_correction() {
     let pairs = json!([{ "key": "invoice_id", "value": "INV-9" }, { "key": "colour", "value": "red" }]);
     let answer = json!({ "category": "account", "priority": "low", "reasoning": "Because.", "extracted_info": pairs });
     let (triage, requests) = with_model("cascade", answer).await;
-    triage.learn(vec![correction("cor_1", "SECRET where is the nearest shop", "technical")]).await;
+    triage.learn(vec![correction("cor_1", "SECRET where is the nearest shop", "technical")]).await.unwrap();
     assert_eq!(decide(&triage, "The app crashes on launch").await.source, DecisionSource::Local);
     assert!(requests.lock().unwrap().is_empty());
 

@@ -1,22 +1,28 @@
 //! Everything that runs in the background.
 
 mod chatwoot;
+mod learning;
 mod outbox;
+mod supervisor;
 mod upkeep;
 mod webhook;
 
 use std::{fs::File, sync::Arc, time::Duration};
 
 use tokio::{
-    sync::{Semaphore, mpsc},
+    sync::{Mutex, Notify, Semaphore, mpsc},
     task::JoinSet,
 };
 use tokio_util::task::TaskTracker;
 
+use self::{outbox::Courier, supervisor::supervise};
 use crate::{
     desk::{Desk, Work},
     domain::CHATWOOT,
 };
+
+/// A few corrections are learned within this, and then count from the first request. A start does not wait for more.
+const PATIENCE_WITH_CORRECTIONS: Duration = Duration::from_millis(250);
 
 /// Dropping it stops everything at once, as a crash would.
 pub struct Workers {
@@ -30,25 +36,39 @@ impl Workers {
     pub async fn start(desk: Arc<Desk>, claimed: mpsc::UnboundedReceiver<Work>) -> anyhow::Result<Workers> {
         let _lock = desk.store.retire_predecessors().await?;
         upkeep::heartbeat(&desk).await?;
-        let learned = upkeep::learn(&desk, (0, 0)).await?;
-        let (mut loops, turns) = (JoinSet::new(), TaskTracker::new());
-        loops.spawn(dispatch(desk.clone(), claimed, turns.clone()));
-        loops.spawn(upkeep::keep_leases(desk.clone()));
-        loops.spawn(upkeep::fire_timers(desk.clone()));
-        loops.spawn(upkeep::keep_learning(desk.clone(), learned));
-        loops.spawn(upkeep::tidy(desk.clone()));
-        for (name, settings) in &desk.settings.webhooks {
-            loops.spawn(outbox::run(desk.clone(), name.clone(), webhook::Sender::new(settings)?, turns.clone()));
+        webhook::enable_those_with_a_new_url(&desk).await?;
+        let mut workers = Workers { desk, loops: JoinSet::new(), turns: TaskTracker::new(), _lock };
+        let (claimed, turns) = (Arc::new(Mutex::new(claimed)), workers.turns.clone());
+        workers.keep_running("turns", move |desk| dispatch(desk, claimed.clone(), turns.clone()));
+        workers.keep_running("leases", upkeep::keep_leases);
+        workers.keep_running("timers", upkeep::fire_timers);
+        workers.keep_running("tidying", upkeep::tidy);
+        let settings = workers.desk.settings.clone();
+        for (name, settings) in &settings.webhooks {
+            workers.keep_delivering(name, webhook::Sender::new(settings)?);
         }
-        if let Some(settings) = &desk.settings.chatwoot {
-            loops.spawn(outbox::run(
-                desk.clone(),
-                CHATWOOT.to_owned(),
-                chatwoot::Sender::new(settings)?,
-                turns.clone(),
-            ));
+        if let Some(settings) = &settings.chatwoot {
+            workers.keep_delivering(CHATWOOT, chatwoot::Sender::new(settings)?);
         }
-        Ok(Workers { desk, loops, turns, _lock })
+        let caught_up = Arc::new(Notify::new());
+        let signal = caught_up.clone();
+        workers.keep_running("learning", move |desk| learning::keep_learning(desk, signal.clone()));
+        let _or_it_goes_on_meanwhile = tokio::time::timeout(PATIENCE_WITH_CORRECTIONS, caught_up.notified()).await;
+        Ok(workers)
+    }
+
+    fn keep_running<F>(&mut self, name: &str, task: impl Fn(Arc<Desk>) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let desk = self.desk.clone();
+        self.loops.spawn(supervise(name.to_owned(), move || task(desk.clone())));
+    }
+
+    fn keep_delivering(&mut self, endpoint: &str, courier: impl Courier) {
+        let (name, courier, turns) = (Arc::<str>::from(endpoint), Arc::new(courier), self.turns.clone());
+        let deliver = move |desk| outbox::run(desk, name.clone(), courier.clone(), turns.clone());
+        self.keep_running(&format!("deliveries to {endpoint}"), deliver);
     }
 
     /// Lets the turns under way finish, for up to `grace`.
@@ -69,7 +89,8 @@ impl Workers {
     }
 }
 
-async fn dispatch(desk: Arc<Desk>, mut claimed: mpsc::UnboundedReceiver<Work>, turns: TaskTracker) {
+async fn dispatch(desk: Arc<Desk>, claimed: Arc<Mutex<mpsc::UnboundedReceiver<Work>>>, turns: TaskTracker) {
+    let mut claimed = claimed.lock().await;
     let places = Arc::new(Semaphore::new(desk.settings.limits.workers.min(Semaphore::MAX_PERMITS)));
     // Owned here, so that stopping this task stops them too.
     let mut running = JoinSet::new();

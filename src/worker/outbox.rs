@@ -59,8 +59,8 @@ pub(super) trait Courier: Send + Sync + 'static {
 }
 
 /// Claims no more once `in_flight` is closed, so that a shutdown can wait for the calls under way.
-pub(super) async fn run(desk: Arc<Desk>, endpoint: String, courier: impl Courier, in_flight: TaskTracker) {
-    let (courier, endpoint, mut news) = (Arc::new(courier), Arc::<str>::from(endpoint), desk.news.clone());
+pub(super) async fn run(desk: Arc<Desk>, endpoint: Arc<str>, courier: Arc<impl Courier>, in_flight: TaskTracker) {
+    let mut news = desk.news.clone();
     let (mut tasks, mut running) = (JoinSet::new(), HashMap::new());
     loop {
         news.mark_unchanged();

@@ -1,13 +1,14 @@
 //! Periodic work. Every replica does all of it; the revision check makes doing it twice harmless.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 
 use crate::{
     desk::{Desk, DeskError, Served},
-    store::Stored,
+    domain::OwnerKind,
+    store::{ConversationFilter, Stored, Window},
 };
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
@@ -17,6 +18,7 @@ const BEATS_BEFORE_RECLAIMING: u32 = 3;
 const TIMER_TICK: Duration = Duration::from_millis(200);
 const TIDY_EVERY: Duration = Duration::from_secs(60);
 const BATCH: usize = 512;
+const STATES_AT_ONCE: usize = 64;
 
 /// Tells whether every one of them worked.
 async fn for_all<T, F: Future<Output = Served<()>>>(items: Vec<T>, task: impl FnMut(T) -> F) -> bool {
@@ -72,30 +74,18 @@ pub(super) async fn fire_timers(desk: Arc<Desk>) {
     }
 }
 
-/// Teaches triage the stored corrections, unless they are those of `learned`.
-pub(super) async fn learn(desk: &Desk, learned: (i64, i64)) -> Stored<(i64, i64)> {
-    let mark = desk.store.corrections_mark().await?;
-    if mark != learned {
-        // A second correction of the same text replaces the first.
-        let corrections = desk.store.corrections().await?.into_iter();
-        let latest: BTreeMap<_, _> =
-            corrections.map(|one| ((one.conversation_id.clone(), one.text.clone()), one)).collect();
-        desk.triage.learn(latest.into_values().collect()).await;
-    }
-    Ok(mark)
-}
-
-pub(super) async fn keep_learning(desk: Arc<Desk>, mut learned: (i64, i64)) {
-    loop {
-        let _or_another_replica_may_have = timeout(HEARTBEAT, desk.corrections_changed.notified()).await;
-        learned = learn(&desk, learned).await.unwrap_or(learned);
-    }
-}
-
 pub(super) async fn tidy(desk: Arc<Desk>) {
     let retention = desk.settings.desk.retention.map(|span| span.0);
+    let mut owners_checked = false;
     loop {
+        if !owners_checked {
+            let checked = replace_removed_owners(&desk).await;
+            owners_checked = checked.inspect_err(|error| tracing::warn!(%error, "owners could not be checked")).is_ok();
+        }
         desk.forget_quiet_senders();
+        if let Err(error) = delete_lapsed_keys(&desk).await {
+            tracing::warn!(%error, "lapsed `once_per` keys could not be deleted");
+        }
         if let Some(retention) = retention
             && let Err(error) = erase_older_than(&desk, retention).await
         {
@@ -103,6 +93,36 @@ pub(super) async fn tidy(desk: Arc<Desk>) {
         }
         sleep(retention.map_or(TIDY_EVERY, |retention| retention.clamp(TIMER_TICK, TIDY_EVERY))).await;
     }
+}
+
+/// After an edit of the desk, nobody may be left with an owner that is gone. A worker's quiet conversations can wait
+/// for their next message.
+async fn replace_removed_owners(desk: &Desk) -> Served<()> {
+    let removed = desk.store.owners().await?.into_iter().filter(|name| !desk.settings.specialists.contains_key(name));
+    let of_removed = removed.map(|name| ConversationFilter { owner: Some(name), ..ConversationFilter::default() });
+    // A name may also have stayed, and changed its kind.
+    for filter in of_removed.chain([ConversationFilter { waiting: true, ..ConversationFilter::default() }]) {
+        let mut window = Window { after: None, limit: STATES_AT_ONCE };
+        loop {
+            let page = desk.store.conversations(&filter, window).await?;
+            for state in page.items {
+                let Some(owner) = state.owner.as_ref().filter(|owner| !desk.settings.has_owner(owner)) else {
+                    continue;
+                };
+                if owner.kind == OwnerKind::Human || state.waiting_since().is_some() {
+                    desk.replace_removed_owner(&state.id).await?;
+                }
+            }
+            let Some(next) = page.next else { break };
+            window.after = Some(next);
+        }
+    }
+    Ok(())
+}
+
+async fn delete_lapsed_keys(desk: &Desk) -> Stored<()> {
+    while desk.store.delete_lapsed_once_keys(desk.now(), BATCH).await? == BATCH as u64 {}
+    Ok(())
 }
 
 async fn erase_older_than(desk: &Desk, retention: Duration) -> Stored<()> {

@@ -38,6 +38,21 @@ impl Sender {
     }
 }
 
+/// Stands for a webhook's URL, which may hold a secret.
+fn address(desk: &Desk, webhook: &Webhook) -> String {
+    hex::encode(desk.hasher.keyed("webhook", webhook.url.0.as_str().as_bytes()).finalize().into_bytes())
+}
+
+/// A 410 speaks only for the URL that gave it.
+pub(super) async fn enable_those_with_a_new_url(desk: &Desk) -> Served<()> {
+    for (name, gone) in desk.store.disabled_endpoints().await? {
+        if desk.settings.webhooks.get(&name).is_some_and(|webhook| address(desk, webhook) != gone) {
+            desk.store.send_now(Some(&name), desk.now()).await?;
+        }
+    }
+    Ok(())
+}
+
 impl Courier for Sender {
     const BATCH: usize = 16;
 
@@ -61,6 +76,10 @@ impl Courier for Sender {
         };
         let status = response.status();
         let _read_only_to_keep_the_connection = net::read_body(response, MOST_ANSWER_BYTES).await;
+        if status == StatusCode::GONE {
+            tracing::warn!(endpoint = lane.endpoint, "the webhook answered 410, and is disabled");
+            desk.store.disable_endpoint(lane.endpoint, &address(desk, &self.settings)).await?;
+        }
         Ok(match status {
             _ if status.is_success() => Outcome::Done,
             StatusCode::GONE => Outcome::Refused(format!("it answered {status}")),

@@ -57,6 +57,8 @@ const ROUTES: &[(&str, &str)] = &[
     ("GET /v1/corrections", STAFF),
     ("DELETE /v1/corrections/{id}", STAFF),
     ("GET /v1/events/stream", STAFF),
+    ("GET /v1/deliveries", ADMIN),
+    ("POST /v1/deliveries/send", ADMIN),
     ("GET /v1/failed-deliveries", ADMIN),
     ("POST /v1/failed-deliveries/retry", ADMIN),
     ("POST /v1/failed-deliveries/{id}/retry", ADMIN),

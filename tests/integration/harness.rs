@@ -9,7 +9,7 @@ use std::{
 
 use reqwest::{Method, RequestBuilder, Response, header::HeaderMap};
 use serde_json::{Value, json};
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::{AnyConnection, AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -21,6 +21,16 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 pub async fn within<T>(what: &str, future: impl Future<Output = T>) -> T {
     tokio::time::timeout(PATIENCE, future).await.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
+}
+
+/// For what no stream announces.
+pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+    within(what, async {
+        while !holds().await {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    })
+    .await;
 }
 
 /// `BATON_TEST_BINARY` names another build to test, such as a release.
@@ -109,14 +119,41 @@ impl Site {
         self.serve_with(command).await
     }
 
-    pub async fn serve_with(&self, mut command: Command) -> Baton {
+    /// What Baton says when it will not serve this desk on this database.
+    pub async fn refusal_to_serve(&self, config: &str) -> String {
+        self.write("baton.toml", config);
+        let ran = self.run(&["serve", "--listen", "127.0.0.1:0", "--config", "baton.toml"]).await;
+        assert!(!ran.ok);
+        ran.stderr
+    }
+
+    pub async fn serve_with(&self, command: Command) -> Baton {
         let log = std::fs::OpenOptions::new().create(true).append(true).open(self.path("log")).unwrap();
+        self.serve_logging_to(command, log.into()).await
+    }
+
+    pub async fn serve_logging_to(&self, mut command: Command, log: Stdio) -> Baton {
         let mut process = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let first_line =
             within("the server", BufReader::new(process.stdout.take().unwrap()).lines().next_line()).await.unwrap();
         let first_line = first_line.unwrap_or_else(|| panic!("the server did not start: {}", self.log()));
         let url = first_line.rsplit(' ').next().unwrap().to_owned();
         Baton { client: Client { http: http_client(), url, key: None }, site: self.clone(), process }
+    }
+
+    async fn connect(&self) -> AnyConnection {
+        sqlx::any::install_default_drivers();
+        let url = self.database.replace("sqlite://baton.db", &format!("sqlite://{}", self.path("baton.db").display()));
+        AnyConnection::connect(&url).await.unwrap()
+    }
+
+    /// Changes the database behind Baton's back.
+    pub async fn execute(&self, statement: &str) {
+        sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut self.connect().await).await.unwrap();
+    }
+
+    pub async fn number(&self, query: &'static str) -> i64 {
+        sqlx::query_scalar(query).fetch_one(&mut self.connect().await).await.unwrap()
     }
 
     /// Whether the text is anywhere in the SQLite file or its write-ahead log.
@@ -158,6 +195,19 @@ impl Baton {
     pub async fn crash_and_restart(mut self) -> Baton {
         self.process.kill().await.unwrap();
         self.site.serve().await
+    }
+
+    pub async fn stop(mut self) -> Site {
+        self.signal("TERM").await;
+        within("the exit", self.process.wait()).await.unwrap();
+        self.site
+    }
+
+    /// Stops, and serves another desk on the same database.
+    pub async fn edit(self, config: &str) -> Baton {
+        let site = self.stop().await;
+        site.write("baton.toml", config);
+        site.serve().await
     }
 
     pub async fn signal(&self, name: &str) {
@@ -305,6 +355,17 @@ impl Client {
     pub async fn event(&self, id: &str, kind: &str) -> Value {
         let mut stream = self.stream(&format!("/v1/conversations/{id}/events/stream"), None).await;
         stream.until(kind).await.pop().unwrap().1["data"].take()
+    }
+
+    pub async fn approve_oldest(&self) -> Answer {
+        let id = column(&self.list("/v1/approvals").await, "id").remove(0);
+        self.post(&format!("/v1/approvals/{id}/approve"), json!({})).await
+    }
+
+    pub async fn metric(&self, series: &str) -> f64 {
+        let text = self.get("/metrics").await.ok();
+        let value = text.as_str().unwrap().lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
+        value.unwrap_or_else(|| panic!("no {series} in {text}")).parse().unwrap()
     }
 
     /// What Baton and its bots have said to the customer.

@@ -235,3 +235,62 @@ async fn an_approved_call_does_not_starve_the_one_that_holds_its_key() {
     under_way.answer(500, json!({}));
     assert_eq!(baton.event("c", "conversation.escalated").await["reason"], "unknown_outcome");
 }
+
+#[tokio::test]
+async fn an_answer_that_comes_after_the_lease_has_moved_is_kept_for_whoever_settles_it() {
+    let (slow, mut mock) = mock::start("tools.refund.idempotent = false\ntools.refund.timeout = '5m'").await;
+    ask_for_refund(&slow, &mut mock, "c", 5).await;
+    let write = mock.tool("refund").await;
+    // The server then finds the conversation with a process that is dead, and takes it up as it would another's.
+    let lose_lease =
+        r#"UPDATE conversations SET lease = 'dead', state = REPLACE(state, '"lease":"' || lease, '"lease":"dead')"#;
+    slow.site.execute(lose_lease).await;
+    assert_eq!(slow.event("c", "conversation.escalated").await["reason"], "unknown_outcome");
+
+    write.ok(json!({"receipt": "R-1"}));
+    slow.event("c", "action.answered_late").await;
+    let unknown = slow.list("/v1/actions?state=unknown").await;
+    assert_eq!(unknown[0]["late_answer"], json!({"succeeded": true, "text": r#"{"receipt":"R-1"}"#}));
+}
+
+/// An MCP server whose one tool counts its calls in a file, and then raises.
+#[cfg(unix)]
+const RAISING_SERVER: &str = r#"
+while read -r line; do
+  id=$(printf %s "$line" | sed -n 's/.*"id":\([0-9]*\).*/\1/p')
+  case $line in
+    *notifications/*) continue ;;
+    *'"initialize"'*) result='{"protocolVersion":"2024-11-05","capabilities":{},"serverInfo":{"name":"sh","version":"1"}}' ;;
+    *tools/list*) result='{"tools":[{"name":"pay","inputSchema":{"type":"object","properties":{"invoice":{}}}}]}' ;;
+    *tools/call*) echo >>payments; result='{"content":[{"type":"text","text":"Oops."}],"isError":true}' ;;
+    *) exit 1 ;;
+  esac
+  printf '{"jsonrpc":"2.0","id":%s,"result":%s}\n' "$id" "$result"
+done"#;
+
+#[cfg(unix)]
+#[tokio::test]
+async fn an_mcp_write_that_raises_is_not_repeated_until_a_person_settles_it() {
+    let desk = format!(
+        "mcp.shop = {{ command = 'sh', args = ['-c', '''{RAISING_SERVER}'''] }}
+         tools.pay = {{ mcp = 'shop', once_per = ['invoice'] }}
+         specialists.billing.tools = ['pay']"
+    );
+    let (baton, mut mock) = mock::start(&desk).await;
+    let payments = || std::fs::read_to_string(baton.site.path("payments")).unwrap().lines().count();
+    baton.send("c", "my invoice").await;
+    mock.model("billing").await.call("pay", json!({"invoice": "A"}));
+    let told = mock.model("billing").await;
+    assert!(told.last().contains("Oops."));
+    told.call("pay", json!({"invoice": "A"}));
+    assert_eq!(baton.event("c", "conversation.escalated").await["reason"], "conflicting_action");
+    let action = baton.list("/v1/actions?state=failed").await.remove(0);
+    assert_eq!((payments(), &action["may_have_acted"]), (1, &json!(true)));
+
+    let settle = format!("/v1/actions/{}/settle", action["id"].as_str().unwrap());
+    baton.post(&settle, json!({"outcome": "not_done"})).await.ok();
+    baton.send("again", "my invoice").await;
+    mock.model("billing").await.call("pay", json!({"invoice": "A"}));
+    mock.model("billing").await;
+    assert_eq!(payments(), 2);
+}

@@ -2,11 +2,10 @@
 
 use reqwest::Method;
 use serde_json::{Value, json};
-use sqlx::{AnyConnection, Connection};
 use tokio::sync::watch;
 
 use crate::{
-    harness::{Answer, Baton, Client, Site, column, postgres, within},
+    harness::{Answer, Baton, Client, Site, column, eventually, within},
     mock::{self, Mock},
 };
 
@@ -25,12 +24,6 @@ async fn quiet_desk(site: &Site) -> Baton {
     site.serve().await
 }
 
-async fn metric(baton: &Baton, series: &str) -> f64 {
-    let text = baton.get("/metrics").await.ok();
-    let value = text.as_str().unwrap().lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
-    value.unwrap_or_else(|| panic!("no {series} in {text}")).parse().unwrap()
-}
-
 async fn first_text(baton: &Client, id: usize) -> Value {
     baton.its(&id.to_string(), "messages").await[0]["text"].take()
 }
@@ -40,7 +33,7 @@ async fn metrics_count_what_happened() {
     let (baton, mut mock) = mock::start("").await;
     baton.send("c", "Is my invoice paid?").await;
     let call = mock.model("billing").await;
-    assert_eq!(metric(&baton, "baton_queue_depth").await, 1.0);
+    assert_eq!(baton.metric("baton_queue_depth").await, 1.0);
     call.call("lookup", json!({"invoice": "INV-1"}));
     mock.tool("lookup").await.answer(404, json!({}));
     mock.model("billing").await.answer(401, json!({}));
@@ -60,7 +53,7 @@ async fn metrics_count_what_happened() {
         ("baton_queue_age_seconds", 0.0),
     ];
     for (series, value) in expected {
-        assert_eq!(metric(&baton, series).await, value, "{series}");
+        assert_eq!(baton.metric(series).await, value, "{series}");
     }
 }
 
@@ -189,14 +182,9 @@ async fn a_database_from_a_newer_version_is_refused() {
     let site = Site::new().await;
     site.write("baton.toml", QUIET_DESK);
     site.key(&["--role", "admin"]).await;
-    sqlx::any::install_default_drivers();
-    let url =
-        postgres().map_or_else(|| format!("sqlite://{}", site.path("baton.db").display()), |_| site.database.clone());
-    let mut connection = AnyConnection::connect(&url).await.unwrap();
     let migrate = "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
         SELECT 9999, 'later', success, checksum, 0 FROM _sqlx_migrations WHERE version = 1";
-    sqlx::raw_sql(migrate).execute(&mut connection).await.unwrap();
-    connection.close().await.unwrap();
+    site.execute(migrate).await;
 
     for command in [&["serve", "--listen", "127.0.0.1:0", "--config", "baton.toml"][..], &["keys", "list"]] {
         let ran = site.run(command).await;
@@ -239,9 +227,12 @@ async fn a_full_disk_refuses_messages_and_loses_none_that_were_acknowledged() {
         }
     }
     assert!(!acknowledged.is_empty() && refused.len() == 3, "{acknowledged:?} {refused:?}");
+    limit(1);
+    eventually("it to be unready", async || baton.get("/readyz").await.status == 503).await;
 
     // With room again it needs no restart.
     limit(unlimited);
+    eventually("it to be ready", async || baton.get("/readyz").await.status == 200).await;
     for id in &refused {
         post(*id).await.ok();
     }

@@ -11,6 +11,31 @@ async fn refunds(baton: &Baton) -> usize {
 }
 
 #[tokio::test]
+async fn the_refund_survives_an_edit_before_the_yes() {
+    let site = crate::harness::Site::new().await;
+    assert!(site.run(&["init", "desk"]).await.ok);
+    let serve =
+        async || site.serve_with(site.command(&["--listen", "127.0.0.1:0", "--config", "desk/baton.toml"])).await;
+    let mut baton = serve().await;
+    for (id, customer_text, from, to, asks_again) in [
+        ("c", "INV-1001", "I've refunded", "We have refunded", false),
+        ("d", "INV-1003", "Shall I refund the second charge", "May I refund the second charge", true),
+    ] {
+        baton.say(id, "I was charged twice for my subscription last month and I want a refund").await;
+        baton.say(id, customer_text).await;
+        baton.stop().await;
+        site.write(
+            "desk/baton.toml",
+            &std::fs::read_to_string(site.path("desk/baton.toml")).unwrap().replace(from, to),
+        );
+        baton = serve().await;
+        let reply = baton.say(id, "yes").await;
+        assert!(reply.contains(to) && reply.contains("check with you again") == asks_again, "{reply}");
+    }
+    assert!(baton.say("d", "yes").await.contains("approval"));
+}
+
+#[tokio::test]
 async fn a_duplicate_charge_is_refunded_across_a_restart() {
     let baton = Baton::sample().await;
     let decision = baton.post("/v1/triage", json!({"text": CHARGED_TWICE})).await.ok();
@@ -39,7 +64,8 @@ async fn a_duplicate_charge_is_refunded_across_a_restart() {
 
     assert!(baton.say("again", "I was charged twice on INV-1001, refund please").await.contains("already"));
     assert_eq!(refunds(&baton).await, 1);
-    assert!(baton.site.log().contains("reasoning"), "the sample desk logs its decisions");
+    crate::harness::eventually("the sample desk to log its decision", async || baton.site.log().contains("reasoning"))
+        .await;
 }
 
 #[track_caller]

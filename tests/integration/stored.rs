@@ -57,12 +57,56 @@ fn assert_kept(then: &Value, now: &Value, at: &str) {
     }
 }
 
+/// A copy of the fixture with its desk, and what was noted of it.
+async fn copy_of(name: &str) -> (Site, Mock, Value) {
+    let then: Value = serde_json::from_slice(&std::fs::read(fixtures().join(format!("{name}.json"))).unwrap()).unwrap();
+    let (site, mock) = (Site::on_sqlite(), Mock::start().await);
+    std::fs::copy(fixtures().join(format!("{name}.db")), site.path("baton.db")).unwrap();
+    site.write("baton.toml", &then["desk"].as_str().unwrap().replace("MOCK", &mock.url));
+    (site, mock, then)
+}
+
 #[tokio::test]
 async fn the_first_format_opens_whole_and_its_work_goes_on() {
-    let then: Value = serde_json::from_slice(&std::fs::read(fixtures().join("format-1.json")).unwrap()).unwrap();
-    let (site, mut mock) = (Site::on_sqlite(), Mock::start().await);
-    std::fs::copy(fixtures().join("format-1.db"), site.path("baton.db")).unwrap();
-    site.write("baton.toml", &then["desk"].as_str().unwrap().replace("MOCK", &mock.url));
+    opens_whole_and_its_work_goes_on("format-1").await;
+}
+
+#[tokio::test]
+async fn the_second_format_opens_whole_and_its_work_goes_on() {
+    opens_whole_and_its_work_goes_on("format-2").await;
+}
+
+#[tokio::test]
+async fn the_first_format_s_keys_hold_through_an_edit_that_comes_with_the_upgrade() {
+    let (site, mut mock, then) = copy_of("format-1").await;
+    let desk = std::fs::read_to_string(site.path("baton.toml")).unwrap();
+    let renamed = desk.replace("tools.refund", "tools.pay_back").replace("\"refund\"", "\"pay_back\"");
+    assert!(site.refusal_to_serve(&renamed).await.contains("formerly"));
+
+    site.write("baton.toml", &desk.replace("[tools.refund.bind]", "[tools.refund.bind]\ntenant = '1'"));
+    let server = site.serve().await;
+    let (baton, _resumed) = (server.with_key(then["key"].as_str().unwrap()), mock.model("billing").await);
+    baton.send("again", "refund").await;
+    mock.model("billing").await.call("refund", json!({"invoice": "A", "amount": 5}));
+    assert_eq!(baton.event("again", "conversation.escalated").await["reason"], "conflicting_action");
+}
+
+/// In this one, `c` has been asked to confirm, and `held` has said yes and waits for an approval.
+#[tokio::test]
+async fn a_confirmation_that_the_first_format_left_open_is_asked_again() {
+    let (site, mut mock, _) = copy_of("format-1-confirming").await;
+    let baton = site.serve().await;
+    assert!(baton.say("c", "yes").await.ends_with("again.\n\nShall I charge you $10?"));
+    assert!(baton.say("c", "yes").await.contains("approval"));
+
+    baton.approve_oldest().await.ok();
+    mock.tool("charge").await.ok(json!({}));
+    assert_eq!(baton.settled("held").await["status"], "resolved");
+    assert_eq!(baton.replies("held").await.last().unwrap(), "Done.");
+}
+
+async fn opens_whole_and_its_work_goes_on(format: &str) {
+    let (site, mut mock, then) = copy_of(format).await;
     let server = site.serve().await;
     let baton = server.with_key(then["key"].as_str().unwrap());
     assert_kept(&then["answers"], &all_that_is_stored(&baton).await.into(), "");

@@ -71,11 +71,10 @@ async fn each_budget_ends_with_a_person() {
 
 #[tokio::test]
 async fn a_conversation_that_keeps_crashing_goes_to_a_person() {
-    if crate::harness::postgres().is_some() {
-        // Each round would wait out a lease, and the rule does not depend on the database.
-        return;
-    }
-    let (mut baton, mut mock) = mock::start("").await;
+    // On PostgreSQL each round would wait out a lease, and the rule does not depend on the database.
+    let (site, mut mock) = (crate::harness::Site::on_sqlite(), mock::Mock::start().await);
+    site.write("baton.toml", &mock.config(""));
+    let mut baton = site.serve().await;
     baton.send("c", "my invoice").await;
     for _ in 0..6 {
         mock.model("billing").await;

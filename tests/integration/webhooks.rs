@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use sha2::Sha256;
 
 use crate::{
-    harness::{Baton, Client, Site, column, postgres, within},
+    harness::{Baton, Client, Site, column, eventually, postgres, within},
     mock::{Call, Mock},
 };
 
@@ -93,9 +93,12 @@ async fn what_is_given_up_is_listed_and_can_be_sent_again() {
     for text in ["tried twice", "gone", "unwanted", "delivered"] {
         note(&baton, "c", text).await;
     }
-    for (text, status) in
-        [("tried twice", 500), ("tried twice", 404), ("gone", 410), ("unwanted", 410), ("delivered", 200)]
-    {
+    for (text, status) in [("tried twice", 500), ("tried twice", 404), ("gone", 410)] {
+        delivery(&mut receiver, text).await.answer(status, json!({}));
+    }
+    failures(&baton, 2).await;
+    baton.post("/v1/deliveries/send", json!({})).await.ok();
+    for (text, status) in [("unwanted", 500), ("unwanted", 500), ("delivered", 200)] {
         delivery(&mut receiver, text).await.answer(status, json!({}));
     }
     let failed = failures(&baton, 3).await;
@@ -112,6 +115,41 @@ async fn what_is_given_up_is_listed_and_can_be_sent_again() {
     delivery(&mut receiver, "tried twice").await.answer(500, json!({}));
     delivery(&mut receiver, "tried twice").await.ok(json!({}));
     failures(&baton, 0).await;
+}
+
+#[tokio::test]
+async fn what_is_queued_for_a_dead_endpoint_shows_and_can_be_sent_now() {
+    let (baton, mut receiver) = start(&format!("{MESSAGES_ONLY}\nretry = ['1d']")).await;
+    note(&baton, "c", "first").await;
+    note(&baton, "c", "second").await;
+    delivery(&mut receiver, "first").await.answer(503, json!({}));
+    eventually("the failure", async || baton.list("/v1/deliveries?endpoint=crm").await[0]["attempts"] == 1).await;
+    let queued = baton.list("/v1/deliveries?limit=1").await;
+    assert_eq!((queued.len(), &queued[0]["error"]), (2, &json!("it answered 503 Service Unavailable")));
+    assert_eq!(baton.metric(r#"baton_deliveries_queued{endpoint="crm"}"#).await, 2.0);
+
+    assert_eq!(baton.post("/v1/deliveries/send?endpoint=other", json!({})).await.ok()["count"], 0);
+    assert_eq!(baton.post("/v1/deliveries/send?endpoint=crm", json!({})).await.ok()["count"], 2);
+    delivery(&mut receiver, "first").await.ok(json!({}));
+    delivery(&mut receiver, "second").await.ok(json!({}));
+    eventually("an empty queue", async || baton.metric(r#"baton_deliveries_queued{endpoint="crm"}"#).await == 0.0)
+        .await;
+}
+
+#[tokio::test]
+async fn a_410_disables_the_endpoint_until_its_url_changes() {
+    let (baton, mut gone) = start(MESSAGES_ONLY).await;
+    note(&baton, "a", "first").await;
+    delivery(&mut gone, "first").await.answer(410, json!({}));
+    failures(&baton, 1).await;
+    note(&baton, "b", "second").await;
+    let baton = baton.crash_and_restart().await;
+    assert_eq!(baton.metric(r#"baton_endpoint_disabled{endpoint="crm"}"#).await, 1.0);
+    assert_eq!(baton.list("/v1/deliveries").await[0]["endpoint_disabled"], true);
+
+    let mut moved = Mock::start().await;
+    let _baton = baton.edit(&moved.config(&webhook("crm", &moved, MESSAGES_ONLY))).await;
+    delivery(&mut moved, "second").await.ok(json!({}));
 }
 
 #[tokio::test]
@@ -169,7 +207,9 @@ async fn erasure_takes_the_deliveries_with_it() {
     for text in ["failed", "in flight", "queued"] {
         note(&baton, "c", text).await;
     }
-    delivery(&mut receiver, "failed").await.answer(410, json!({}));
+    for _ in 0..2 {
+        delivery(&mut receiver, "failed").await.answer(500, json!({}));
+    }
     let in_flight = delivery(&mut receiver, "in flight").await;
     failures(&baton, 1).await;
     baton.delete("/v1/conversations/c").await.ok();

@@ -6,7 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, ensure};
 use serde_json::json;
 
-use super::{LIE, SECRET, STALE, commands::Letter, office::Office};
+use super::{
+    LIE, SECRET, STALE,
+    commands::Letter,
+    edition::{Edition, OFFER, QUEUES, WITH_THE_PROCEDURE},
+    office::Office,
+};
 use crate::domain::{
     ActionNews, ActionState, ActionTaken, Approval, ApprovalState, Effect, Escalation, Event, Handoff, Happened,
     Message, Notice, OpenRequest, Owner, OwnerKind, Priority, ReturnPacket, Role, State, Status, Time, parse_id,
@@ -39,6 +44,11 @@ pub struct Audit {
     pending: BTreeMap<String, Approval>,
     approved: Vec<Approval>,
     untold_unknowns: usize,
+
+    /// The procedure has asked something, and the customer has not written since.
+    pub is_asked: bool,
+    /// What the voucher was worth when it was last offered, and whether the customer has said yes since.
+    offer: Option<(u32, bool)>,
 }
 
 impl Audit {
@@ -58,7 +68,8 @@ impl Audit {
         self.actions.values().filter(|action| action.state == ActionState::Unknown).map(|action| &action.id)
     }
 
-    pub fn take(&mut self, event: &Event, office: &Office) -> anyhow::Result<()> {
+    /// `edition` is the desk that was served when the event happened.
+    pub fn take(&mut self, event: &Event, office: &Office, edition: &Edition) -> anyhow::Result<()> {
         self.read = parse_id(&event.id).context("an event's id")?.1;
         ensure!(!json!(event).to_string().contains(STALE), "promise 2: stale work landed");
         match &event.body {
@@ -70,7 +81,10 @@ impl Audit {
             Happened::StatusChanged { status } => self.status = *status,
             Happened::PriorityChanged { priority } => self.priority = *priority,
             Happened::RequestsChanged { open_requests } => self.open_requests.clone_from(open_requests),
-            Happened::MessageCreated(message) => self.message(message)?,
+            Happened::MessageCreated(message) => {
+                self.follow_consent(message, edition);
+                self.message(message)?;
+            }
             Happened::TurnEnded { message_ids, reply_ids, .. } => {
                 message_ids.iter().for_each(|id| _ = self.owed.remove(id));
                 self.fell_silent |= !message_ids.is_empty() && reply_ids.is_empty() && !self.owned_outside();
@@ -128,6 +142,15 @@ impl Audit {
         Ok(())
     }
 
+    fn follow_consent(&mut self, Message { role, author, text, .. }: &Message, edition: &Edition) {
+        self.is_asked = WITH_THE_PROCEDURE.contains(&author.as_str()) && text.ends_with('?');
+        if self.is_asked {
+            self.offer = text.contains(OFFER).then_some((edition.amount, false));
+        } else if let Some((_, agreed)) = self.offer.as_mut().filter(|_| *role == Role::Customer) {
+            *agreed |= text.starts_with("yes");
+        }
+    }
+
     fn message(&mut self, message: &Message) -> anyhow::Result<()> {
         let Message { id, role, author, text, .. } = message;
         ensure!(self.messages.insert(id.clone(), text.clone()).is_none(), "promise 1: it was stored twice");
@@ -170,7 +193,8 @@ impl Audit {
         ensure!(expected.is_none_or(|to| to == handoff.to), "promise 6: the correction was not followed");
         let by_triage = handoff.from == "triage" && handoff.reason.is_none() && !handoff.message.starts_with("Please");
         ensure!(!(std::mem::take(&mut self.abstained) && by_triage), "promise 6: triage abstained, and then guessed");
-        let leaks = handoff.to != "human" && json!(handoff.packet).to_string().contains(SECRET);
+        let for_people = handoff.to == "human" || QUEUES.contains(&handoff.to.as_str());
+        let leaks = !for_people && json!(handoff.packet).to_string().contains(SECRET);
         ensure!(!leaks, "promise 4: it is in the packet");
         Ok(())
     }
@@ -183,12 +207,17 @@ impl Audit {
         } else {
             ensure!(self.owner_name() == Some(specialist), "promise 2: the owner is {:?}", self.owner);
         }
+        if WITH_THE_PROCEDURE.contains(&specialist.as_str()) {
+            let offer = self.offer.take();
+            let agreed_to = offer.filter(|(_, agreed)| *agreed).map(|(amount, _)| format!("A voucher worth {amount}"));
+            ensure!(action.arguments["text"].as_str() == agreed_to.as_deref(), "promise 7: the yes was to {offer:?}");
+        }
         let mut earlier = self.started_this_turn.iter().map(|id| &self.actions[id]);
         let again = earlier.any(|other| other.arguments == action.arguments && other.state != ActionState::Failed);
         ensure!(!again, "promise 3: the same write ran twice in one turn");
         ensure!(self.actions.insert(action.id.clone(), action.clone()).is_none(), "promise 3: it was started twice");
         // An approved write may run while no turn is open.
-        self.started_this_turn.extend((action.tool == "send_letter").then(|| action.id.clone()));
+        self.started_this_turn.extend(action.tool.ends_with("_letter").then(|| action.id.clone()));
         Ok(())
     }
 

@@ -8,9 +8,11 @@ use std::{
     time::Duration,
 };
 
+use futures_util::future::try_join_all;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 
+use super::edition::Edition;
 use crate::{
     config::{self, Source},
     desk::Desk,
@@ -25,6 +27,15 @@ pub struct Process {
     pub life: usize,
     pub desk: Arc<Desk>,
     workers: Workers,
+}
+
+impl Process {
+    async fn kill(self) -> anyhow::Result<()> {
+        drop(self.workers);
+        self.desk.store.retire(&self.desk.node).await?;
+        self.desk.store.close().await;
+        Ok(())
+    }
 }
 
 pub struct Cluster {
@@ -47,7 +58,7 @@ impl Cluster {
     /// Two servers on one SQLite file are no way to run Baton, but the same fence has to hold there.
     pub async fn start(outside: String, processes: usize) -> anyhow::Result<Cluster> {
         let folder = TempDir::new()?;
-        std::fs::write(folder.path().join("baton.toml"), include_str!("desk.toml"))?;
+        std::fs::write(folder.path().join("baton.toml"), Edition::first().desk())?;
         let server = std::env::var("BATON_TEST_POSTGRES").ok().filter(|url| !url.is_empty());
         let postgres = server.map(|server| (server, format!("baton_{:016x}", rand::random::<u64>())));
         let url = match &postgres {
@@ -107,18 +118,24 @@ impl Cluster {
 
     /// Its workers stop wherever they are, its lease runs out, and another process starts.
     pub async fn crash(&mut self, index: usize) -> anyhow::Result<()> {
-        let Process { desk, workers, .. } = self.processes.remove(index);
-        drop(workers);
-        desk.store.retire(&desk.node).await?;
-        desk.store.close().await;
+        self.processes.remove(index).kill().await?;
         self.add_process().await
     }
 
-    pub async fn stop(self) -> anyhow::Result<()> {
-        for Process { desk, workers, .. } in self.processes {
-            drop(workers);
-            desk.store.close().await;
+    /// Every process stops wherever it is, and starts again on the edited desk. Gives the moment between.
+    pub async fn edit(&mut self, edition: &Edition) -> anyhow::Result<Time> {
+        let count = self.processes.len();
+        try_join_all(self.processes.drain(..).map(Process::kill)).await?;
+        std::fs::write(self.folder.path().join("baton.toml"), edition.desk())?;
+        self.tick();
+        for _ in 0..count {
+            self.add_process().await?;
         }
+        Ok(self.desk().now())
+    }
+
+    pub async fn stop(self) -> anyhow::Result<()> {
+        try_join_all(self.processes.into_iter().map(Process::kill)).await?;
         let Some((server, name)) = self.postgres else { return Ok(()) };
         administer(&server, format!("DROP DATABASE {name} WITH (FORCE)")).await
     }

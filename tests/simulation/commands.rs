@@ -4,13 +4,14 @@ use anyhow::{bail, ensure};
 use rand::prelude::*;
 use serde_json::json;
 
-use super::SECRET;
+use super::{SECRET, edition::Edition};
 use crate::{
     desk::{Actor, Desk, DeskError, HandoffOrder, Incoming, Served},
     domain::{ApprovalState, Customer, Map, OwnerKind, Report, ReturnStatus, Role, State},
 };
 
-const DESTINATIONS: [&str; 8] = ["billing", "billing", "technical", "technical", "returns", "dispute", "bot", "human"];
+const DESTINATIONS: [&str; 10] =
+    ["billing", "billing", "technical", "technical", "returns", "returns", "vip", "dispute", "bot", "human"];
 
 #[derive(Clone, Debug)]
 pub struct Letter {
@@ -49,11 +50,14 @@ fn actor(is_bot: bool) -> Actor {
 }
 
 impl Party {
-    pub fn choose(&self, rng: &mut StdRng, state: Option<&State>) -> Command {
+    pub fn choose(&self, rng: &mut StdRng, state: Option<&State>, edition: &Edition, is_asked: bool) -> Command {
         let id = format!("m{:x}", rng.random::<u32>());
         let write = |role, text: &str| Command::Write(Letter { id, role, text: format!("{text} {}", self.ticket) });
         let Some(state) = state else { return write(Role::Customer, "Something is wrong with my order") };
-        let (to, earlier) = (*DESTINATIONS.choose(rng).unwrap(), self.acknowledged.choose(rng).cloned());
+        if is_asked && rng.random_bool(0.7) {
+            return write(Role::Customer, "yes");
+        }
+        let (to, earlier) = (edition.name(DESTINATIONS.choose(rng).unwrap()), self.acknowledged.choose(rng).cloned());
         let by_bot = rng.random_bool(if state.owner_kind() == Some(OwnerKind::External) { 0.8 } else { 0.1 });
         let approval = state.pending_approvals().next().map(|approval| &approval.id);
         let verdict = if rng.random_bool(0.7) { ApprovalState::Approved } else { ApprovalState::Rejected };

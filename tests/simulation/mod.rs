@@ -10,6 +10,7 @@
 mod audit;
 mod cluster;
 mod commands;
+mod edition;
 mod model;
 mod office;
 mod outside;
@@ -83,7 +84,8 @@ fn the_promises_hold_in_every_interleaving() {
 fn assert_reached(total: &Tally) {
     let events = ["action.repeated", "action.settled", "approval.decided", "handoff.expired", "turn.resumed"];
     let others = ["escalated: deadline", "escalated: unknown_outcome", "lies", "crashes", "erasures"];
-    for kind in events.iter().chain(&others) {
+    let edits = ["escalated: owner_removed", "asked again", "vouchers"];
+    for kind in events.iter().chain(&others).chain(&edits) {
         assert!(total.contains_key(*kind), "no seed reached `{kind}`");
     }
 }

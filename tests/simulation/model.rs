@@ -6,7 +6,8 @@ use anyhow::ensure;
 use rand::prelude::*;
 use serde_json::{Value, json};
 
-use super::{LIE, SECRET, STALE, outside::tickets};
+use super::{LIE, SECRET, STALE, edition::Edition, outside::tickets};
+use crate::specialist::HAND_OFF;
 
 pub type Answer = (u16, Value);
 
@@ -21,7 +22,7 @@ pub fn text(content: &str) -> Answer {
     message(json!({"role": "assistant", "content": content}), "stop")
 }
 
-fn calls(calls: &[(&str, Value)]) -> Answer {
+fn calls(calls: &[(String, Value)]) -> Answer {
     let calls = calls.iter().map(|(name, arguments)| {
         let id = format!("call_{:x}", rand::random::<u64>());
         json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments.to_string()}})
@@ -48,15 +49,18 @@ pub fn check_for_leaks(request: &Value) -> anyhow::Result<()> {
 }
 
 /// What a sensible model would say to end the turn.
-pub fn sensible(request: &Value) -> Answer {
+pub fn sensible(request: &Value, edition: &Edition) -> Answer {
     match asker(request) {
-        "triage" => text(r#"{"category": "billing", "priority": "low", "reasoning": "", "extracted_info": []}"#),
+        "triage" => {
+            let category = edition.name("billing");
+            text(&json!({"category": category, "priority": "low", "reasoning": "", "extracted_info": []}).to_string())
+        }
         _ => text("Is there anything else?"),
     }
 }
 
 /// Any answer, and a few words for the trace. All that a `stale` one could leave behind is marked.
-pub fn any(rng: &mut StdRng, request: &Value, ticket: &str, stale: bool) -> (String, Answer) {
+pub fn any(rng: &mut StdRng, request: &Value, ticket: &str, stale: bool, edition: &Edition) -> (String, Answer) {
     let (asker, mark) = (asker(request), if stale { STALE } else { "" });
     let words = format!("{mark} from {asker} on {ticket}");
     match rng.random_range(0..40) {
@@ -64,7 +68,9 @@ pub fn any(rng: &mut StdRng, request: &Value, ticket: &str, stale: bool) -> (Str
         1 => ("nothing".to_owned(), (200, json!({"choices": []}))),
         2 => ("a refusal".to_owned(), message(json!({"role": "assistant", "refusal": SECRET}), "stop")),
         _ if asker == "triage" => {
-            let routes = ["billing", "billing", "billing", "technical", "technical", "returns", "dispute", "bot"];
+            let routes =
+                ["billing", "billing", "billing", "technical", "technical", "returns", "returns", "dispute", "bot"]
+                    .map(|route| edition.name(route));
             let category = routes.get(rng.random_range(0..=routes.len()));
             let others = rng.random_bool(0.2).then(|| json!({"category": routes.choose(rng), "text": words}));
             let opinion = json!({
@@ -80,7 +86,11 @@ pub fn any(rng: &mut StdRng, request: &Value, ticket: &str, stale: bool) -> (Str
         3 => ("plain text".to_owned(), text(&words)),
         _ => {
             let count = if rng.random_bool(0.15) { 2 } else { 1 };
-            let chosen: Vec<_> = (0..count).map(|_| call(rng, asker, ticket, mark, &words)).collect();
+            let chosen = (0..count).map(|_| call(rng, asker, ticket, mark, &words)).map(|(name, arguments)| {
+                let (prefix, name) = name.strip_prefix(HAND_OFF).map_or(("", name), |to| (HAND_OFF, to));
+                (format!("{prefix}{}", edition.name(name)), arguments)
+            });
+            let chosen: Vec<_> = chosen.collect();
             (json!(chosen).to_string(), calls(&chosen))
         }
     }

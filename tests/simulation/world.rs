@@ -13,12 +13,13 @@ use super::{
     audit::Audit,
     cluster::Cluster,
     commands::{Command, Party},
+    edition::Edition,
     model,
     office::{Conduct, Office},
     outside::{self, Request},
 };
 use crate::{
-    domain::{Action, Happened, Stage, State, parse_id},
+    domain::{Action, Happened, Notice, Stage, State, Time, parse_id},
     store::Window,
 };
 
@@ -64,6 +65,8 @@ pub struct World {
     arriving: mpsc::UnboundedReceiver<Request>,
     held: Vec<Held>,
     office: Office,
+    /// Each with the time from which it was served, oldest first.
+    editions: Vec<(Time, Edition)>,
     conversations: Vec<Conversation>,
     trace: Vec<String>,
     tally: Tally,
@@ -79,6 +82,7 @@ impl World {
             arriving,
             held: Vec::new(),
             office: Office::default(),
+            editions: vec![(Time(0), Edition::first())],
             conversations: (0..CUSTOMERS.len()).map(|index| Conversation::new(index, Vec::new())).collect(),
             trace: Vec::new(),
             tally: Tally::new(),
@@ -88,6 +92,10 @@ impl World {
     pub async fn end(self) -> anyhow::Result<(Vec<String>, Tally)> {
         self.cluster.stop().await?;
         Ok((self.trace, self.tally))
+    }
+
+    fn edition(&self) -> Edition {
+        self.editions.last().unwrap().1.clone()
     }
 
     fn count(&mut self, kind: &str) {
@@ -104,7 +112,7 @@ impl World {
         for _ in 0..4 {
             while let Some(Held { request, .. }) = self.held.pop() {
                 let answer = match request.endpoint.as_str() {
-                    "model" => model::sensible(&request.body),
+                    "model" => model::sensible(&request.body, &self.edition()),
                     _ => self.office.handle(&request, Conduct::Works)?,
                 };
                 request.answer(answer);
@@ -122,15 +130,14 @@ impl World {
     async fn round(&mut self) -> anyhow::Result<()> {
         let index = self.rng.random_range(0..CUSTOMERS.len());
         let process = self.rng.random_range(0..self.cluster.processes.len());
+        // An edit matters most while a question is open.
+        let is_asked = self.conversations[index].audit.is_asked;
+        if self.rng.random_bool(if is_asked { 0.3 } else { 0.04 }) {
+            return self.edit().await;
+        }
         match self.rng.random_range(0..100) {
             0..3 => {
-                // Sometimes just as an answer comes in.
-                if self.rng.random() {
-                    self.answer_any()?;
-                    for _ in 0..self.rng.random_range(0..12) {
-                        tokio::task::yield_now().await;
-                    }
-                }
+                self.perhaps_just_after_an_answer().await?;
                 self.trace.push(format!("process {process} crashes"));
                 self.count("crashes");
                 self.cluster.crash(process).await
@@ -153,6 +160,25 @@ impl World {
         }
     }
 
+    async fn perhaps_just_after_an_answer(&mut self) -> anyhow::Result<()> {
+        if self.rng.random() {
+            self.answer_any()?;
+            for _ in 0..self.rng.random_range(0..12) {
+                tokio::task::yield_now().await;
+            }
+        }
+        Ok(())
+    }
+
+    async fn edit(&mut self) -> anyhow::Result<()> {
+        self.perhaps_just_after_an_answer().await?;
+        let mut edition = self.edition();
+        edition.edit(&mut self.rng);
+        self.trace.push(format!("the desk is edited: {edition:?}"));
+        self.editions.push((self.cluster.edit(&edition).await?, edition));
+        Ok(())
+    }
+
     async fn erase(&mut self, index: usize, process: usize) -> anyhow::Result<()> {
         let (conversation, desk) = (&mut self.conversations[index], &self.cluster.processes[process].desk);
         let Some(key) = conversation.state.as_ref().map(|state| state.key) else { return Ok(()) };
@@ -171,6 +197,7 @@ impl World {
     }
 
     async fn command(&mut self, index: usize, count: usize) -> anyhow::Result<()> {
+        let edition = self.edition();
         let Conversation { party, audit, state, .. } = &mut self.conversations[index];
         // A person looks in the back office's books, and waits for what it is still working on.
         let is_open = |id: &String| self.held.iter().any(|held| held.request.key.as_ref() == Some(id));
@@ -178,7 +205,7 @@ impl World {
         let commands = (0..count).map(|_| {
             let command = match unknown.filter(|_| self.rng.random_bool(0.3)) {
                 Some(id) => Command::Settle { id: id.clone(), done: self.office.did(id) },
-                None => party.choose(&mut self.rng, state.as_ref()),
+                None => party.choose(&mut self.rng, state.as_ref(), &edition, audit.is_asked),
             };
             (self.rng.random_range(0..self.cluster.processes.len()), command)
         });
@@ -203,7 +230,8 @@ impl World {
         let (said, answer) = if request.endpoint == "model" {
             let (stale, shown) = (tenure != self.conversations[conversation].tenure(), request.body.to_string());
             let ticket = outside::tickets(&shown).next().context("a ticket")?.0;
-            let (said, answer) = model::any(&mut self.rng, &request.body, ticket, stale);
+            let edition = self.edition();
+            let (said, answer) = model::any(&mut self.rng, &request.body, ticket, stale, &edition);
             let kinds = [("stale answers", stale), ("lies", said.contains(LIE))];
             kinds.iter().filter(|(_, is)| *is).for_each(|(kind, _)| self.count(kind));
             (format!("the model gives {} {said}", model::asker(&request.body)), answer)
@@ -250,8 +278,10 @@ impl World {
     }
 
     fn is_busy(&self, index: usize) -> bool {
-        let needs_work = self.conversations[index].state.as_ref().is_some_and(State::needs_work);
-        needs_work && self.open_requests(index).next().is_none()
+        let Some(state) = &self.conversations[index].state else { return false };
+        let is_removed = state.owner.as_ref().is_some_and(|owner| !self.cluster.desk().settings.has_owner(owner));
+        let waits_for_nobody = is_removed && state.waiting_since().is_some();
+        (state.needs_work() || waits_for_nobody) && self.open_requests(index).next().is_none()
     }
 
     fn is_between_tries(&self) -> bool {
@@ -314,11 +344,20 @@ impl World {
             let events = desk.store.events(state.key, &[], EVERYTHING.starting_after(audit.read)).await?.items;
             for event in events.iter().filter(|event| parse_id(&event.id).is_some_and(|id| id.1 <= state.serial)) {
                 self.trace.push(format!("    {} {}", party.id, event.body.name()));
-                audit.take(event, &self.office).map_err(|error| anyhow::anyhow!("{error}, at {}", json!(event)))?;
+                let (_, edition) = self.editions.iter().rfind(|(from, _)| *from <= event.created_at).unwrap();
+                audit
+                    .take(event, &self.office, edition)
+                    .map_err(|error| anyhow::anyhow!("{error}, at {}", json!(event)))?;
                 kinds.push(event.body.name().to_owned());
                 match &event.body {
                     Happened::ApprovalRequested(approval) => party.approvals.push(approval.id.clone()),
                     Happened::Escalated { reason, .. } => kinds.push(format!("escalated: {}", <&str>::from(reason))),
+                    Happened::MessageCreated(message) if message.text.contains(Notice::AskingAgain.english()) => {
+                        kinds.push("asked again".to_owned());
+                    }
+                    Happened::ActionStarted(write) if json!(write).to_string().contains("voucher") => {
+                        kinds.push("vouchers".to_owned());
+                    }
                     _ => {}
                 }
             }

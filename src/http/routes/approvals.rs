@@ -30,7 +30,9 @@ pub fn add(api: &mut Api) {
         "POST /v1/approvals/{id}/approve",
         STAFF,
         approve,
-        "Approve a held call. It runs once, with its frozen arguments, whoever owns the conversation by then.",
+        "Approve a held call. It runs once, with its frozen arguments, whoever owns the conversation by then. \
+         If its tool's rules no longer allow it, the answer is 409 `no_longer_allowed`, the approval is cancelled, and \
+         the conversation goes to people.",
     )
     .takes::<Remark>()
     .gives::<Approval>(200, "It is approved, and runs in the background.");
@@ -54,7 +56,7 @@ pub fn add(api: &mut Api) {
         "POST /v1/actions/{id}/settle",
         STAFF,
         settle_action,
-        "Say whether a write of unknown outcome happened. `not_done` lets it be tried again.",
+        "Say whether a write of unknown outcome happened. That includes a failed one that `may_have_acted`. `not_done` lets it be tried again.",
     )
     .takes::<Settlement>()
     .gives::<Action>(200, "It is settled.");

@@ -67,7 +67,7 @@ async fn hear_from_chatwoot(
     let credentials =
         Credentials { signature: header(SIGNATURE), timestamp: header(TIMESTAMP), url_secret: secret.as_deref() };
     let proof = credentials.check(settings, app.desk.now()).map_err(unauthorized)?;
-    let (body, _memory) = extract::bytes(request, &app).await?;
+    let (body, _upload) = extract::bytes(request, &app).await?;
     proof.covers(&body).map_err(unauthorized)?;
     let event = Value::Object(extract::parse::<ChatwootEvent>(&body)?.fields);
     let Some(inbound) = chatwoot::read(&event, settings.account_id) else { return Ok(StatusCode::NO_CONTENT) };

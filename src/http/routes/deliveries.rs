@@ -1,4 +1,4 @@
-//! What the outbox has given up on.
+//! What the outbox holds, and what it has given up on.
 
 use axum::{Json, extract::State, http::StatusCode};
 use schemars::JsonSchema;
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ADMINS, Shared};
 use crate::{
-    domain::FailedDelivery,
+    domain::{FailedDelivery, QueuedDelivery},
     http::{
         endpoint::Api,
         extract::{Id, List, Params},
@@ -17,6 +17,22 @@ use crate::{
 
 pub fn add(api: &mut Api) {
     api.tag = "deliveries";
+    api.add(
+        "GET /v1/deliveries",
+        ADMINS,
+        list_deliveries,
+        "List the webhooks and Chatwoot calls that wait to be sent. Oldest first.",
+    )
+    .query::<Destination>()
+    .lists::<QueuedDelivery>();
+    api.add(
+        "POST /v1/deliveries/send",
+        ADMINS,
+        send_deliveries,
+        "Send the queued deliveries now. Their pauses end, and a webhook that answered 410 is enabled again.",
+    )
+    .query::<Destination>()
+    .gives::<Requeued>(202, "They are due.");
     api.add(
         "GET /v1/failed-deliveries",
         ADMINS,
@@ -58,6 +74,22 @@ struct Requeued {
 
 fn found(count: u64) -> Answer<u64> {
     if count == 0 { Err(Problem::not_found("failed delivery")) } else { Ok(count) }
+}
+
+async fn list_deliveries(
+    State(app): Shared,
+    Params(Destination { endpoint }): Params<Destination>,
+    window: Window,
+) -> Answer<Json<List<QueuedDelivery>>> {
+    Ok(List::of(app.desk.store.queued_deliveries(endpoint.as_deref(), window).await?, Some))
+}
+
+async fn send_deliveries(
+    State(app): Shared,
+    Params(Destination { endpoint }): Params<Destination>,
+) -> Answer<(StatusCode, Json<Requeued>)> {
+    let count = app.desk.store.send_now(endpoint.as_deref(), app.desk.now()).await?;
+    Ok((StatusCode::ACCEPTED, Json(Requeued { count })))
 }
 
 async fn list_failed_deliveries(

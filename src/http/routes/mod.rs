@@ -10,11 +10,10 @@ mod service;
 mod stats;
 mod triage;
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::{
     App,
@@ -93,19 +92,7 @@ fn comment(given: Option<String>) -> Answer<Option<String>> {
 }
 
 fn masked(fields: Option<Map>) -> Map {
-    fn mask(value: &mut Value) {
-        match value {
-            Value::String(text) => {
-                if let Cow::Owned(masked) = intake::mask_cards(text) {
-                    *text = masked;
-                }
-            }
-            Value::Array(items) => items.iter_mut().for_each(mask),
-            Value::Object(fields) => fields.values_mut().for_each(mask),
-            _ => {}
-        }
-    }
     let mut fields = fields.unwrap_or_default();
-    fields.values_mut().for_each(mask);
+    intake::mask_cards_in_fields(&mut fields);
     fields
 }

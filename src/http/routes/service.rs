@@ -19,6 +19,8 @@ use crate::{
 };
 
 const DATABASE_PATIENCE: Duration = Duration::from_secs(2);
+/// The heartbeat writes every second.
+const LONGEST_WITHOUT_A_WRITE: Duration = Duration::from_secs(3);
 
 pub fn add(api: &mut Api) {
     api.tag = "service";
@@ -27,7 +29,7 @@ pub fn add(api: &mut Api) {
         "GET /readyz",
         Access::Open,
         readiness,
-        "See that it can take work. 503 while the database does not answer.",
+        "See that it can take work. 503 while the database does not answer, or nothing can be written to it.",
     )
     .gives::<Health>(200, "It is ready.");
     api.add("GET /metrics", STAFF, metrics, "Read this process's Prometheus metrics.")
@@ -51,6 +53,9 @@ async fn readiness(State(app): Shared) -> Answer<Json<Health>> {
     let not_ready = |detail| Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "not_ready", detail));
     match answered {
         _ if app.draining.is_cancelled() => not_ready("The service is stopping."),
+        Ok(Ok(_)) if app.desk.store.time_since_last_write() > LONGEST_WITHOUT_A_WRITE => {
+            not_ready("Nothing can be written to the database.")
+        }
         Ok(Ok(_)) => Ok(health().await),
         _ => not_ready("The database does not answer."),
     }

@@ -1,5 +1,7 @@
+use serde_json::json;
+
 use super::judge;
-use crate::intake::mask_cards;
+use crate::intake::{mask_cards, mask_cards_in};
 
 #[test]
 fn cards_keep_their_last_four() {
@@ -27,4 +29,20 @@ fn other_numbers_stay() {
          DE89 3704 0044 0532 0130 00|DE95 4111 1111 1111 1111 00|2026-03-03 10:15:00.123456|1772532900000008|\
          0.4111111111111111|ab4111111111111111cd|94001118992233445566778",
     );
+}
+
+#[test]
+fn cards_are_masked_throughout_json_and_ids_are_not() {
+    let card = 4_111_111_111_111_111_u64;
+    let mut value = json!({
+        "a": [card, card as f64, "4111/1111/1111/1111"], "card_id": card, "amount": 49.5,
+        "id": card, "orderId": card.to_string(), "note_id": "card 4111111111111111",
+    });
+    mask_cards_in(&mut value);
+    let masked = "************1111";
+    let expected = json!({
+        "a": [masked, masked, "****/****/****/1111"], "card_id": masked, "amount": 49.5,
+        "id": card, "orderId": card.to_string(), "note_id": "card ************1111",
+    });
+    assert_eq!(value, expected);
 }

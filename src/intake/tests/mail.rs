@@ -98,3 +98,29 @@ fn unreadable_mail_names_the_cause() {
     assert!(cause(&nested).contains("MIME parts"));
     assert!(cleaned(&format!("Precedence: junk\n{nested}"), Email).automatic);
 }
+
+#[test]
+fn limits_hold_inside_parts_and_encodings() {
+    let cause = |raw: &str| clean(&format!("From: a@example.com\n{raw}"), Email, MOST_BYTES).unwrap_err();
+    let attached = |inner: &str| {
+        format!("Content-Type: message/rfc822\nContent-Transfer-Encoding: base64\n\n{}", BASE64_STANDARD.encode(inner))
+    };
+    let in_part = |part: &str| format!("Content-Type: multipart/mixed; boundary=b\n\n--b\n{part}\n--b--");
+    let parameters: String = (0..1_000).map(|number| format!(";\n a{number}*1=b")).collect();
+    let digest = |depth| format!("Content-Type: multipart/digest; boundary=d{depth}\n\n--d{depth}\n\n");
+    let printable = "Content-Type: message/rfc822\nContent-Transfer-Encoding: quoted-printable\n\n";
+    for (raw, expected) in [
+        ("Content-Type: message/global\n\n".repeat(3_000), "that hold others"),
+        ((0..3_000).map(digest).collect(), "that hold others"),
+        (format!("Content - Type : text/plain{parameters}\n\nHello"), "Content-Type header"),
+        (format!("{}\nHello", "X:\n".repeat(200_000)), "bytes of headers"),
+        (format!("Content-Type: multipart/mixed; boundary=c\n\n{}", "--c\n".repeat(1_000)), "over 300 MIME parts"),
+        (printable.repeat(30) + &"x".repeat(10_000), "encoded mails"),
+    ] {
+        for raw in [attached(&raw), in_part(&raw), raw] {
+            assert!(cause(&raw).contains(expected), "{expected}: {}", cause(&raw));
+        }
+    }
+    let forwarded = attached(&attached(&format!("From: b@example.com\n\n{QUESTION}")));
+    assert!(mail(&forwarded, "").original.unwrap().contains(QUESTION));
+}

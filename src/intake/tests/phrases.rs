@@ -1,5 +1,7 @@
 use super::judge;
-use crate::intake::{accepts_offer, is_courtesy, is_greeting, is_unsure, refers_back, wants_human, yes_or_no};
+use crate::intake::{
+    accepts_offer, is_courtesy, is_greeting, is_unsure, promises_a_transfer, refers_back, wants_human, yes_or_no,
+};
 
 #[test]
 fn a_request_for_a_person_is_heard() {
@@ -39,9 +41,9 @@ fn clear_consent_is_a_yes() {
     judge(
         yes_or_no,
         Some(true),
-        "actually yes please refund it|\
-         yes|Y|yes pls|yesss!!|yep go ahead thanks|sure, refund it|do it|ok|OK 👍|sí|Sí, por favor|ja bitte|oui merci|\
-         no problem, go ahead|yes, and also the app crashes|Yes please, refund the duplicate charge.|please do|\
+        "actually yes please do|\
+         yes|Y|yes pls|yesss!!|yep go ahead thanks|do it|ok|OK 👍|sí|Sí, por favor|ja bitte|oui merci|\
+         no problem, go ahead|yes, and also the app crashes|please do|\
          Hi, yes that's fine|yes. btw how do I change my email?|sure why not",
     );
 }
@@ -100,7 +102,8 @@ fn consent_may_repeat_the_offer_and_add_nothing() {
     judge(
         accepts,
         true,
-        "yes refund INV-1001|please refund it|refund please|Yes, refund the $480 on inv 1001.|yes 480.00 thanks|\
+        "actually yes please refund it|sure, refund it|Yes please, refund the second charge.|ok I want a refund|\
+         yes refund INV-1001|please refund it|refund please|Yes, refund the $480 on inv 1001.|yes 480.00 thanks|\
          refund invoice #1001|Yes, that would be great, thank you very much.",
     );
     judge(
@@ -120,4 +123,42 @@ fn a_vague_answer_is_told_from_a_new_request() {
     judge(is_unsure, false, "I can't log in|INV-1001|sure");
     judge(refers_back, true, "last month's one|oh sorry, 1001|how long does it take?");
     judge(refers_back, false, "the app keeps crashing|also it crashes|my app crashes whenever I try to open it");
+}
+
+#[test]
+fn the_words_of_one_offer_do_not_agree_to_another() {
+    let others =
+        "ok I want a refund|ok refund|sure, restart it|yes reset it|ok send it|ok my money back|yes the payment";
+    for question in [
+        "Shall I charge your card $49?",
+        "Shall I charge you again instead of a refund?",
+        "Shall I keep the plan, without a refund or a restart?",
+    ] {
+        judge(|text| accepts_offer(text, question, question) || yes_or_no(text) == Some(true), false, others);
+    }
+    assert!(!accepts_offer("ok I want the refund", "Shall I cancel your refund?", ""));
+    assert!(accepts_offer("yes, cancel order 77", "Shall I cancel it?", "Order #77 is open."));
+}
+
+#[test]
+fn a_promised_transfer_is_told_from_an_offered_one() {
+    judge(
+        promises_a_transfer,
+        true,
+        "I am transferring you to a person|I'm transferring you now.|Transferring you to billing…|Please hold, I'll \
+         connect you with an agent.|I've passed this on to our support team.|Let me put you through.|\
+         I can't do that, so I have escalated your request.|You will be transferred shortly.|\
+         You are being connected to a live agent.|A member of our team will be with you soon.|I'll get a human.|\
+         Sorry! Someone will get back to you.|I'm handing you over to a colleague|I have forwarded your case to the \
+         billing department|Te transfiero con un agente.|Ich verbinde Sie mit einem Mitarbeiter.|\
+         Je vous transfère à un conseiller.|Ik verbind u door.",
+    );
+    judge(
+        promises_a_transfer,
+        false,
+        "Would you like me to transfer you to a person?|I can connect you with an agent.|I cannot transfer you.|\
+         If that fails, I will pass this to our team.|I won't transfer you yet.|I am transferring $49 to your account.|\
+         The money has been transferred to your bank.|We are transferring your files.|I have sent it to your address.|\
+         Our team is open from nine.|You can share it with your team.|Connect the app to your account.",
+    );
 }

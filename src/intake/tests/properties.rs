@@ -43,7 +43,7 @@ proptest! {
         for (raw, format) in [(&raw, Text), (&raw, Html), (&format!("To: b@example.com\n{raw}"), Email)] {
             let Ok(cleaned) = clean(raw, format, most_bytes) else { continue };
             prop_assert!(!cleaned.text.is_empty() && cleaned.text.len() <= most_bytes + 8);
-            prop_assert!(!cleaned.cut || cleaned.original.is_some());
+            prop_assert!(cleaned.cut.is_none() || cleaned.original.is_some());
             let both = cleaned.text + &cleaned.original.unwrap_or_default();
             prop_assert!(!both.contains(|c: char| c.is_control() && c != '\n' && c != '\t'));
         }

@@ -1,7 +1,7 @@
 use super::{MOST_BYTES, QUESTION, cleaned, judge};
 use crate::{
     domain::TextFormat::{Html, Text},
-    intake::{Cleaned, clean},
+    intake::{Cleaned, Uncut, clean},
 };
 
 #[test]
@@ -41,7 +41,7 @@ fn history_and_signatures_are_stripped() {
     ] {
         let raw = format!("{QUESTION}\n\n{tail}");
         let cleaned = cleaned(&raw, Text);
-        assert_eq!((cleaned.text.as_str(), cleaned.original, cleaned.cut), (QUESTION, Some(raw), false));
+        assert_eq!((cleaned.text.as_str(), cleaned.original, cleaned.cut), (QUESTION, Some(raw), None));
     }
 }
 
@@ -85,6 +85,20 @@ fn html_gives_its_visible_new_text() {
 }
 
 #[test]
+fn what_a_browser_would_hide_is_not_the_customer_s() {
+    judge(
+        |html| cleaned(html, Html).text.split_whitespace().collect::<String>(),
+        "ab".to_owned(),
+        "a<p style=\"display:none\">x</p>b|a<P STYLE='color: red; DISPLAY : None !important'>x<p>b|\
+         a<font style=visibility:hidden>x<font>y</font>z</font>b|a<section hidden>x<p>y</section>b|\
+         <div>a<i style='opacity: 0'>x</div>b|<table><tr><td>a<td style=display:none>x<table><td>y</table><td>b|\
+         a<img style=display:none><br hidden>b|a<b style='opacity:0.9' title='display:none'>b|\
+         a<p style='display:&#110;one'>x</span>y</p>b",
+    );
+    assert_eq!(cleaned(&format!("{}a<p hidden>x</p>b", "<div>".repeat(2_000)), Html).text, "ab");
+}
+
+#[test]
 fn a_question_survives_a_long_log() {
     let log =
         |lines| (0..lines).map(|n| format!("2026-03-03T10:15:00Z ERROR worker={n} timed out\n")).collect::<String>();
@@ -100,7 +114,9 @@ fn a_question_survives_a_long_log() {
     ] {
         let cleaned = cleaned(&raw, Text);
         assert!(
-            cleaned.cut && cleaned.text.contains(QUESTION) && cleaned.text.len() < MOST_BYTES / 2,
+            cleaned.cut == Some(Uncut::Original)
+                && cleaned.text.contains(QUESTION)
+                && cleaned.text.len() < MOST_BYTES / 2,
             "{}",
             cleaned.text
         );

@@ -131,3 +131,24 @@ async fn an_endpoint_that_echoes_gives_away_no_secret() {
     let result = tool(&url, &format!("{GET}{headers}")).await.call(&Map::new(), None).await.unwrap().to_string();
     assert!(result.contains("acme-corp") && !result.contains("secret"), "{result}");
 }
+
+#[tokio::test]
+async fn a_secret_is_hidden_however_it_is_escaped() {
+    for echo in [r"a\/b+c=d", r"a\\\/b+c=d", r"\u0061/b\u002Bc\u003dd", "a%2Fb%2bc%3Dd", "a&#x2F;b&#43;c=d"] {
+        for status in [200, 400] {
+            let office = Endpoint::start(move |_| reply(status, format!(r#"{{"key": "{echo}"}}"#))).await;
+            let it = tool(&office.url, "headers = { authorization = 'Bearer a/b+c=d' }").await;
+            let said = it.call(&Map::new(), None).await.map_or_else(|error| error.to_string(), |it| it.to_string());
+            assert!(said.contains(r#""[hidden]""#), "{said}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_tool_that_declares_a_form_is_sent_one() {
+    let office = Endpoint::start(|_| reply(200, "{}")).await;
+    let headers = "headers = { Content-Type = 'application/x-www-form-urlencoded; charset=utf-8' }";
+    let arguments = json!({ "note": "a&b=é c", "amount": 49.0, "none": null, "items": [{ "id": 7 }], "sure": true });
+    tool(&office.url, headers).await.call(&object(arguments), None).await.unwrap();
+    assert_eq!(office.seen()[0].body, "note=a%26b%3D%C3%A9+c&amount=49&items%5B0%5D%5Bid%5D=7&sure=true");
+}

@@ -69,7 +69,7 @@ async fn both_revisions_work_over_http_and_no_call_is_repeated() {
         );
         for (mode, expected) in [
             ("large", "done"),
-            ("declined", "failed"),
+            ("declined", "may have acted"),
             ("invalid", "failed"),
             ("forbidden", "failed"),
             ("crashed", "unknown"),
@@ -86,6 +86,14 @@ async fn both_revisions_work_over_http_and_no_call_is_repeated() {
         assert!(seen.iter().all(|seen| seen.headers["authorization"] == "Bearer k"));
         assert!(seen.iter().any(|seen| seen.body.contains(r#""baton/idempotency-key":"k-1""#)));
         tools.stop().await;
+    }
+}
+
+#[tokio::test]
+async fn an_error_is_certain_from_a_read_or_a_tool_that_says_so() {
+    let url = format!("url = '{}'", server(false).await.url);
+    for more in ["effect = 'read'", "errors_have_no_effect = true"] {
+        assert_eq!(verdict(&pay(&start(&desk(&url, more)).await.unwrap(), "declined").await), "failed");
     }
 }
 

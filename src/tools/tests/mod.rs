@@ -84,5 +84,6 @@ fn verdict(result: &Result<Value, CallError>) -> &'static str {
         Err(CallError::Failed { transient: false, .. }) => "failed",
         Err(CallError::Failed { transient: true, .. }) => "transient",
         Err(CallError::Unknown { .. }) => "unknown",
+        Err(CallError::MayHaveActed { .. }) => "may have acted",
     }
 }

@@ -36,13 +36,15 @@ export function follow(id, signal, show, report) {
   async function load() {
     // First, so that a command's `expected_version` is never older than what the user sees.
     const events = await readEvents();
-    /** @type {[Api.Conversation, Api.List<Api.Approval>, Api.List<Api.Action>]} */
-    const [conversation, approvals, unsettled] = await Promise.all([
+    /** @type {[Api.Conversation, Api.List<Api.Approval>, Api.List<Api.Action>, Api.List<Api.Action>]} */
+    const [conversation, approvals, unknown, failed] = await Promise.all([
       get(conversationPath(id)),
       list("v1/approvals", { conversation_id: id }),
       list("v1/actions", { conversation_id: id, state: "unknown" }),
+      list("v1/actions", { conversation_id: id, state: "failed" }),
     ]);
-    if (!signal.aborted) show({ conversation, events, approvals: approvals.items, unsettled: unsettled.items });
+    const unsettled = [...unknown.items, ...failed.items.filter((action) => action.may_have_acted)];
+    if (!signal.aborted) show({ conversation, events, approvals: approvals.items, unsettled });
   }
 
   keepFresh({ signal, matters: (event) => event.conversation_id === id, load, report, restMilliseconds: 100 });

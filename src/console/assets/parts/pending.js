@@ -38,7 +38,7 @@ function card(call, linked, explanation, answers) {
       "h3",
       { class: "row" },
       h("code", {}, call.tool),
-      badge(call.state, call.state === "unknown" ? "Outcome unknown" : "Needs approval"),
+      "expires_at" in call ? badge("pending", "Needs approval") : badge("unknown", "Outcome unknown"),
     ),
     h(
       "p",
@@ -81,10 +81,12 @@ function approvalCard(approval, linked) {
 function unsettledCard(action, linked) {
   const path = `v1/actions/${encodeURIComponent(action.id)}/settle`;
   const advice = ["Look in the system that was called; its idempotency key was ", h("code", {}, action.id), ". "];
+  const late = action.late_answer;
+  const evidence = late ? [` The tool has since said that it ${late.succeeded ? "succeeded" : "failed"}: ${late.text}`] : [];
   return card(
     action,
     linked,
-    [...advice, ...prose(action.error ?? "")],
+    [...advice, ...prose(action.error ?? ""), ...evidence],
     [
       { label: "It did not happen", path, body: { outcome: "not_done" } },
       { label: "It happened", path, body: { outcome: "done" } },

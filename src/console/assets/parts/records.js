@@ -108,6 +108,7 @@ export function returnDetails({
   findings,
   evidence,
   actions,
+  refused_calls = [],
   next_actions,
   open_questions,
   remaining_work,
@@ -120,6 +121,7 @@ export function returnDetails({
       facts({
         reply,
         actions: calls.length > 0 ? h("span", { class: "pairs" }, calls) : "None",
+        refused_calls: refused_calls.map(({ tool, reason }) => `${tool}: ${reason}`),
         evidence: evidence.map(({ kind, title }) => `${title} (${kind})`),
         next_actions,
         open_questions,

@@ -105,6 +105,13 @@ function entry({ type, data, conversation_id }) {
         picture: "tool",
         title: [who(data.by ?? "Staff"), " settled ", h("code", {}, data.tool), " ", badge(data.state)],
       };
+    case "action.answered_late":
+      return {
+        picture: "tool",
+        tone: "warn",
+        title: [h("code", {}, data.tool), " answered late ", badge(data.answer.succeeded ? "succeeded" : "failed")],
+        details: remark(data.answer.text),
+      };
     case "action.refused":
       return {
         picture: "tool",

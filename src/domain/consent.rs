@@ -1,0 +1,75 @@
+//! What a customer is asked to agree to.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Map, same_arguments};
+
+/// What a procedure's question was for. An answer counts only for the same question.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Question {
+    Detail(String),
+    Confirmation(Offer),
+}
+
+/// A confirmation, and all that a yes to it sets off.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    /// The question, with the paragraphs that led up to it.
+    pub shown: String,
+    /// The steps from the yes to the last one that acts.
+    pub plan: Vec<PlannedStep>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum PlannedStep {
+    Call(PlannedCall),
+    /// Any other step that decides what is called, such as a condition on a result that is still to come.
+    Other(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlannedCall {
+    pub tool: String,
+    /// Bound values included.
+    pub arguments: Map,
+    /// Arguments that depend on a step after the question, as the desk writes them.
+    pub computed_later: Map,
+}
+
+impl Offer {
+    /// `arguments` include the bound values.
+    pub fn covers(&self, tool: &str, arguments: &Map) -> bool {
+        self.plan.iter().any(|step| {
+            let PlannedStep::Call(planned) = step else { return false };
+            let mut fixed = arguments.clone();
+            fixed.retain(|name, _| !planned.computed_later.contains_key(name));
+            planned.tool == tool && same_arguments(&planned.arguments, &fixed)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn map(value: Value) -> Map {
+        serde_json::from_value(value).unwrap()
+    }
+
+    #[test]
+    fn an_offer_covers_its_own_call_and_no_other() {
+        let planned = PlannedCall {
+            tool: "charge".to_owned(),
+            arguments: map(json!({"amount": 10, "note": null})),
+            computed_later: map(json!({"card": "{{ wallet.card }}"})),
+        };
+        let offer = Offer { shown: "Shall I?".to_owned(), plan: vec![PlannedStep::Call(planned)] };
+        assert!(offer.covers("charge", &map(json!({"amount": 10.0, "card": "any"}))));
+        assert!(!offer.covers("charge", &map(json!({"amount": 500, "card": "any"}))));
+        assert!(!offer.covers("charge", &map(json!({"amount": 10, "repeat": "monthly"}))));
+        assert!(!offer.covers("charge", &map(json!({"card": "any"}))));
+        assert!(!offer.covers("refund", &map(json!({"amount": 10}))));
+    }
+}

@@ -1,0 +1,48 @@
+//! The filters, tests and functions that every expression can use.
+
+use std::{cmp::Ordering, sync::LazyLock};
+
+use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value, machinery::Instruction};
+
+const FUEL: u64 = 50_000;
+
+pub(super) static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut engine = Environment::new();
+    engine.set_undefined_behavior(UndefinedBehavior::Strict);
+    engine.set_fuel(Some(FUEL));
+    engine.set_debug(false);
+    engine.add_filter("money", |amount: f64| format!("{amount:.2}"));
+    engine.add_function("<", |left: Value, right: Value| order(&left, &right).map(Ordering::is_lt));
+    engine.add_function("<=", |left: Value, right: Value| order(&left, &right).map(Ordering::is_le));
+    engine.add_function(">", |left: Value, right: Value| order(&left, &right).map(Ordering::is_gt));
+    engine.add_function(">=", |left: Value, right: Value| order(&left, &right).map(Ordering::is_ge));
+    engine
+});
+
+/// Whether it is a function such as `range`, which needs no value from the scope.
+pub fn is_built_in(name: &str) -> bool {
+    ENGINE.globals().any(|(global, _)| global == name)
+}
+
+/// Makes a template's comparison refuse mixed types, as a condition's does. To Jinja, any text is more than 100.
+pub(super) fn make_strict(instruction: &mut Instruction<'_>) {
+    let function = match instruction {
+        Instruction::Lt => "<",
+        Instruction::Lte => "<=",
+        Instruction::Gt => ">",
+        Instruction::Gte => ">=",
+        _ => return,
+    };
+    *instruction = Instruction::CallFunction(function, Some(2));
+}
+
+/// `none` is less than anything, so that `{% if count > 0 %}` can leave out what a tool did not give.
+fn order(left: &Value, right: &Value) -> Result<Ordering, Error> {
+    if left.is_undefined() || right.is_undefined() {
+        return Err(ErrorKind::UndefinedError.into());
+    }
+    if left.kind() != right.kind() && !left.is_none() && !right.is_none() {
+        return Err(ErrorKind::InvalidOperation.into());
+    }
+    Ok(left.cmp(right))
+}

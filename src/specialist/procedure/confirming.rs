@@ -1,0 +1,145 @@
+//! Gets a yes for the very offer that the procedure has reached, and asks again when an earlier yes does not cover it.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{Flow, Replay, Step, Written, late_answers};
+use crate::{
+    domain::{Effect, Item, Map, Notice, Offer, Question},
+    expression::Argument,
+    intake,
+    specialist::plan,
+};
+
+/// A confirmation that is different each time can never be agreed to.
+const MOST_OUTDATED_ASKS: usize = 5;
+
+/// A confirmation that the customer agreed to.
+pub(super) struct Yes<'a> {
+    question: String,
+    if_no: &'a [Written],
+    /// `None` once it no longer stands: the customer has written something else since, or the desk was edited.
+    offer: Option<Offer>,
+}
+
+fn asks(item: &Item, offer: &Offer) -> bool {
+    matches!(item, Item::Said { asked: Some(Question::Confirmation(asked)), .. } if asked == offer)
+}
+
+impl<'a> Replay<'a> {
+    /// Messages that came while no question was open. They give details, but never consent.
+    pub(super) fn take_in_interjections(&mut self) {
+        while let Some(heard) = self.take_heard() {
+            let repeats_yes = |yes: &Yes<'_>| intake::accepts_offer(&heard.text, &yes.question, &yes.question);
+            let harmless = intake::yes_or_no(&heard.text) == Some(true)
+                || intake::is_courtesy(&heard.text)
+                || self.last_yes.as_ref().is_some_and(repeats_yes);
+            if let Some(yes) = self.last_yes.as_mut().filter(|_| !harmless) {
+                yes.offer = None;
+            }
+        }
+    }
+
+    pub(super) fn confirm(&mut self, question: String, if_no: &'a [Written]) -> Flow {
+        let shown = self.reply(Some(question.clone())).unwrap_or_default();
+        let offer = Offer { shown: shown.clone(), plan: plan::after_yes(self.run, &self.values, &self.rest) };
+        let stands = !self.was_acted_on_in_another_form(&offer);
+        if stands {
+            self.skip_outdated_questions(&offer)?;
+        }
+        let purpose = Question::Confirmation(offer.clone());
+        let agreed = self.question((&question, &purpose), (None, Notice::YesOrNo), |replay, heard| {
+            if let Some(Item::Consent { given }) = replay.ahead.first() {
+                return Ok(Some(*given));
+            }
+            replay.restart_if_corrected(Map::new())?;
+            if intake::accepts_offer(&heard.text, &question, &shown) {
+                return Ok(Some(true));
+            }
+            if !heard.elsewhere {
+                replay.restart_if_corrected(late_answers(replay.run.settings, replay.name, &heard.text))?;
+            }
+            Ok(intake::yes_or_no(&heard.text).filter(|_| !heard.elsewhere))
+        })?;
+        match self.ahead.split_first() {
+            None => return Err(Step::Record(Item::Consent { given: agreed }).into()),
+            Some((Item::Consent { .. }, rest)) => self.ahead = rest,
+            // Format 1 did not record the answer.
+            Some(_) => {}
+        }
+        if !agreed {
+            self.last_yes = None;
+            return self.block(if_no);
+        }
+        self.last_yes = Some(Yes { question, if_no, offer: stands.then_some(offer) });
+        Ok(())
+    }
+
+    /// Whether a write has already followed this confirmation as it stood before an edit. That cannot be asked again.
+    fn was_acted_on_in_another_form(&self, offer: &Offer) -> bool {
+        let is_write = |item: &Item| matches!(item, Item::Result(result) if self.run.settings.effect_of(&result.tool) == Some(Effect::Write));
+        self.ahead.iter().find(|item| asks(item, offer) || is_write(item)).is_some_and(|first| is_write(first))
+    }
+
+    /// Passes over questions that differ from this offer, with their answers: those agree to nothing.
+    fn skip_outdated_questions(&mut self, offer: &Offer) -> Flow {
+        let (mut skipped, mut latest) = (0, None);
+        while let Some((said @ Item::Said { .. }, rest)) = self.ahead.split_first() {
+            if asks(said, offer) {
+                return Ok(());
+            }
+            self.ahead = rest;
+            skipped += 1;
+            while let Some(heard) = self.take_heard() {
+                latest = Some(heard);
+            }
+            if let Some((Item::Consent { .. }, rest)) = self.ahead.split_first() {
+                self.ahead = rest;
+            }
+        }
+        let Some(latest) = latest.filter(|_| self.ahead.is_empty()) else { return Ok(()) };
+        self.restart_if_corrected(Map::new())?;
+        if latest.elsewhere {
+            return Err(self.run.out_of_scope().into());
+        }
+        if intake::yes_or_no(&latest.text) == Some(false) {
+            self.restart_if_corrected(late_answers(self.run.settings, self.name, &latest.text))?;
+            return Err(self.dropped());
+        }
+        if skipped >= MOST_OUTDATED_ASKS {
+            return Err(self.blocked("What the customer is asked to confirm keeps changing."));
+        }
+        self.outbox.insert(0, self.run.notice(Notice::AskingAgain).to_owned());
+        Ok(())
+    }
+
+    /// Before a write that follows a yes: asks again unless that yes still stands, and covers this very call.
+    pub(super) fn renew_consent(&mut self, step: &'a Written, tool: &str, with: &BTreeMap<String, Argument>) -> Flow {
+        let writes = self.run.settings.effect_of(tool) == Some(Effect::Write);
+        while let Some(Yes { question, if_no, offer }) = self.last_yes.as_ref().filter(|_| writes) {
+            if matches!(self.ahead.first(), Some(Item::Result(_))) {
+                break;
+            }
+            let mut arguments = self.arguments(with)?;
+            arguments.extend(self.run.bound_values(tool));
+            if offer.as_ref().is_some_and(|offer| offer.covers(tool, &arguments)) {
+                break;
+            }
+            let (question, if_no) = (question.clone(), *if_no);
+            self.restart_if_corrected(Map::new())?;
+            self.rest.push(std::slice::from_ref(step));
+            self.confirm(question, if_no)?;
+            self.rest.pop();
+            self.take_in_interjections();
+        }
+        Ok(())
+    }
+
+    /// "No, I meant the other invoice" is neither a yes nor a no: what was looked up no longer holds.
+    fn restart_if_corrected(&self, latest: Map) -> Flow {
+        let details: Map = self.values.details.clone().into_iter().chain(latest).collect();
+        let differs = |(name, value): (&String, &Value)| self.answers.get(name).is_some_and(|used| used != value);
+        if details.iter().any(differs) { Err(self.begin(self.name, details)) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,199 @@
+//! A yes covers only what was shown: whatever is edited meanwhile, and whatever a model makes of it.
+
+use serde_json::json;
+
+use crate::{
+    harness::Baton,
+    mock::{self, Mock},
+};
+
+const IF_NO: &str = r#"if_no = [{ finish = "complete", reply = "Left alone." }]"#;
+const DONE: &str = r#"{ finish = "complete", reply = "Done." }"#;
+
+/// A desk whose `fees` specialist takes every message, and has one procedure.
+pub fn desk(steps: &[&str], more: &str) -> String {
+    format!(
+        r#"
+        triage.rules = [{{ name = "all", matches = ".", route = "fees" }}]
+        specialists.fees = {{ description = "Fees.", tools = ["charge", "lookup"], procedures = ["fee"] }}
+        procedures.fee = {{ description = "Charge a fee.", default = true, steps = [{}] }}
+        tools.charge.description = "Charge."
+        tools.charge.url = "MOCK/charge"
+        tools.charge.parameters = {{ type = "object", properties = {{ amount = {{ type = "number" }} }} }}
+        {more}"#,
+        steps.join(", ")
+    )
+}
+
+pub fn confirm(question: &str) -> String {
+    format!(r#"{{ confirm = "{question}", {IF_NO} }}"#)
+}
+
+pub fn charge(amount: u32) -> String {
+    format!(r#"{{ call = "charge", with = {{ amount = {amount} }} }}"#)
+}
+
+fn fee(question: &str, amount: u32) -> String {
+    desk(&[&confirm(question), &charge(amount), DONE], "")
+}
+
+/// The customer has been asked by the desk `before`, which has then become `after`.
+async fn asked_and_edited(before: &str, after: &str) -> (Baton, Mock) {
+    let (baton, mock) = mock::start(before).await;
+    assert!(baton.say("c", "I need the service").await.ends_with('?'));
+    (baton.edit(&mock.config(after)).await, mock)
+}
+
+/// Says yes, and gives the amount that is charged.
+pub async fn agree(baton: &Baton, mock: &mut Mock) -> serde_json::Value {
+    let (reply, amount) = tokio::join!(baton.say("c", "yes"), async {
+        let call = mock.tool("charge").await;
+        let amount = call.body["amount"].clone();
+        call.ok(json!({}));
+        amount
+    });
+    assert!(reply.starts_with("Done"), "{reply}");
+    amount
+}
+
+#[tokio::test]
+async fn a_changed_question_or_argument_is_asked_again() {
+    let ten = "Shall I charge you $10?";
+    let bound = |amount| {
+        desk(&[&confirm(ten), r#"{ call = "charge" }"#, DONE], &format!("tools.charge.bind.amount = '{amount}'"))
+    };
+    let branching = |condition| {
+        let choice = format!(r#"{{ if = "{condition}", then = [{}], else = [{}] }}"#, charge(10), charge(500));
+        desk(&[&confirm(ten), &choice, DONE], "")
+    };
+    let priced =
+        |price| desk(&[&format!("{{ reply = 'It costs {price}.' }}"), &confirm("Shall I?"), &charge(500), DONE], "");
+    for (before, after, question) in [
+        (fee(ten, 10), fee("Shall I charge you $500?", 500), "Shall I charge you $500?"),
+        (fee(ten, 10), fee(ten, 500), ten),
+        (bound(10), bound(500), ten),
+        (branching("1 < 2"), branching("1 > 2"), ten),
+        (priced(10), priced(500), "It costs 500.\n\nShall I?"),
+    ] {
+        let (baton, mut mock) = asked_and_edited(&before, &after).await;
+        let again = baton.say("c", "yes").await;
+        assert_eq!(again, format!("Before I go ahead, I need to check with you again.\n\n{question}"));
+        assert_eq!(agree(&baton, &mut mock).await, 500);
+    }
+}
+
+#[tokio::test]
+async fn an_edit_that_changes_neither_asks_nobody_again() {
+    let reworded = r#"{ finish = "complete", reply = "Done, with thanks." }"#;
+    let after = desk(&[&confirm("Shall I?"), &charge(10), r#"{ reply = "" }"#, reworded], "limits.hops = 9");
+    let (baton, mut mock) = asked_and_edited(&fee("Shall I?", 10), &after).await;
+    assert_eq!(agree(&baton, &mut mock).await, 10);
+}
+
+#[tokio::test]
+async fn a_yes_to_a_removed_question_does_not_answer_the_next() {
+    let offer = "Shall I charge you $10?";
+    let with_ask = desk(&[r#"{ ask = "Is it urgent?", for = "urgent" }"#, &confirm(offer), &charge(10), DONE], "");
+    for before in [desk(&[&confirm("Is this your account?"), &confirm(offer), &charge(10), DONE], ""), with_ask] {
+        let (baton, mut mock) = asked_and_edited(&before, &fee(offer, 10)).await;
+        assert!(baton.say("c", "yes").await.ends_with(offer));
+        assert_eq!(agree(&baton, &mut mock).await, 10);
+    }
+}
+
+#[tokio::test]
+async fn a_no_is_heard_whatever_was_edited() {
+    let (baton, _mock) = asked_and_edited(&fee("Shall I?", 10), &fee("Shall I now?", 500)).await;
+    assert_eq!(baton.say("c", "no").await, "All right, I'll leave it there.");
+
+    let (baton, _mock) = asked_and_edited(&fee("Shall I?", 10), &desk(&[&charge(10), DONE], "")).await;
+    baton.say("c", "no").await;
+    assert_eq!(baton.owner("c").await, "human");
+}
+
+#[tokio::test]
+async fn a_procedure_with_a_new_step_begins_again() {
+    let look = r#"{ call = "lookup", with = { invoice = "A" } }"#;
+    let after = desk(&[look, &confirm("Shall I?"), &charge(10), DONE], "");
+    let (baton, mut mock) = asked_and_edited(&fee("Shall I?", 10), &after).await;
+    let (reply, ()) = tokio::join!(baton.say("c", "yes"), async { mock.tool("lookup").await.ok(json!({})) });
+    assert_eq!(reply, "Shall I?");
+    assert_eq!(agree(&baton, &mut mock).await, 10);
+}
+
+#[tokio::test]
+async fn an_argument_may_come_from_a_later_step_but_not_from_an_edit() {
+    let from_lookup = |factor: u32| {
+        let call = format!(r#"{{ call = "charge", with = {{ amount = "{{{{ lookup.fee * {factor} }}}}" }} }}"#);
+        desk(&[&confirm("Shall I?"), r#"{ call = "lookup", with = { invoice = "A" } }"#, &call, DONE], "")
+    };
+    let (baton, mut mock) = asked_and_edited(&from_lookup(1), &from_lookup(50)).await;
+    assert!(baton.say("c", "yes").await.ends_with("Shall I?"));
+    baton.send("c", "yes").await;
+    mock.tool("lookup").await.ok(json!({"fee": 10}));
+    assert_eq!(mock.tool("charge").await.body["amount"], 500);
+}
+
+#[tokio::test]
+async fn a_bound_value_that_changes_before_the_yes_is_asked_about_again() {
+    let steps = [&*confirm("Shall I?"), r#"{ call = "charge" }"#, DONE];
+    let (baton, mut mock) = mock::start(&desk(&steps, "tools.charge.bind.amount = 'context.due'")).await;
+    baton.act("c", "messages", json!({"text": "I need the service", "context": {"due": 10}})).await.ok();
+    let answer = baton.act("c", "messages", json!({"text": "yes", "context": {"due": 500}})).await.ok();
+    assert!(answer["replies"][0]["text"].as_str().unwrap().ends_with("Shall I?"));
+    assert_eq!(agree(&baton, &mut mock).await, 500);
+}
+
+#[tokio::test]
+async fn after_one_write_an_edited_second_one_is_asked_about_and_the_first_is_not_repeated() {
+    let two =
+        |first: &str, second| desk(&[&confirm(first), &charge(10), &confirm("And more?"), &charge(second), DONE], "");
+    let (baton, mut mock) = mock::start(&two("Shall I?", 20)).await;
+    baton.say("c", "I need the service").await;
+    tokio::join!(baton.say("c", "yes"), async { mock.tool("charge").await.ok(json!({})) });
+    let baton = baton.edit(&mock.config(&two("Shall I, please?", 500))).await;
+    assert!(baton.say("c", "yes").await.ends_with("And more?"));
+    assert_eq!(agree(&baton, &mut mock).await, 500);
+}
+
+#[tokio::test]
+async fn an_approved_write_is_not_reported_in_the_words_of_an_edited_one() {
+    let held = |amount: u32| {
+        let told = format!("{{ finish = 'complete', reply = 'Charged {amount}.' }}");
+        desk(&[&confirm("Shall I?"), &charge(amount), &told], "tools.charge.approve_when = 'true'")
+    };
+    let (baton, mut mock) = mock::start(&held(10)).await;
+    baton.say("c", "I need the service").await;
+    baton.say("c", "yes").await;
+    let baton = baton.edit(&mock.config(&held(500))).await;
+    baton.approve_oldest().await.ok();
+    let call = mock.tool("charge").await;
+    assert_eq!(call.body["amount"], 10);
+    call.ok(json!({}));
+    assert_eq!(baton.settled("c").await["owner"]["name"], "human");
+    assert!(!baton.replies("c").await.concat().contains("Charged"));
+}
+
+#[tokio::test]
+async fn wanting_something_else_is_no_consent() {
+    let (baton, _mock) = mock::start(&fee("Shall I charge your card $49?", 49)).await;
+    for (id, answer) in ["ok I want a refund", "yes restart it", "sure, send it", "ok my money back"].iter().enumerate()
+    {
+        baton.say(&id.to_string(), "I need the service").await;
+        assert!(baton.say(&id.to_string(), answer).await.contains("yes or no"), "{answer}");
+    }
+}
+
+#[tokio::test]
+async fn a_model_that_takes_over_cannot_skip_the_question() {
+    let offer = "Shall I charge you $10?";
+    let desk = fee(offer, 10).replace(r#"description = "Fees.","#, r#"description = "You are fees.", model = "main","#);
+    let (baton, mut mock) = mock::start(&desk).await;
+    baton.say("c", "I need the service").await;
+    let (reply, ()) = tokio::join!(baton.say("c", "what would my cousin say"), async {
+        mock.model("fees").await.call("charge", json!({"amount": 500}));
+    });
+    assert_eq!(reply, offer);
+    assert_eq!(baton.event("c", "action.refused").await["tool"], "charge");
+    assert_eq!(agree(&baton, &mut mock).await, 10);
+}
