@@ -29,15 +29,15 @@ pub struct Procedure {
 }
 
 impl Procedure {
-    /// Whether it has a call of the tool that only follows a confirmation.
+    /// Whether it has a confirmation, and a call of the tool further on.
     pub fn confirms_before(&self, tool: &str) -> bool {
-        let mut calls = Vec::new();
-        visit(&self.steps, false, &mut |step, confirmed| {
-            if matches!(step, Step::Call { tool: called, .. } if called == tool) {
-                calls.push(confirmed);
-            }
+        let (mut has_asked, mut found) = (false, false);
+        visit(&self.steps, false, &mut |step, _| match step {
+            Step::Confirm { .. } => has_asked = true,
+            Step::Call { tool: called, .. } => found |= has_asked && called == tool,
+            _ => {}
         });
-        calls.contains(&true)
+        found
     }
 
     /// Whether it can write, or set another specialist to work, before it has asked for a yes or a no.

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -58,17 +59,37 @@ impl Schemes {
         let schemes = self.0.get(&action.tool)?;
         let mut keys = Vec::new();
         for scheme in schemes {
-            // A bound value may since have been renamed, dropped, or taken from elsewhere.
-            let as_sent = scheme.key(hasher, &action.arguments, |name, _| action.arguments.get(name).cloned());
-            let as_once_bound = scheme.key(hasher, &action.arguments, |_, source| source.value(bind_scope).ok());
-            for key in as_sent.into_iter().chain(as_once_bound) {
-                if !keys.contains(&key) {
-                    keys.push(key);
+            for values in scheme.candidate_values(action, bind_scope) {
+                for spelling in spellings(values) {
+                    let key = scheme.key(hasher, spelling);
+                    if !keys.contains(&key) {
+                        keys.push(key);
+                    }
                 }
             }
         }
         Some(OnceKeys { scheme_id: schemes.first()?.id(hasher), to_claim: keys.first()?.clone(), to_look_up: keys })
     }
+}
+
+/// The values as they are, and then with each number in turn written the other way: an edit can make "1001" into 1001.
+fn spellings(values: Map) -> Vec<Map> {
+    let mut spellings = vec![values.clone()];
+    for (name, value) in &values {
+        let other = match value {
+            Value::Number(number) => Some(number.to_string().into()),
+            Value::String(text) => {
+                text.parse::<i64>().ok().filter(|number| number.to_string() == *text).map(Value::from)
+            }
+            _ => None,
+        };
+        if let Some(other) = other {
+            let mut respelled = values.clone();
+            respelled.insert(name.clone(), other);
+            spellings.push(respelled);
+        }
+    }
+    spellings
 }
 
 impl Scheme {
@@ -77,27 +98,40 @@ impl Scheme {
         hasher.fingerprint("scheme", json!([self.hashed_name, names, self.bound]))[..12].to_owned()
     }
 
-    /// `None` if a bound value is not to be had.
-    fn key(
-        &self,
-        hasher: &Hasher,
-        arguments: &Map,
-        bound_value: impl Fn(&str, &Expression) -> Option<Value>,
-    ) -> Option<String> {
+    fn key(&self, hasher: &Hasher, values: Map) -> String {
+        hasher.fingerprint("once", json!([self.hashed_name, values]))
+    }
+
+    /// What goes into a key. `None` if a bound value is not to be had.
+    fn values(&self, action: &Action, bound_value: impl Fn(&str, &Expression) -> Option<Value>) -> Option<Map> {
         // "inv-7 " is the same invoice as "INV-7". Being wrong this way only costs a person's look.
         let plain = |value: Value| value.as_str().map_or(value.clone(), |text| text.trim().to_lowercase().into());
         let mut named = Map::new();
         for (hashed, present) in &self.arguments {
-            named.insert(hashed.clone(), plain(arguments.get(present).cloned().unwrap_or_default()));
+            named.insert(hashed.clone(), plain(action.arguments.get(present).cloned().unwrap_or_default()));
         }
         for (name, source) in &self.bound {
             named.insert(name.clone(), plain(bound_value(name, source)?));
         }
-        Some(hasher.fingerprint("once", json!([self.hashed_name, named])))
+        Some(named)
+    }
+
+    fn values_as_sent(&self, action: &Action) -> Option<Map> {
+        self.values(action, |name, _| action.arguments.get(name).cloned())
+    }
+
+    /// A bound value may since have been renamed, dropped, or taken from elsewhere. If its old source is gone too, any
+    /// value that is bound now may be it.
+    fn candidate_values(&self, action: &Action, bind_scope: &Map) -> Vec<Map> {
+        let as_once_bound = |stand_in: Option<&Value>| {
+            self.values(action, |_, source| source.value(bind_scope).ok().or_else(|| stand_in.cloned()))
+        };
+        let stand_ins = action.bound.iter().map(|name| action.arguments.get(name)).chain([None]);
+        self.values_as_sent(action).into_iter().chain(stand_ins.filter_map(as_once_bound)).collect()
     }
 
     pub fn gives(&self, hasher: &Hasher, action: &Action, key: &str) -> bool {
-        self.key(hasher, &action.arguments, |name, _| action.arguments.get(name).cloned()).as_deref() == Some(key)
+        self.values_as_sent(action).is_some_and(|values| self.key(hasher, values) == key)
     }
 
     /// Works out how a key of stored format 1 was made, by trying each choice of its action's arguments.
@@ -143,6 +177,18 @@ impl OnceTool<'_> {
             && scheme.arguments.values().collect::<BTreeSet<_>>() == self.named_arguments()
     }
 
+    /// Whether the two send the very same requests, and know them by the same arguments.
+    fn is_copy_of(&self, other: &Self) -> bool {
+        let headers = |tool: &Self| -> Vec<(String, String)> {
+            tool.settings.headers.iter().map(|(name, value)| (name.clone(), value.expose_secret().to_owned())).collect()
+        };
+        self.endpoint == other.endpoint
+            && self.settings.parameters == other.settings.parameters
+            && self.settings.bind == other.settings.bind
+            && self.named_arguments() == other.named_arguments()
+            && headers(self) == headers(other)
+    }
+
     fn new_scheme(&self, stored: &[Scheme]) -> Scheme {
         // Another tool may once have had this name, and its keys are not this one's.
         let is_taken = stored.iter().any(|other| other.hashed_name == self.name && other.tool != self.name);
@@ -179,8 +225,13 @@ pub(super) fn reconcile(
              renamed, or `formerly = []` if it is another tool"
         ));
     }
-    let schemes = tools.iter().map(|tool| Ok((tool.name.to_owned(), schemes_of(tool, stored, &has_keys)?)));
-    schemes.collect::<Result<_, _>>().map(Schemes)
+    let own = tools.iter().map(|tool| schemes_of(tool, stored, &has_keys)).collect::<Result<Vec<_>, _>>()?;
+    // Copies of a tool get one list, so that they claim the same key.
+    let shared = tools.iter().map(|tool| {
+        let copies = tools.iter().zip(&own).filter(|(other, _)| tool.is_copy_of(other));
+        (tool.name.to_owned(), copies.flat_map(|(_, schemes)| schemes.clone()).collect())
+    });
+    Ok(Schemes(shared.collect()))
 }
 
 /// The tool that says that it was this one, or else the only one that calls the same endpoint.

@@ -6,16 +6,30 @@ use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value, machine
 
 const FUEL: u64 = 50_000;
 
+type Ordered = fn(Ordering) -> bool;
+
+/// Each operator, with its other names as a test, as in `selectattr('price', 'gt', 100)`.
+const ORDERINGS: [(&str, &[&str], Ordered); 4] = [
+    ("<", &["lt", "lessthan"], Ordering::is_lt),
+    ("<=", &["le"], Ordering::is_le),
+    (">", &["gt", "greaterthan"], Ordering::is_gt),
+    (">=", &["ge"], Ordering::is_ge),
+];
+
 pub(super) static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut engine = Environment::new();
     engine.set_undefined_behavior(UndefinedBehavior::Strict);
     engine.set_fuel(Some(FUEL));
     engine.set_debug(false);
     engine.add_filter("money", |amount: f64| format!("{amount:.2}"));
-    engine.add_function("<", |left: Value, right: Value| order(&left, &right).map(Ordering::is_lt));
-    engine.add_function("<=", |left: Value, right: Value| order(&left, &right).map(Ordering::is_le));
-    engine.add_function(">", |left: Value, right: Value| order(&left, &right).map(Ordering::is_gt));
-    engine.add_function(">=", |left: Value, right: Value| order(&left, &right).map(Ordering::is_ge));
+    for (operator, test_names, holds) in ORDERINGS {
+        let compare = move |left: Value, right: Value| order(&left, &right).map(holds);
+        engine.add_function(operator, compare);
+        engine.add_test(operator, compare);
+        for name in test_names {
+            engine.add_test(*name, compare);
+        }
+    }
     engine
 });
 

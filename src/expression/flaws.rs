@@ -1,7 +1,9 @@
 //! Finds what parses, but would fail whenever it ran.
 
+use std::collections::HashSet;
+
 use minijinja::{
-    ErrorKind, Value,
+    Error, ErrorKind, Value,
     machinery::ast::{BinOpKind, CallArg, Expr, UnaryOpKind},
     value::{Kwargs, ValueKind},
 };
@@ -15,7 +17,9 @@ use crate::domain::Map;
 
 /// Filters that hand on one of the values that they are given, which may be true or false.
 const GIVE_ANY_TYPE: [&str; 8] = ["default", "d", "first", "last", "min", "max", "attr", "bool"];
-const GIVE_NUMBERS: [&str; 6] = ["length", "count", "int", "float", "round", "abs"];
+const GIVE_NUMBERS: [&str; 7] = ["length", "count", "int", "float", "round", "abs", "sum"];
+const GIVE_LISTS: [&str; 8] = ["list", "map", "sort", "unique", "select", "reject", "selectattr", "rejectattr"];
+const LOOP_METHODS: [&str; 2] = ["cycle", "changed"];
 const GIVE_TEXTS: [&str; 8] = ["lower", "upper", "title", "trim", "join", "string", "replace", "money"];
 
 pub(super) fn in_condition(tree: &Expr<'_>) -> Result<(), String> {
@@ -35,6 +39,7 @@ pub(super) fn in_value(tree: &Expr<'_>) -> Result<(), String> {
         Expr::BinOp(binary) if matches!(binary.op, BinOpKind::Eq | BinOpKind::Ne) => {
             comparable(&binary.left, &binary.right)
         }
+        Expr::BinOp(binary) if matches!(binary.op, BinOpKind::Mul) => numbers(&binary.left, &binary.right),
         _ => Ok(()),
     })?;
     if is_constant(tree) { evaluate::defined(tree, &Map::new()).map(drop) } else { Ok(()) }
@@ -45,7 +50,11 @@ pub(super) fn in_template(tree: &Expr<'_>) -> Result<(), String> {
     every_part(tree, &|part| match part {
         Expr::Filter(filter) => {
             require_filter(filter.name)?;
-            require_arguments(filter.name, &filter.args)?;
+            let apply = |values: &[Value]| ENGINE.empty_state().apply_filter(filter.name, values).err();
+            // What `format` takes depends on its subject.
+            if filter.name != "format" && !takes(&filter.args, apply) {
+                return Err(format!("the filter `{}` does not take these arguments", filter.name));
+            }
             match (filter.name, text_at(&filter.args, 0), text_at(&filter.args, 1)) {
                 ("map", Some(name), _) => require_filter(&name),
                 ("map", None, _)
@@ -60,9 +69,15 @@ pub(super) fn in_template(tree: &Expr<'_>) -> Result<(), String> {
                 _ => Ok(()),
             }
         }
-        Expr::Test(test) => require_test(test.name),
+        Expr::Test(test) => {
+            require_test(test.name)?;
+            let apply = |values: &[Value]| ENGINE.empty_state().perform_test(test.name, values).err();
+            let is_right = takes(&test.args, apply);
+            is_right.then_some(()).ok_or_else(|| format!("the test `{}` does not take these arguments", test.name))
+        }
         Expr::Call(call) => match &call.expr {
-            Expr::GetAttr(method) if !matches!(&method.expr, Expr::Var(owner) if owner.id == "loop") => {
+            Expr::GetAttr(method) if LOOP_METHODS.contains(&method.name) && is_loop(&method.expr) => Ok(()),
+            Expr::GetAttr(method) => {
                 Err(format!("values have no methods such as `{}()`; use a filter, as in `name | upper`", method.name))
             }
             _ => Ok(()),
@@ -70,6 +85,22 @@ pub(super) fn in_template(tree: &Expr<'_>) -> Result<(), String> {
         Expr::BinOp(binary) => match binary.op {
             BinOpKind::Lt | BinOpKind::Lte | BinOpKind::Gt | BinOpKind::Gte => comparable(&binary.left, &binary.right),
             BinOpKind::Add => alike(&binary.left, &binary.right).map_err(|kinds| format!("cannot add {kinds}")),
+            BinOpKind::Sub | BinOpKind::Div | BinOpKind::FloorDiv | BinOpKind::Rem | BinOpKind::Pow => {
+                numbers(&binary.left, &binary.right)
+            }
+            _ => Ok(()),
+        },
+        _ => Ok(()),
+    })
+}
+
+/// Finds a call of one of the names that a template takes from its scope. Those hold data, and never a function.
+pub(super) fn in_calls(tree: &Expr<'_>, from_scope: &HashSet<String>) -> Result<(), String> {
+    every_part(tree, &|part| match part {
+        Expr::Call(call) => match &call.expr {
+            Expr::Var(name) if from_scope.contains(name.id) && !is_built_in(name.id) => {
+                Err(format!("there is no function named `{}`", name.id))
+            }
             _ => Ok(()),
         },
         _ => Ok(()),
@@ -79,6 +110,10 @@ pub(super) fn in_template(tree: &Expr<'_>) -> Result<(), String> {
 fn every_part(tree: &Expr<'_>, check: &impl Fn(&Expr<'_>) -> Result<(), String>) -> Result<(), String> {
     check(tree)?;
     operands(tree).into_iter().try_for_each(|operand| every_part(operand, check))
+}
+
+fn is_loop(tree: &Expr<'_>) -> bool {
+    matches!(tree, Expr::Var(name) if name.id == "loop")
 }
 
 fn is_constant(tree: &Expr<'_>) -> bool {
@@ -92,6 +127,7 @@ fn kind(tree: &Expr<'_>) -> Option<ValueKind> {
         Expr::List(_) | Expr::Tuple(_) => Some(ValueKind::Seq),
         Expr::Map(_) => Some(ValueKind::Map),
         Expr::Filter(filter) if GIVE_NUMBERS.contains(&filter.name) => Some(ValueKind::Number),
+        Expr::Filter(filter) if GIVE_LISTS.contains(&filter.name) => Some(ValueKind::Seq),
         Expr::Filter(filter) if GIVE_TEXTS.contains(&filter.name) => Some(ValueKind::String),
         Expr::BinOp(binary) if matches!(binary.op, BinOpKind::Concat) => Some(ValueKind::String),
         _ => None,
@@ -108,6 +144,11 @@ fn alike(left: &Expr<'_>, right: &Expr<'_>) -> Result<(), String> {
 
 fn comparable(left: &Expr<'_>, right: &Expr<'_>) -> Result<(), String> {
     alike(left, right).map_err(|kinds| format!("cannot compare {kinds}"))
+}
+
+fn numbers(left: &Expr<'_>, right: &Expr<'_>) -> Result<(), String> {
+    let other = [left, right].into_iter().filter_map(kind).find(|kind| *kind != ValueKind::Number);
+    other.map_or(Ok(()), |kind| Err(format!("expected a number, found {kind}")))
 }
 
 fn may_be_true_or_false(tree: &Expr<'_>) -> Result<(), String> {
@@ -147,26 +188,33 @@ fn require_test(name: &str) -> Result<(), String> {
     }
 }
 
-/// Filters do not publish their signatures, so one with constant arguments is tried on a value of each type.
-fn require_arguments(name: &str, arguments: &[CallArg<'_>]) -> Result<(), String> {
+/// Filters and tests do not publish their signatures, so one is tried on a value of each type. `apply` gives its error.
+fn takes(arguments: &[CallArg<'_>], apply: impl Fn(&[Value]) -> Option<Error>) -> bool {
+    let mut all_are_constant = true;
+    let mut value_or_stand_in = |tree: &Expr<'_>| match tree {
+        Expr::Const(constant) => constant.value.clone(),
+        _ => {
+            all_are_constant = false;
+            Value::from(1)
+        }
+    };
     let (mut given, mut named) = (Vec::new(), Vec::new());
     for argument in arguments {
         match argument {
-            CallArg::Pos(Expr::Const(constant)) => given.push(constant.value.clone()),
-            CallArg::Kwarg(key, Expr::Const(constant)) => named.push((*key, constant.value.clone())),
-            _ => return Ok(()),
+            CallArg::Pos(tree) => given.push(value_or_stand_in(tree)),
+            CallArg::Kwarg(key, tree) => named.push((*key, value_or_stand_in(tree))),
+            CallArg::PosSplat(_) | CallArg::KwargSplat(_) => return true,
         }
     }
     let subjects = [Value::from(""), Value::from(1), Value::from(Vec::<Value>::new()), minijinja::context! {}];
     let errors = subjects.map(|subject| {
         let kwargs = (!named.is_empty()).then(|| Kwargs::from_iter(named.clone()).into());
         let values: Vec<Value> = [subject].into_iter().chain(given.clone()).chain(kwargs).collect();
-        ENGINE.empty_state().apply_filter(name, &values).err().map(|error| error.kind())
+        apply(&values).map(|error| error.kind())
     });
     let miscounted =
         errors.iter().flatten().any(|kind| matches!(kind, ErrorKind::TooManyArguments | ErrorKind::MissingArgument));
-    if miscounted && errors.iter().all(Option::is_some) {
-        return Err(format!("the filter `{name}` does not take these arguments"));
-    }
-    Ok(())
+    // A stand-in may be of the wrong type, which is no fault of the desk's.
+    let mistyped = all_are_constant && errors.iter().all(|kind| *kind == Some(ErrorKind::InvalidOperation));
+    !(errors.iter().all(Option::is_some) && (miscounted || mistyped))
 }

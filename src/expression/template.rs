@@ -84,6 +84,7 @@ impl Template {
         if tags.loads_another {
             return Some("a template cannot include, import or extend another".to_owned());
         }
-        tags.expressions.into_iter().find_map(|expression| flaws::in_template(expression).err())
+        let needs = self.needs();
+        tags.expressions.into_iter().find_map(|part| flaws::in_template(part).and(flaws::in_calls(part, &needs)).err())
     }
 }

@@ -58,6 +58,8 @@ fn undefined_names_and_mixed_types_are_errors() {
         "items | map(attribute='prise') | sum < 100",
         "items | sum(attribute='prise') < 100",
         "items | map(attribute='name') | sum < 100",
+        "items | selectattr('prise', 'gt', 100) | length > 0",
+        "args.tags | select('lt', 100) | length > 0",
         "args.missing[1:] == []",
         "{'a': args.missing} | length == 1",
     ] {
@@ -120,7 +122,13 @@ fn what_can_never_run_is_found_without_running_it() {
         ("args.text | upper(1, 2) == 'A'", "does not take these arguments"),
         ("items | map(atribute='price') | length > 0", "does not take these arguments"),
         ("items | sum(atribute='price') > 0", "does not take these arguments"),
+        ("items | sort(atribute=args.text) | length > 0", "does not take these arguments"),
+        ("args.amount | round('x') > 0", "does not take these arguments"),
+        ("args.amount is divisibleby", "does not take these arguments"),
         ("items | length > '1'", "cannot compare"),
+        ("items | list > 3", "cannot compare"),
+        ("items | sum > '1'", "cannot compare"),
+        ("'a' - args.amount > 1", "expected a number"),
     ] {
         for flaw in [
             expression(source).flaw_as_condition(),
@@ -134,7 +142,20 @@ fn what_can_never_run_is_found_without_running_it() {
     {
         assert!(expression(source).flaw_as_condition().is_some(), "{source}");
     }
-    assert!(template("{% include 'other' %}").flaw().is_some());
+    assert!(expression("args.amount * 'x' > 1").flaw_as_condition().is_some());
+    for source in ["{% include 'other' %}", "{{ args(1) }}", "{% for item in items %}{{ loop.nope() }}{% endfor %}"] {
+        assert!(template(source).flaw().is_some(), "{source}");
+    }
+    for source in [
+        "{{ '%s of %s' | format(args.text, 2) }} {{ '-' * 3 }} {{ args.text | replace(args.text, args.blank) }}",
+        "{% macro hi(name) %}{{ caller() }}{{ name }}{% endmacro %}{% call hi('a') %}b{% endcall %}",
+        "{{ items | map(attribute=args.blank or 'name') | join(args.text) }} {{ args.text is startingwith(args.text) }}",
+        "{{ args.amount | round(args.tags | length) }} {{ args.amount is gt(1.5) }} {{ args.text | int + range(2) | sum }}",
+        "{{ items | batch(2) | length }} {{ args | dictsort | length }} {{ args.text | split('5') | last | float | abs }}",
+        "{% for item in [items] recursive %}{% if item is sequence %}{{ loop(item) }}{% endif %}{% endfor %}",
+    ] {
+        assert_eq!((template(source).flaw(), template(source).render(&scope()).err()), (None, None), "{source}");
+    }
     assert_eq!(template("{% for item in items %}{{ loop.cycle('a', 'b') }}{% endfor %}").flaw(), None);
 }
 

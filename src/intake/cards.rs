@@ -47,11 +47,30 @@ pub fn mask_cards(text: &str) -> Cow<'_, str> {
     if copied == 0 { text.into() } else { (masked + &text[copied..]).into() }
 }
 
-/// The same throughout JSON. A card that is written as a number becomes a text.
-pub fn mask_cards_in(value: &mut Value) {
+/// The same throughout a tool's result, but for its ids. A card that is written as a number becomes a text.
+pub fn mask_cards_in_result(result: &mut Value) {
+    mask_value(result, Place::Other, &|value| value.is_u64() || value.as_str().is_some_and(is_all_digits));
+}
+
+/// The same throughout `context` or `customer`. There a text is masked whatever its name: stored keys depend on that.
+pub fn mask_cards_in_context(fields: &mut Map) {
+    mask_fields(fields, &Value::is_u64);
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    /// One long id in twenty would pass for a card, and later calls need it whole.
+    Id,
+    Other,
+}
+
+fn mask_value(value: &mut Value, place: Place, may_be_an_id: &impl Fn(&Value) -> bool) {
+    if place == Place::Id && may_be_an_id(value) {
+        return;
+    }
     let text = match value {
-        Value::Array(items) => return items.iter_mut().for_each(mask_cards_in),
-        Value::Object(fields) => return mask_cards_in_fields(fields),
+        Value::Array(items) => return items.iter_mut().for_each(|item| mask_value(item, place, may_be_an_id)),
+        Value::Object(fields) => return mask_fields(fields, may_be_an_id),
         Value::String(text) => Cow::Borrowed(text.as_str()),
         Value::Number(number) => Cow::Owned(number.to_string().trim_end_matches(".0").to_owned()),
         Value::Null | Value::Bool(_) => return,
@@ -61,18 +80,36 @@ pub fn mask_cards_in(value: &mut Value) {
     }
 }
 
-pub fn mask_cards_in_fields(fields: &mut Map) {
-    for (_, field) in fields.iter_mut().filter(|(name, field)| !is_an_id(name, field)) {
-        mask_cards_in(field);
+fn mask_fields(fields: &mut Map, may_be_an_id: &impl Fn(&Value) -> bool) {
+    for (position, (name, mut value)) in std::mem::take(fields).into_iter().enumerate() {
+        mask_value(&mut value, place_named(&name), may_be_an_id);
+        let name = match mask_cards(&name) {
+            Cow::Borrowed(_) => name,
+            // Two cards may end alike.
+            Cow::Owned(masked) if fields.contains_key(&masked) => format!("{masked} ({})", position + 1),
+            Cow::Owned(masked) => masked,
+        };
+        fields.insert(name, value);
     }
 }
 
-/// One long id in twenty would pass for a card, and later calls need it whole.
-fn is_an_id(name: &str, value: &Value) -> bool {
-    let is_unbroken = value.is_u64() || value.as_str().is_some_and(|text| text.bytes().all(|b| b.is_ascii_digit()));
+/// `id`, `orderId`, `user_ids`, `orders` and `tracking_number` hold ids. `card_id` and `inventory` do not.
+fn place_named(name: &str) -> Place {
     let lower = name.to_lowercase();
-    let says_id = lower == "id" || lower.ends_with("_id") || name.ends_with("Id") || name.ends_with("ID");
-    is_unbroken && (says_id || LABELS.iter().any(|label| lower.starts_with(label))) && !lower.contains("card")
+    let singular = name.trim_end_matches('s');
+    let is_camel_case = singular.contains(char::is_lowercase) && (singular.ends_with("Id") || singular.ends_with("ID"));
+    let says_id = is_camel_case || matches!(lower.rsplit(['_', '-']).next(), Some("id" | "ids"));
+    let after_label = LABELS.iter().filter_map(|label| lower.strip_prefix(label));
+    let is_label = after_label
+        .map(|rest| rest.trim_matches(['_', '-', 's']))
+        .any(|rest| ["", "number", "no", "nr"].contains(&rest));
+    let is_about_payment =
+        lower.contains("card") || lower.contains("payment_method") || lower.contains("paymentmethod");
+    if (says_id || is_label) && !is_about_payment { Place::Id } else { Place::Other }
+}
+
+fn is_all_digits(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 fn digit(c: char) -> Option<u32> {
@@ -122,7 +159,7 @@ fn is_card(digits: &[u32]) -> bool {
 }
 
 fn is_another_number(before: &str, number: &str, after: &str) -> bool {
-    if !number.bytes().all(|byte| byte.is_ascii_digit()) {
+    if !is_all_digits(number) {
         return false;
     }
     let is_letter = |c: char| c.is_ascii_alphabetic();

@@ -6,6 +6,8 @@ use std::collections::HashMap;
 
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 
+use super::style::Style;
+
 const PARAGRAPHS: [&str; 10] = ["p", "h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "pre", "hr"];
 const LINES: [&str; 13] =
     ["div", "tr", "li", "ul", "ol", "dt", "dd", "table", "section", "article", "header", "footer", "address"];
@@ -14,7 +16,6 @@ const NEVER_CLOSED: [&str; 13] =
     ["area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"];
 /// The next of its kind closes one of these.
 const CLOSED_BY_SIBLING: [&str; 8] = ["p", "li", "dt", "dd", "tr", "td", "th", "option"];
-const HIDING_STYLES: [&str; 4] = ["display:none", "visibility:hidden", "visibility:collapse", "opacity:0"];
 const SIGNATURE_CLASSES: [&str; 3] = ["gmail_signature", "moz-signature", "protonmail_signature_block"];
 const MOST_LINKS: usize = 100;
 /// Browsers flatten deeper elements too.
@@ -33,18 +34,20 @@ pub fn read(html: &str) -> Page {
     let (mut writer, mut elements, mut links) = (Writer::default(), OpenElements::default(), Vec::new());
     for Ok(token) in Tokenizer::new_with_emitter(html, emitter) {
         match token {
-            Token::String(text) if !elements.hide() => writer.write(&String::from_utf8_lossy(&text)),
+            Token::String(text) if elements.show_text() => writer.write(&String::from_utf8_lossy(&text)),
             Token::StartTag(tag) => {
                 let name = String::from_utf8_lossy(&tag.name);
                 // <ana@example.com> is text.
                 if name.contains('@') {
-                    if !elements.hide() {
+                    if elements.show_text() {
                         writer.write(&format!("<{name}>"));
                     }
                     continue;
                 }
-                let is_hidden = is_hidden(&name, &tag);
-                elements.open(&name, is_hidden, tag.self_closing);
+                let style = Style::of(&attribute(&tag, "style"));
+                let is_hidden =
+                    style.hides || NOT_TEXT.contains(&&*name) || tag.attributes.contains_key(b"hidden".as_slice());
+                elements.open(&name, Style { hides: is_hidden, ..style }, tag.self_closing);
                 if is_hidden || elements.hide() {
                     continue;
                 }
@@ -72,12 +75,8 @@ fn attribute(tag: &StartTag<()>, name: &str) -> String {
     tag.attributes.get(name.as_bytes()).map(|value| String::from_utf8_lossy(value).into_owned()).unwrap_or_default()
 }
 
-fn is_hidden(name: &str, tag: &StartTag<()>) -> bool {
-    let style = attribute(tag, "style").to_ascii_lowercase().replace(char::is_whitespace, "");
-    let mut declarations = style.split(';').map(|declaration| declaration.trim_end_matches("!important"));
-    NOT_TEXT.contains(&name)
-        || tag.attributes.contains_key(b"hidden".as_slice())
-        || declarations.any(|declaration| HIDING_STYLES.contains(&declaration))
+fn is_block(name: &str) -> bool {
+    PARAGRAPHS.contains(&name) || LINES.contains(&name)
 }
 
 fn is_signature(tag: &StartTag<()>) -> bool {
@@ -86,10 +85,16 @@ fn is_signature(tag: &StartTag<()>) -> bool {
         || attribute(tag, "id").eq_ignore_ascii_case("signature")
 }
 
+struct Element {
+    name: String,
+    /// Its own, or the one that it inherits.
+    font_is_zero: bool,
+}
+
 /// The elements around the present token, as far as it takes to know where a hidden one ends.
 #[derive(Default)]
 struct OpenElements {
-    stack: Vec<String>,
+    stack: Vec<Element>,
     /// Where each name is in the stack.
     places: HashMap<String, Vec<usize>>,
     /// The place of the outermost hidden element.
@@ -101,19 +106,27 @@ impl OpenElements {
         self.hidden_at.is_some()
     }
 
+    fn font_is_zero(&self) -> bool {
+        self.stack.last().is_some_and(|element| element.font_is_zero)
+    }
+
+    fn show_text(&self) -> bool {
+        !self.hide() && !self.font_is_zero()
+    }
+
     fn innermost(&self, name: &str) -> Option<usize> {
         self.places.get(name)?.last().copied()
     }
 
-    fn open(&mut self, name: &str, is_hidden: bool, self_closing: bool) {
-        if PARAGRAPHS.contains(&name) || LINES.contains(&name) {
+    fn open(&mut self, name: &str, style: Style, self_closing: bool) {
+        if is_block(name) {
             self.close_implied("p");
         }
         if CLOSED_BY_SIBLING.contains(&name) {
             self.close_implied(name);
         }
         let is_empty = NEVER_CLOSED.contains(&name) || (self_closing && NOT_TEXT.contains(&name));
-        let starts_hiding = is_hidden && !self.hide();
+        let starts_hiding = style.hides && !self.hide();
         if is_empty || (self.stack.len() >= MOST_OPEN_ELEMENTS && !starts_hiding) {
             return;
         }
@@ -121,7 +134,8 @@ impl OpenElements {
             self.hidden_at = Some(self.stack.len());
         }
         self.places.entry(name.to_owned()).or_default().push(self.stack.len());
-        self.stack.push(name.to_owned());
+        let font_is_zero = style.font_is_zero.unwrap_or(self.font_is_zero());
+        self.stack.push(Element { name: name.to_owned(), font_is_zero });
     }
 
     /// Closes an element whose end tag was left out, unless a list or a table has begun inside it.
@@ -135,7 +149,13 @@ impl OpenElements {
     /// Closes the innermost element of that name, and all that is inside it. Tells whether it was hidden.
     fn close(&mut self, name: &str) -> bool {
         let Some(place) = self.innermost(name) else { return self.hide() };
-        for closed in self.stack.split_off(place) {
+        // To a browser, a stray `</span>` does not end a block that was opened inside it.
+        let hidden_inside = self.hidden_at.filter(|hidden_at| *hidden_at > place);
+        let is_inline = !is_block(name) && !CLOSED_BY_SIBLING.contains(&name);
+        if is_inline && hidden_inside.is_some_and(|hidden_at| is_block(&self.stack[hidden_at].name)) {
+            return true;
+        }
+        for Element { name: closed, .. } in self.stack.split_off(place) {
             let places = self.places.entry(closed.clone()).or_default();
             places.pop();
             if places.is_empty() {

@@ -11,6 +11,7 @@ mod promises;
 mod replies;
 mod shorten;
 mod signature;
+mod style;
 #[cfg(test)]
 mod tests;
 mod thread;
@@ -19,11 +20,11 @@ mod words;
 use std::borrow::Cow;
 
 pub use self::{
-    cards::{mask_cards, mask_cards_in, mask_cards_in_fields},
+    cards::{mask_cards, mask_cards_in_context, mask_cards_in_result},
     human::wants_human,
     language::language,
     promises::promises_a_transfer,
-    replies::{accepts_offer, is_courtesy, is_greeting, is_unsure, refers_back, yes_or_no},
+    replies::{accepts_offer, has_reservation, is_courtesy, is_greeting, is_unsure, refers_back, yes_or_no},
 };
 use self::{mail::Mail, thread::Kind};
 use crate::domain::TextFormat;

@@ -28,6 +28,10 @@ const OFFERED: u32 = 1 << 10;
 const WISH: u32 = 1 << 11;
 /// Another word of the offer.
 const ECHO: u32 = 1 << 12;
+/// The offer's verb, even one that is a no when it stands alone.
+const VERB: u32 = 1 << 13;
+/// The word "the", after which a word of the offer is a thing and no command.
+const THE: u32 = 1 << 14;
 
 /// No desk's words belong here: "a refund" agrees with one offer, and turns down another.
 const PHRASES: [(u32, &str); 16] = [
@@ -124,7 +128,7 @@ const PHRASES: [(u32, &str); 16] = [
     (
         HEDGE,
         "but|wait|hold|only|half|partial|instead|rather|first|before|after|until|later|tomorrow|if|unless|provided|\
-         as long as|actually|maybe|except|make sure|make it|different|other|wrong|mind|kidding|pero|solo|espera|aber|\
+         as long as|actually|maybe|except|make sure|make it|make that|different|other|wrong|mind|kidding|pero|solo|espera|aber|\
          nur|warte|mais|seulement|ma|mas|maar",
     ),
     (
@@ -157,13 +161,20 @@ pub fn yes_or_no(text: &str) -> Option<bool> {
     let asked = text.split_once(['?', '¿', '？']).map(|(before, _)| before);
     let is_question = asked.is_some_and(|before| !self::phrases(before).is_some_and(|before| any(&before, ASIDE)));
     let consents = any(answer, YES) && all(answer, YES | POLITE | BESIDE_YES) && !any(&phrases, NO);
-    (consents && !is_question && !any(aside, HEDGE)).then_some(true)
+    // "Yes, also charge 10": a number may be a new value for what was offered.
+    let has_number = text.contains(|c: char| c.is_ascii_digit());
+    (consents && !is_question && !has_number && !any(aside, HEDGE)).then_some(true)
+}
+
+/// Whether a no, a condition or a delay is anywhere in it. A text that is too long to tell counts as having one.
+pub fn has_reservation(text: &str) -> bool {
+    phrases(text).is_none_or(|phrases| any(&phrases, NO | HEDGE))
 }
 
 /// Consent that repeats the offer: "please refund it", "yes, the $49 on inv 1001". Beyond the usual words it may
 /// have only those of `question`, and only the ids and amounts that were `shown` with it.
 pub fn accepts_offer(text: &str, question: &str, shown: &str) -> bool {
-    const LINKS: &str = "a an the my to of on for";
+    const LINKS: &str = "a an my to of on for";
     if text.len() > LONGEST_REPLY {
         return false;
     }
@@ -190,16 +201,20 @@ pub fn accepts_offer(text: &str, question: &str, shown: &str) -> bool {
     let classes = |phrase: &str| match LEXICON.classes(phrase) {
         // A bare "cancel" may be a no, even to "Shall I cancel it?".
         usual if offer.first().is_some_and(|verb| verb == phrase) => {
-            BESIDE_YES | if usual & NO == 0 { OFFERED } else { 0 }
+            BESIDE_YES | VERB | if usual & NO == 0 { OFFERED } else { 0 }
         }
+        0 if phrase == "the" => BESIDE_YES | THE,
         0 if LINKS.split(' ').any(|link| link == phrase) => BESIDE_YES,
         0 if offer.iter().any(|word| word == phrase) => BESIDE_YES | ECHO,
         usual => usual,
     };
     let Some(phrases) = phrases_by(&rest.join(" "), classes) else { return false };
     let commands = phrases.iter().find(|phrase| *phrase & (POLITE | GREETING) == 0).is_some_and(|it| it & OFFERED != 0);
-    // "Ok, I want the refund" is no yes to "Shall I cancel your refund?".
-    let wishes_otherwise = any(&phrases, WISH) && any(&phrases, ECHO) && !any(&phrases, OFFERED);
+    // To "Shall I cancel your refund?", neither "ok, refund me" nor "ok, I want the refund" is a yes.
+    let wishes_otherwise = phrases.iter().position(|phrase| phrase & (VERB | ECHO) != 0).is_some_and(|first| {
+        let names_a_thing = phrases[..first].last().is_some_and(|before| before & THE != 0);
+        phrases[first] & ECHO != 0 && (any(&phrases, WISH) || !names_a_thing)
+    });
     (commands || any(&phrases, YES))
         && all(&phrases, YES | POLITE | BESIDE_YES)
         && !any(&phrases, NO)

@@ -34,10 +34,8 @@ pub(super) struct Interrupted<'a> {
 
 impl Run<'_> {
     pub fn consent_for(&self, tool: &str) -> Consent {
-        if let Some(Interrupted { name, .. }) = self.interrupted_procedure() {
-            let procedure = self.settings.procedures.get(name);
-            let confirms = procedure.is_some_and(|procedure| procedure.confirms_before(tool));
-            return if confirms { Consent::Missing } else { Consent::NotNeeded };
+        if self.interrupted_procedure().is_some() {
+            return if self.is_left_to_procedure(tool) { Consent::Missing } else { Consent::NotNeeded };
         }
         let (mut consent, mut open_offer) = (Consent::NotNeeded, None);
         for item in self.items.rsplit(|item| matches!(item, Item::Began(_))).next().unwrap_or_default() {
@@ -55,6 +53,15 @@ impl Run<'_> {
         consent
     }
 
+    /// Whether a model has taken over from a procedure that asks before it calls this tool. One that is no longer in the
+    /// desk may have asked before any.
+    pub(super) fn is_left_to_procedure(&self, tool: &str) -> bool {
+        self.interrupted_procedure().is_some_and(|interrupted| {
+            self.settings.procedures.get(interrupted.name).is_none_or(|procedure| procedure.confirms_before(tool))
+        })
+    }
+
+    /// It stays so until another procedure begins: a model calls its answer to a side question `complete` too.
     pub(super) fn interrupted_procedure(&self) -> Option<Interrupted<'_>> {
         let at = self.items.iter().rposition(|item| matches!(item, Item::Began(Approach::Procedure { .. })))?;
         let (Item::Began(Approach::Procedure { name, details }), since) = self.items[at..].split_first()? else {

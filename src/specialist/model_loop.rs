@@ -6,7 +6,7 @@ use super::{
     CONSULT, FINISH, HAND_OFF, READ_ARTIFACT, Run, SEARCH_ARTICLES, Standing, Step, Transfer, checks, results,
 };
 use crate::{
-    domain::{CallResult, FaultKind, HUMAN, Item, Map, OpenRequest, Report, ReturnStatus, ToolCall, clip},
+    domain::{CallResult, Effect, FaultKind, HUMAN, Item, Map, OpenRequest, Report, ReturnStatus, ToolCall, clip},
     intake, model,
 };
 
@@ -35,6 +35,9 @@ pub(super) fn next(run: &Run<'_>, since: &[&Item]) -> Step {
     let work = open.iter().find(|call| call.name != FINISH && !hands_off(call));
     let (call, step) = match (work, open.iter().find(hands_off), open.first()) {
         (Some(call), ..) => (call, tool_step(run, call)),
+        (None, Some(call), _) if passes_on_an_unconfirmed_write(run, call) => {
+            return correct(call, FaultKind::Unconfirmed, "The customer has a question to answer first.".to_owned());
+        }
         (None, Some(call), _) => (call, hand_off(run, call, &open)),
         (None, None, Some(call)) => return finish(run, since, call),
         (None, None, None) => {
@@ -78,6 +81,13 @@ fn required(arguments: &Map, name: &str) -> Result<String, String> {
 fn destination<'a>(run: &Run<'_>, call: &'a ToolCall) -> Option<&'a str> {
     let to = call.name.strip_prefix(HAND_OFF).filter(|_| run.standing != Standing::Consulted)?;
     (to == HUMAN || run.specialist.hands_off_to.iter().any(|allowed| allowed == to)).then_some(to)
+}
+
+/// Another worker starts fresh, and would make the write with no question.
+fn passes_on_an_unconfirmed_write(run: &Run<'_>, hand_off: &ToolCall) -> bool {
+    let receiver = destination(run, hand_off).and_then(|to| run.settings.specialists.get(to));
+    let mut tools = receiver.into_iter().flat_map(|receiver| &receiver.tools);
+    tools.any(|tool| run.settings.effect_of(tool) == Some(Effect::Write) && run.is_left_to_procedure(tool))
 }
 
 fn tool_step(run: &Run<'_>, call: &ToolCall) -> Result<Step, String> {

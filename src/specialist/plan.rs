@@ -88,15 +88,25 @@ impl Planner<'_> {
         self.steps.push(PlannedStep::Other(step));
     }
 
-    /// `None` if one of the names has no value yet.
+    /// `None` if a later step gives one of the names its value.
     fn scope(&self, names: &HashSet<String>) -> Option<Map> {
         names.is_disjoint(&self.unknown).then(|| self.values.scope(self.run, names))
+    }
+
+    /// Whether every name that the argument reads already has a value.
+    fn has_all(&self, argument: &Argument) -> bool {
+        argument.names().intersection(&self.unknown).all(|name| self.values.named.contains_key(name))
     }
 
     fn call(&mut self, tool: &str, with: &BTreeMap<String, Argument>) {
         let (mut arguments, mut computed_later) = (self.run.bound_values(tool), Map::new());
         for (name, argument) in with {
-            match self.scope(&argument.names()).and_then(|scope| argument.value(&scope).ok()) {
+            // A value that is there now may have been shown. If a later step changes it, the customer is asked again.
+            match argument
+                .value(&self.values.scope(self.run, &argument.names()))
+                .ok()
+                .filter(|_| self.has_all(argument))
+            {
                 Some(value) => arguments.insert(name.clone(), value),
                 None => computed_later.insert(name.clone(), argument.written()),
             };

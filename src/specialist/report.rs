@@ -7,6 +7,7 @@ use crate::{
         ActionState, ActionTaken, CallResult, Effect, Evidence, EvidenceKind, FaultKind, Finding, Item, Map, Priority,
         Question, RefusedCall, Report, ReturnStatus, clip, same_arguments,
     },
+    intake,
 };
 
 /// A report, with what the ledger says beside it.
@@ -95,11 +96,20 @@ impl Run<'_> {
         self.writes().find(|action| last_try(action) != Some(ActionState::Succeeded)).map(|action| action.tool.as_str())
     }
 
-    /// A write of this turn that failed or was refused, and that no later call for the very same thing made good.
+    /// The entries whose writes a `complete` would speak of. The customer has been answered since an earlier turn's, so
+    /// those stop counting once another write has been made, or the customer lets the matter rest.
+    fn unsettled(&self) -> &[&Item] {
+        let has_written = self.writes().any(|action| action.state == ActionState::Succeeded);
+        let lets_it_rest = |text: &str| intake::yes_or_no(text).map_or_else(|| intake::is_courtesy(text), |yes| !yes);
+        let rests = self.heard().all(|heard| lets_it_rest(&heard.text));
+        if has_written || rests { self.this_turn() } else { self.this_request() }
+    }
+
+    /// A write that failed or was refused, and that no later call for the very same thing made good.
     /// Nothing tells a model's second try from its next task, so this is stricter than `failed_write`.
     pub(super) fn undone_write(&self) -> Option<&CallResult> {
         let writes =
-            results(self.this_turn()).filter(|call| self.settings.effect_of(&call.tool) == Some(Effect::Write));
+            results(self.unsettled()).filter(|call| self.settings.effect_of(&call.tool) == Some(Effect::Write));
         let writes: Vec<_> = writes.collect();
         let undone = writes.iter().enumerate().find(|(at, call)| {
             let Err(fault) = &call.outcome else { return false };

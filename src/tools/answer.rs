@@ -37,7 +37,7 @@ impl Screen {
     pub fn result(&self, text: &str) -> Value {
         let text = self.credentials.hide(text.trim_start_matches('\u{feff}'));
         let mut result = serde_json::from_str(&text).unwrap_or_else(|_| text.into());
-        intake::mask_cards_in(&mut result);
+        intake::mask_cards_in_result(&mut result);
         result
     }
 

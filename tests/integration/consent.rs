@@ -185,15 +185,68 @@ async fn wanting_something_else_is_no_consent() {
 }
 
 #[tokio::test]
+async fn a_value_that_is_looked_up_again_after_the_yes_must_still_be_the_one_shown() {
+    let look = r#"{ call = "lookup", with = { invoice = "A" } }"#;
+    let call = r#"{ call = "charge", with = { amount = "{{ lookup.fee }}" } }"#;
+    let steps = [look, &confirm("Shall I charge {{ lookup.fee }}?"), look, call, DONE];
+    let (baton, mut mock) = mock::start(&desk(&steps, "")).await;
+    for (text, fee) in [("I need the service", 10), ("yes", 500)] {
+        let (reply, ()) =
+            tokio::join!(baton.say("c", text), async { mock.tool("lookup").await.ok(json!({"fee": fee})) });
+        assert_eq!(reply, format!("Shall I charge {fee}?"));
+    }
+    assert_eq!(agree(&baton, &mut mock).await, 500);
+}
+
+#[tokio::test]
+async fn a_reservation_in_a_later_answer_takes_the_yes_back() {
+    let steps = [&*confirm("Shall I?"), r#"{ ask = "Which card?", for = "card" }"#, &charge(10), DONE];
+    let (baton, mut mock) = mock::start(&desk(&steps, "")).await;
+    for id in ["c", "sure"] {
+        baton.say(id, "I need the service").await;
+        assert_eq!(baton.say(id, "yes").await, "Which card?");
+    }
+    assert_eq!(baton.say("c", "visa, but wait").await, "Shall I?");
+    assert_eq!(agree(&baton, &mut mock).await, 10);
+    baton.send("sure", "visa").await;
+    mock.tool("charge").await;
+}
+
+const SIDE_QUESTION: &str = "what would my cousin say";
+
+fn with_a_model(desk: &str) -> String {
+    let fees = r#"description = "You are fees.", model = "main", hands_off_to = ["billing"],"#;
+    desk.replace(r#"description = "Fees.","#, fees)
+}
+
+#[tokio::test]
 async fn a_model_that_takes_over_cannot_skip_the_question() {
     let offer = "Shall I charge you $10?";
-    let desk = fee(offer, 10).replace(r#"description = "Fees.","#, r#"description = "You are fees.", model = "main","#);
-    let (baton, mut mock) = mock::start(&desk).await;
-    baton.say("c", "I need the service").await;
-    let (reply, ()) = tokio::join!(baton.say("c", "what would my cousin say"), async {
+    let desk = with_a_model(&fee(offer, 10)) + "\nspecialists.billing.tools = ['charge', 'refund', 'send_letter']";
+    for (tool, arguments) in
+        [("charge", json!({"amount": 500})), ("handoff_to_billing", json!({"message": "Charge."}))]
+    {
+        let (baton, mut mock) = mock::start(&desk).await;
+        baton.say("c", "I need the service").await;
+        let (reply, ()) =
+            tokio::join!(baton.say("c", SIDE_QUESTION), async { mock.model("fees").await.call(tool, arguments) });
+        assert_eq!(reply, offer);
+        assert_eq!(agree(&baton, &mut mock).await, 10);
+    }
+}
+
+#[tokio::test]
+async fn a_model_cannot_skip_a_question_that_is_asked_only_sometimes_or_whose_procedure_is_gone() {
+    let sometimes = format!(r#"{{ if = "1 < 2", then = [{}] }}"#, confirm("Shall I?"));
+    let before = with_a_model(&desk(&[&sometimes, &charge(10), DONE], ""));
+    for after in [before.clone(), before.replace("\"fee\"", "\"levy\"").replace("procedures.fee", "procedures.levy")] {
+        let (baton, mut mock) = mock::start(&before).await;
+        baton.say("c", "I need the service").await;
+        tokio::join!(baton.say("c", SIDE_QUESTION), async { mock.model("fees").await.say("Who knows?") });
+        let baton = baton.edit(&mock.config(&after)).await;
+        baton.send("c", SIDE_QUESTION).await;
         mock.model("fees").await.call("charge", json!({"amount": 500}));
-    });
-    assert_eq!(reply, offer);
-    assert_eq!(baton.event("c", "action.refused").await["tool"], "charge");
-    assert_eq!(agree(&baton, &mut mock).await, 10);
+        assert_eq!(baton.event("c", "action.refused").await["tool"], "charge");
+        assert_eq!(baton.settled("c").await["owner"]["name"], "human");
+    }
 }

@@ -65,6 +65,37 @@ async fn a_renamed_tool_is_known_by_its_endpoint() {
 }
 
 #[tokio::test]
+async fn a_copy_of_a_tool_shares_its_keys() {
+    let (baton, mut mock) = refunded().await;
+    let mut desk: toml::Table = mock.config("specialists.billing.tools = ['refund', 'pay_back']").parse().unwrap();
+    let tools = desk["tools"].as_table_mut().unwrap();
+    tools.insert("pay_back".to_owned(), tools["refund"].clone());
+    let baton = baton.edit(&desk.to_string()).await;
+    ask_again(&baton, &mut mock, "c", "pay_back", json!({"invoice": "A", "amount": 5})).await;
+    assert!(mock.model("billing").await.last().contains("R-1"));
+}
+
+#[tokio::test]
+async fn a_key_holds_when_its_value_changes_type_or_comes_from_elsewhere() {
+    let (baton, mut mock) = mock::start("tools.refund.bind.shop = 'context.shop'").await;
+    let post = async |baton: &Baton, id: &str, context: Value| {
+        let message = json!({"text": "refund my invoice", "customer": {"id": "cus_1"}, "context": context});
+        baton.post(&format!("/v1/conversations/{id}/messages?wait=0"), message).await.ok();
+    };
+    post(&baton, "first", json!({"shop": "north"})).await;
+    mock.model("billing").await.call("refund", json!({"invoice": "1001", "amount": 5}));
+    mock.tool("refund").await.ok(json!({}));
+    mock.model("billing").await.finish("complete", "Refunded.");
+    baton.settled("first").await;
+
+    let edit = "tools.refund.bind.store = 'context.store'\ntools.refund.parameters.properties.invoice.type = 'integer'";
+    let baton = baton.edit(&mock.config(edit)).await;
+    post(&baton, "c", json!({"store": "north"})).await;
+    mock.model("billing").await.call("refund", json!({"invoice": 1001, "amount": 5}));
+    assert_eq!(baton.event("c", "conversation.escalated").await["reason"], "conflicting_action");
+}
+
+#[tokio::test]
 async fn a_tool_that_may_be_a_renamed_one_stops_the_start_until_that_is_declared() {
     let (baton, mut mock) = refunded().await;
     let site = baton.stop().await;

@@ -151,3 +151,20 @@ async fn check_finds_what_can_never_run_wherever_it_is_written() {
         assert!(!checked.ok && checked.stderr.contains(complaint), "{step} {more}: {}", checked.stderr);
     }
 }
+
+#[tokio::test]
+async fn a_refused_write_is_not_complete_a_turn_later_unless_the_customer_lets_it_rest() {
+    let (baton, mut mock) = mock::start("tools.send_letter.allow_when = 'args.text == \"A\"'").await;
+    for (id, answer) in [("rests", "no thanks"), ("c", "yes")] {
+        baton.send(id, "my invoice").await;
+        mock.model("billing").await.call("send_letter", json!({"text": "B"}));
+        mock.model("billing").await.finish("needs_input", "Shall I go on?");
+        baton.settled(id).await;
+        baton.send(id, answer).await;
+        if id == "rests" {
+            mock.model("billing").await.finish("complete", "Goodbye.");
+            assert_eq!(baton.settled(id).await["status"], "resolved");
+        }
+    }
+    insist_that_it_is_done(&baton, &mut mock).await;
+}

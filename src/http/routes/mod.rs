@@ -93,6 +93,6 @@ fn comment(given: Option<String>) -> Answer<Option<String>> {
 
 fn masked(fields: Option<Map>) -> Map {
     let mut fields = fields.unwrap_or_default();
-    intake::mask_cards_in_fields(&mut fields);
+    intake::mask_cards_in_context(&mut fields);
     fields
 }

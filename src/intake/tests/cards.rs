@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::judge;
-use crate::intake::{mask_cards, mask_cards_in};
+use crate::intake::{mask_cards, mask_cards_in_context, mask_cards_in_result};
 
 #[test]
 fn cards_keep_their_last_four() {
@@ -37,12 +37,24 @@ fn cards_are_masked_throughout_json_and_ids_are_not() {
     let mut value = json!({
         "a": [card, card as f64, "4111/1111/1111/1111"], "card_id": card, "amount": 49.5,
         "id": card, "orderId": card.to_string(), "note_id": "card 4111111111111111",
+        "order_ids": [card], "inventory": card, "PAID": card, "order_payment": card, "payment_method_id": card,
+        "saved": {"4111111111111111": 1, "4000000000061111": 2},
     });
-    mask_cards_in(&mut value);
+    mask_cards_in_result(&mut value);
     let masked = "************1111";
     let expected = json!({
         "a": [masked, masked, "****/****/****/1111"], "card_id": masked, "amount": 49.5,
         "id": card, "orderId": card.to_string(), "note_id": "card ************1111",
+        "order_ids": [card], "inventory": masked, "PAID": masked, "order_payment": masked, "payment_method_id": masked,
+        "saved": {"************1111": 1, "************1111 (2)": 2},
     });
     assert_eq!(value, expected);
+}
+
+#[test]
+fn in_context_only_a_number_can_be_an_id() {
+    let card = 4_111_111_111_111_111_u64;
+    let mut context = json!({"account_id": card, "user_id": card.to_string(), "paid_with": card});
+    mask_cards_in_context(context.as_object_mut().unwrap());
+    assert_eq!(context, json!({"account_id": card, "user_id": "************1111", "paid_with": "************1111"}));
 }

@@ -104,7 +104,7 @@ fn consent_may_repeat_the_offer_and_add_nothing() {
         true,
         "actually yes please refund it|sure, refund it|Yes please, refund the second charge.|ok I want a refund|\
          yes refund INV-1001|please refund it|refund please|Yes, refund the $480 on inv 1001.|yes 480.00 thanks|\
-         refund invoice #1001|Yes, that would be great, thank you very much.",
+         refund invoice #1001|yes, the second charge|Yes, that would be great, thank you very much.",
     );
     judge(
         accepts,
@@ -136,7 +136,14 @@ fn the_words_of_one_offer_do_not_agree_to_another() {
     ] {
         judge(|text| accepts_offer(text, question, question) || yes_or_no(text) == Some(true), false, others);
     }
-    assert!(!accepts_offer("ok I want the refund", "Shall I cancel your refund?", ""));
+    for question in ["Shall I cancel your refund?", "Shall I charge your card $49 and close the refund request?"] {
+        judge(
+            |text| accepts_offer(text, question, question) || yes_or_no(text) == Some(true),
+            false,
+            "ok I want the refund|ok refund me|ok, refund please|ok refund the $49|ok refund to my card|\
+             ok refund the charge|yes, also make that ten|yes, also charge 10",
+        );
+    }
     assert!(accepts_offer("yes, cancel order 77", "Shall I cancel it?", "Order #77 is open."));
 }
 
@@ -151,7 +158,9 @@ fn a_promised_transfer_is_told_from_an_offered_one() {
          You are being connected to a live agent.|A member of our team will be with you soon.|I'll get a human.|\
          Sorry! Someone will get back to you.|I'm handing you over to a colleague|I have forwarded your case to the \
          billing department|Te transfiero con un agente.|Ich verbinde Sie mit einem Mitarbeiter.|\
-         Je vous transfère à un conseiller.|Ik verbind u door.",
+         Je vous transfère à un conseiller.|Ik verbind u door.|Transferring to a human agent now.|\
+         I am transferring your call to an agent.|Switching you to a live agent now.|A human will reply shortly.|\
+         I am transferring you to a person, if you could hold on a moment.|Someone from billing will contact you.",
     );
     judge(
         promises_a_transfer,
@@ -159,6 +168,8 @@ fn a_promised_transfer_is_told_from_an_offered_one() {
         "Would you like me to transfer you to a person?|I can connect you with an agent.|I cannot transfer you.|\
          If that fails, I will pass this to our team.|I won't transfer you yet.|I am transferring $49 to your account.|\
          The money has been transferred to your bank.|We are transferring your files.|I have sent it to your address.|\
-         Our team is open from nine.|You can share it with your team.|Connect the app to your account.",
+         Our team is open from nine.|You can share it with your team.|Connect the app to your account.|\
+         Share the folder and send it to your team.|Please call someone at your bank.|I have transferred you $49.|\
+         Our support articles will help you set it up.",
     );
 }

@@ -93,7 +93,10 @@ fn what_a_browser_would_hide_is_not_the_customer_s() {
          a<font style=visibility:hidden>x<font>y</font>z</font>b|a<section hidden>x<p>y</section>b|\
          <div>a<i style='opacity: 0'>x</div>b|<table><tr><td>a<td style=display:none>x<table><td>y</table><td>b|\
          a<img style=display:none><br hidden>b|a<b style='opacity:0.9' title='display:none'>b|\
-         a<p style='display:&#110;one'>x</span>y</p>b",
+         a<p style='display:&#110;one'>x</span>y</p>b|a<i style='/*;*/display:none'>x</i><i style=opacity:0.0>y</i>b|\
+         a<p style='max-height:0px;overflow:hidden'>x</p><p style=height:0>b|\
+         <div style=font-size:0>x<p style=font-size:14px>a</p><b>y</b></div>b|\
+         a<span><div style=display:none></span>x</div>b",
     );
     assert_eq!(cleaned(&format!("{}a<p hidden>x</p>b", "<div>".repeat(2_000)), Html).text, "ab");
 }

@@ -39,9 +39,9 @@ impl<'a> Replay<'a> {
                     return Err(self.run.finish_asking(report, Some(purpose.clone())).into());
                 }
             }
-            let mut latest = self.take_heard().ok_or_else(|| self.changed())?;
+            let mut latest = self.take_answer().ok_or_else(|| self.changed())?;
             let mut answer = understand(self, latest)?;
-            while let Some(heard) = answer.is_none().then(|| self.take_heard()).flatten() {
+            while let Some(heard) = answer.is_none().then(|| self.take_answer()).flatten() {
                 (latest, answer) = (heard, understand(self, heard)?);
             }
             if let Some(answer) = answer {
@@ -58,6 +58,15 @@ impl<'a> Replay<'a> {
             }
         }
         Err(self.blocked(&format!("The customer did not answer: {question}")))
+    }
+
+    /// "Visa, but wait" answers the question, and takes back the yes before it.
+    fn take_answer(&mut self) -> Option<&'a Heard> {
+        let heard = self.take_heard()?;
+        if intake::has_reservation(&heard.text) {
+            self.withdraw_yes();
+        }
+        Some(heard)
     }
 
     /// Ends the procedure if what the customer wrote instead of an answer is better served another way.

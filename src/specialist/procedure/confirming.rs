@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Flow, Replay, Step, Written, late_answers};
 use crate::{
     domain::{Effect, Item, Map, Notice, Offer, Question},
-    expression::Argument,
+    expression::{Argument, Template},
     intake,
     specialist::plan,
 };
@@ -17,6 +17,8 @@ const MOST_OUTDATED_ASKS: usize = 5;
 
 /// A confirmation that the customer agreed to.
 pub(super) struct Yes<'a> {
+    template: &'a Template,
+    /// As it was asked.
     question: String,
     if_no: &'a [Written],
     /// `None` once it no longer stands: the customer has written something else since, or the desk was edited.
@@ -35,13 +37,21 @@ impl<'a> Replay<'a> {
             let harmless = intake::yes_or_no(&heard.text) == Some(true)
                 || intake::is_courtesy(&heard.text)
                 || self.last_yes.as_ref().is_some_and(repeats_yes);
-            if let Some(yes) = self.last_yes.as_mut().filter(|_| !harmless) {
-                yes.offer = None;
+            if !harmless {
+                self.withdraw_yes();
             }
         }
     }
 
-    pub(super) fn confirm(&mut self, question: String, if_no: &'a [Written]) -> Flow {
+    /// The next write is then asked about again.
+    pub(super) fn withdraw_yes(&mut self) {
+        if let Some(yes) = &mut self.last_yes {
+            yes.offer = None;
+        }
+    }
+
+    pub(super) fn confirm(&mut self, template: &'a Template, if_no: &'a [Written]) -> Flow {
+        let question = self.render(template)?;
         let shown = self.reply(Some(question.clone())).unwrap_or_default();
         let offer = Offer { shown: shown.clone(), plan: plan::after_yes(self.run, &self.values, &self.rest) };
         let stands = !self.was_acted_on_in_another_form(&offer);
@@ -72,7 +82,7 @@ impl<'a> Replay<'a> {
             self.last_yes = None;
             return self.block(if_no);
         }
-        self.last_yes = Some(Yes { question, if_no, offer: stands.then_some(offer) });
+        self.last_yes = Some(Yes { template, question, if_no, offer: stands.then_some(offer) });
         Ok(())
     }
 
@@ -117,7 +127,7 @@ impl<'a> Replay<'a> {
     /// Before a write that follows a yes: asks again unless that yes still stands, and covers this very call.
     pub(super) fn renew_consent(&mut self, step: &'a Written, tool: &str, with: &BTreeMap<String, Argument>) -> Flow {
         let writes = self.run.settings.effect_of(tool) == Some(Effect::Write);
-        while let Some(Yes { question, if_no, offer }) = self.last_yes.as_ref().filter(|_| writes) {
+        while let Some(Yes { template, if_no, offer, .. }) = self.last_yes.as_ref().filter(|_| writes) {
             if matches!(self.ahead.first(), Some(Item::Result(_))) {
                 break;
             }
@@ -126,10 +136,10 @@ impl<'a> Replay<'a> {
             if offer.as_ref().is_some_and(|offer| offer.covers(tool, &arguments)) {
                 break;
             }
-            let (question, if_no) = (question.clone(), *if_no);
+            let (template, if_no) = (*template, *if_no);
             self.restart_if_corrected(Map::new())?;
             self.rest.push(std::slice::from_ref(step));
-            self.confirm(question, if_no)?;
+            self.confirm(template, if_no)?;
             self.rest.pop();
             self.take_in_interjections();
         }

@@ -95,7 +95,7 @@ impl<'a> Replay<'a> {
         self.take_in_interjections();
         match step {
             Written::Ask { question, detail, if_unclear } => self.ask(question, detail, if_unclear.as_deref()),
-            Written::Confirm { question, if_no } => self.confirm(self.render(question)?, if_no),
+            Written::Confirm { question, if_no } => self.confirm(question, if_no),
             Written::Call { tool, with, name, if_failed } => {
                 self.renew_consent(step, tool, with)?;
                 self.call(tool, with, name, if_failed.as_deref())
