@@ -53,6 +53,7 @@ async fn corrections_that_could_not_be_learned_hold_no_start_up_and_are_tried_ag
     baton.site.execute("INSERT INTO corrections (conversation, number, body) VALUES (1, 1, 'damaged')").await;
     baton.act("c", "corrections", json!({"category": "account"})).await.ok();
     mock.model("account").await.finish("complete", "Done.");
+    baton.settled("c").await;
     eventually("the failure", async || baton.site.log().contains("could not be learned")).await;
     let baton = baton.crash_and_restart().await;
     // The count and the sum by which a change is noticed stay as they were.
