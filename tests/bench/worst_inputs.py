@@ -215,7 +215,9 @@ CASES: dict[str, Case] = {
     "html_attributes": message("html", lambda n: "<p " + " ".join(f"a{i}" for i in range(100_000 * n)) + ">Hello"),
     "quotes": message("text", lambda n: "On Monday, Sam wrote:\n> a\nThanks,\n-- \n" * 21_000 * n),
     "card_numbers": message("text", lambda n: "4111 1111 " * 90_000 * n),
-    "tickets": command("a.csv", lambda n: "text,label\n" + '"a ""b"", c",x\n' * 60_000 * n + "a,b,c\n", "eval", "a.csv"),
+    "tickets": command(
+        "a.csv", lambda n: "text,label\n" + '"a ""b"", c",x\n' * 60_000 * n + "a,b,c\n", "eval", "a.csv"
+    ),
     "expression": command("baton.toml", lambda n: tool_with(condition=f"1 in [{'args.a, ' * 800 * n}]"), "check"),
     "url": command("baton.toml", lambda n: tool_with(url="{a}/" * 2000 * n), "check"),
     "approvals": on_the_sample_desk(approvals),

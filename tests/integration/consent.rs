@@ -223,8 +223,7 @@ fn with_a_model(desk: &str) -> String {
 async fn a_model_that_takes_over_cannot_skip_the_question() {
     let offer = "Shall I charge you $10?";
     let desk = with_a_model(&fee(offer, 10)) + "\nspecialists.billing.tools = ['charge', 'refund', 'send_letter']";
-    for (tool, arguments) in
-        [("charge", json!({"amount": 500})), ("handoff_to_billing", json!({"message": "Charge."}))]
+    for (tool, arguments) in [("charge", json!({"amount": 500})), ("handoff_to_billing", json!({"message": "Charge."}))]
     {
         let (baton, mut mock) = mock::start(&desk).await;
         baton.say("c", "I need the service").await;
