@@ -82,7 +82,9 @@ function unsettledCard(action, linked) {
   const path = `v1/actions/${encodeURIComponent(action.id)}/settle`;
   const advice = ["Look in the system that was called; its idempotency key was ", h("code", {}, action.id), ". "];
   const late = action.late_answer;
-  const evidence = late ? [` The tool has since said that it ${late.succeeded ? "succeeded" : "failed"}: ${late.text}`] : [];
+  const evidence = late
+    ? [` The tool has since said that it ${late.succeeded ? "succeeded" : "failed"}: ${late.text}`]
+    : [];
   return card(
     action,
     linked,
