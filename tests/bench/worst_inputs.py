@@ -4,13 +4,15 @@
     python worst_inputs.py path/to/baton [CASE...]
 
 Each measure has a new server. Prints a JSON line with what the input cost it: CPU, peak memory beyond that of the
-idle server, and the growth of the database. It needs only Python.
+idle server, and the growth of the database. It needs Linux and GNU time.
 """
 
 import base64
 import json
 import os
 import random
+import sqlite3
+import subprocess
 import sys
 import tempfile
 import threading
@@ -18,11 +20,10 @@ import time
 import urllib.error
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from subprocess import DEVNULL, Popen
 from typing import Any
 
 from bench import HERE, Process, cpu_ms, free_port, opener, peak_mb, running
@@ -66,7 +67,9 @@ def serving(baton: Path, folder: Path) -> Iterator[Server]:
 
 
 def stored_bytes(folder: Path) -> int:
-    return sum(file.stat().st_size for file in folder.glob("baton.db*"))
+    with closing(sqlite3.connect(f"file:{folder}/baton.db?mode=ro", uri=True)) as database:
+        (size,) = database.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
+    return int(size)
 
 
 def cost(baton: Path, folder: Path, work: Callable[[Server], object]) -> dict[str, Any]:
@@ -149,13 +152,12 @@ def tool_results(baton: Path, folder: Path, times: int) -> dict[str, Any]:
         (folder / "baton.toml").write_text(
             f'{WITHOUT_ENCODER}tools = ["rows"]\nprocedures = ["read"]\n'
             f'[tools.rows]\ndescription = "Rows."\nmethod = "GET"\nurl = "http://127.0.0.1:{tool.server_port}/"\n'
+            '[[triage.rules]]\nname = "all"\nmatches = "read"\nroute = "support"\n'
             '[procedures.read]\ndescription = "Read."\ndefault = true\n'
             f'steps = [{calls}{{ finish = "complete", reply = "{{{{ rows11 | length }}}} rows." }}]\n'
         )
 
         def work(server: Server) -> None:
-            server.post("conversations", {"id": "c"})
-            server.post("conversations/c/handoffs", {"to": "support"})
             answer = server.post("conversations/c/messages", {"text": "read them"})
             assert f"{9000 * times} rows." in json.dumps(answer), answer
 
@@ -188,10 +190,10 @@ def command(name: str, text: Callable[[int], str], *arguments: str) -> Case:
 
     def measure(baton: Path, folder: Path, times: int) -> dict[str, Any]:
         (folder / name).write_text(text(times))
-        process = Popen([baton, *arguments], cwd=folder, stdout=DEVNULL, stderr=DEVNULL)
-        _, status, used = os.wait4(process.pid, 0)
-        cpu = round((used.ru_utime + used.ru_stime) * 1000)
-        return {"cpu_ms": cpu, "memory_mb": used.ru_maxrss // 1024, "exit": os.waitstatus_to_exitcode(status)}
+        timed = ["time", "--format", "%U %S %M", str(baton), *arguments]
+        ended = subprocess.run(timed, cwd=folder, capture_output=True, text=True, check=False)
+        user, system, peak_kb = map(float, ended.stderr.splitlines()[-1].split())
+        return {"cpu_ms": round((user + system) * 1000), "memory_mb": round(peak_kb / 1024), "exit": ended.returncode}
 
     return measure
 
