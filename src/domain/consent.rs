@@ -1,6 +1,7 @@
 //! What a customer is asked to agree to.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Map, same_arguments};
 
@@ -46,11 +47,31 @@ impl Offer {
             planned.tool == tool && same_arguments(&planned.arguments, &fixed)
         })
     }
+
+    /// The texts among its arguments that the customer can read in the question.
+    pub fn shown_texts(&self) -> Vec<&str> {
+        let mut unread = Vec::new();
+        for step in &self.plan {
+            if let PlannedStep::Call(planned) = step {
+                unread.extend(planned.arguments.values());
+            }
+        }
+        let mut texts = Vec::new();
+        while let Some(value) = unread.pop() {
+            match value {
+                Value::String(text) if self.shown.contains(text) => texts.push(text.as_str()),
+                Value::Array(items) => unread.extend(items),
+                Value::Object(fields) => unread.extend(fields.values()),
+                _ => {}
+            }
+        }
+        texts
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 

@@ -24,7 +24,9 @@ pub use self::{
     human::wants_human,
     language::language,
     promises::promises_a_transfer,
-    replies::{accepts_offer, has_reservation, is_courtesy, is_greeting, is_unsure, refers_back, yes_or_no},
+    replies::{
+        accepts_offer, alters_value, has_reservation, is_courtesy, is_greeting, is_unsure, refers_back, yes_or_no,
+    },
 };
 use self::{mail::Mail, thread::Kind};
 use crate::domain::TextFormat;

@@ -222,6 +222,17 @@ pub fn accepts_offer(text: &str, question: &str, shown: &str) -> bool {
         && !text.contains(['?', '¿', '？'])
 }
 
+/// Whether the text has a part of the value, or another order or spelling of it: "Ann Lee" for "Mary Ann Lee".
+/// An id that is one word may be shortened, as in "1001" for "INV-1001".
+pub fn alters_value(text: &str, offered: &str) -> bool {
+    if !offered.contains(' ') && value(offered).is_some() {
+        return false;
+    }
+    let spaced = |text: &str| format!(" {} ", words(&text.to_lowercase()).collect::<Vec<_>>().join(" "));
+    let beside_the_whole = spaced(text).replace(&spaced(offered), " ");
+    has_word(&spelled(&beside_the_whole), &spelled(offered))
+}
+
 /// What a question offers to do, verb first, without its values or anything that it rules out.
 fn offered_words(question: &str) -> Vec<String> {
     const OPENINGS: [&str; 5] = ["shall i ", "should i ", "can i ", "may i ", " me to "];

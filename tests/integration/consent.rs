@@ -175,6 +175,42 @@ async fn an_approved_write_is_not_reported_in_the_words_of_an_edited_one() {
 }
 
 #[tokio::test]
+async fn a_question_whose_write_has_been_made_is_not_asked_again_for_a_second_write() {
+    let held = "tools.charge.approve_when = 'args.amount == 10'";
+    let (baton, mut mock) = mock::start(&desk(&[&confirm("Shall I?"), &charge(10), DONE], held)).await;
+    baton.say("c", "I need the service").await;
+    baton.say("c", "yes").await;
+    let baton = baton.edit(&mock.config(&desk(&[&confirm("Shall I?"), &charge(10), &charge(20), DONE], held))).await;
+    baton.approve_oldest().await.ok();
+    mock.tool("charge").await.ok(json!({}));
+    assert_eq!(baton.settled("c").await["owner"]["name"], "human");
+    assert_eq!(baton.replies("c").await.concat().matches("Shall I?").count(), 1);
+}
+
+#[tokio::test]
+async fn a_correction_made_of_the_offered_values_own_words_is_no_consent() {
+    let question = confirm("Shall I send it to Mary Ann Lee-Smith on 555 123 4567?");
+    let call = r#"{ call = "charge", with = { name = "Mary Ann Lee-Smith", phone = { home = "555 123 4567" } } }"#;
+    let fields = r#"name = { type = "string" }, phone = { type = "object" }"#;
+    let desk = desk(&[&question, call, DONE], "").replace(r#"amount = { type = "number" }"#, fields);
+    let (baton, mut mock) = mock::start(&desk).await;
+    let others = [
+        "send it to Mary Lee-Smith",
+        "send it to Mary Ann Lee",
+        "yes, send it to Marry Ann Lee-Smith",
+        "send it to 123 555 4567",
+        "yes 555 4567",
+    ];
+    for (id, answer) in others.iter().enumerate() {
+        baton.say(&id.to_string(), "I need the service").await;
+        assert!(baton.say(&id.to_string(), answer).await.contains("yes or no"), "{answer}");
+    }
+    baton.say("c", "I need the service").await;
+    baton.send("c", "send it to mary ann lee-smith on 555 123 4567").await;
+    mock.tool("charge").await;
+}
+
+#[tokio::test]
 async fn wanting_something_else_is_no_consent() {
     let (baton, _mock) = mock::start(&fee("Shall I charge your card $49?", 49)).await;
     for (id, answer) in ["ok I want a refund", "yes restart it", "sure, send it", "ok my money back"].iter().enumerate()

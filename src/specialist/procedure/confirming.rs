@@ -23,17 +23,26 @@ pub(super) struct Yes<'a> {
     if_no: &'a [Written],
     /// `None` once it no longer stands: the customer has written something else since, or the desk was edited.
     offer: Option<Offer>,
+    /// Once a write has followed it, the question is out of date, and so is whatever a no would be told.
+    is_acted_on: bool,
 }
 
 fn asks(item: &Item, offer: &Offer) -> bool {
     matches!(item, Item::Said { asked: Some(Question::Confirmation(asked)), .. } if asked == offer)
 }
 
+/// Consent in the offer's own words, with each of its values either whole or left out.
+fn repeats(text: &str, question: &str, offer: &Offer) -> bool {
+    intake::accepts_offer(text, question, &offer.shown)
+        && !offer.shown_texts().iter().any(|value| intake::alters_value(text, value))
+}
+
 impl<'a> Replay<'a> {
     /// Messages that came while no question was open. They give details, but never consent.
     pub(super) fn take_in_interjections(&mut self) {
         while let Some(heard) = self.take_heard() {
-            let repeats_yes = |yes: &Yes<'_>| intake::accepts_offer(&heard.text, &yes.question, &yes.question);
+            let repeats_yes =
+                |yes: &Yes<'_>| yes.offer.as_ref().is_some_and(|offer| repeats(&heard.text, &yes.question, offer));
             let harmless = intake::yes_or_no(&heard.text) == Some(true)
                 || intake::is_courtesy(&heard.text)
                 || self.last_yes.as_ref().is_some_and(repeats_yes);
@@ -50,10 +59,16 @@ impl<'a> Replay<'a> {
         }
     }
 
+    pub(super) fn note_write(&mut self) {
+        if let Some(yes) = &mut self.last_yes {
+            yes.is_acted_on = true;
+        }
+    }
+
     pub(super) fn confirm(&mut self, template: &'a Template, if_no: &'a [Written]) -> Flow {
         let question = self.render(template)?;
         let shown = self.reply(Some(question.clone())).unwrap_or_default();
-        let offer = Offer { shown: shown.clone(), plan: plan::after_yes(self.run, &self.values, &self.rest) };
+        let offer = Offer { shown, plan: plan::after_yes(self.run, &self.values, &self.rest) };
         let stands = !self.was_acted_on_in_another_form(&offer);
         if stands {
             self.skip_outdated_questions(&offer)?;
@@ -64,7 +79,7 @@ impl<'a> Replay<'a> {
                 return Ok(Some(*given));
             }
             replay.restart_if_corrected(Map::new())?;
-            if intake::accepts_offer(&heard.text, &question, &shown) {
+            if repeats(&heard.text, &question, &offer) {
                 return Ok(Some(true));
             }
             if !heard.elsewhere {
@@ -82,7 +97,7 @@ impl<'a> Replay<'a> {
             self.last_yes = None;
             return self.block(if_no);
         }
-        self.last_yes = Some(Yes { template, question, if_no, offer: stands.then_some(offer) });
+        self.last_yes = Some(Yes { template, question, if_no, offer: stands.then_some(offer), is_acted_on: false });
         Ok(())
     }
 
@@ -127,7 +142,7 @@ impl<'a> Replay<'a> {
     /// Before a write that follows a yes: asks again unless that yes still stands, and covers this very call.
     pub(super) fn renew_consent(&mut self, step: &'a Written, tool: &str, with: &BTreeMap<String, Argument>) -> Flow {
         let writes = self.run.settings.effect_of(tool) == Some(Effect::Write);
-        while let Some(Yes { template, if_no, offer, .. }) = self.last_yes.as_ref().filter(|_| writes) {
+        while let Some(Yes { template, if_no, offer, is_acted_on, .. }) = self.last_yes.as_ref().filter(|_| writes) {
             if matches!(self.ahead.first(), Some(Item::Result(_))) {
                 break;
             }
@@ -135,6 +150,11 @@ impl<'a> Replay<'a> {
             arguments.extend(self.run.bound_values(tool));
             if offer.as_ref().is_some_and(|offer| offer.covers(tool, &arguments)) {
                 break;
+            }
+            if *is_acted_on {
+                return Err(
+                    self.blocked(&format!("One write has been made, and the customer's yes does not cover {tool}."))
+                );
             }
             let (template, if_no) = (*template, *if_no);
             self.restart_if_corrected(Map::new())?;

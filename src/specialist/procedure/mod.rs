@@ -210,6 +210,9 @@ impl<'a> Replay<'a> {
         if write.is_some_and(|action| !same_arguments(&action.arguments, &arguments)) {
             return Err(self.changed());
         }
+        if write.is_some() && result.outcome.is_ok() {
+            self.note_write();
+        }
         self.values
             .named
             .insert(name.to_owned(), result.outcome.clone().unwrap_or_else(|_| Unparsed::of(&Value::Null)));
