@@ -82,13 +82,13 @@ function unsettledCard(action, linked) {
   const path = `v1/actions/${encodeURIComponent(action.id)}/settle`;
   const advice = ["Look in the system that was called; its idempotency key was ", h("code", {}, action.id), ". "];
   const late = action.late_answer;
-  const evidence = late
-    ? [` The tool has since said that it ${late.succeeded ? "succeeded" : "failed"}: ${late.text}`]
-    : [];
+  const outcome = late
+    ? [`The tool has since said that it ${late.succeeded ? "succeeded" : "failed"}: ${late.text}`]
+    : prose(action.error ?? "");
   return card(
     action,
     linked,
-    [...advice, ...prose(action.error ?? ""), ...evidence],
+    [...advice, ...outcome],
     [
       { label: "It did not happen", path, body: { outcome: "not_done" } },
       { label: "It happened", path, body: { outcome: "done" } },
