@@ -1,64 +1,186 @@
-//! Holds the imports to the table in docs/architecture.md.
+//! Holds the code to the order of modules that docs/architecture.md lists.
 
-use std::{collections::HashMap, fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::Path,
+};
 
 use regex::Regex;
 
-/// Each source file's text, without its tests.
-fn sources(path: &Path) -> Vec<String> {
-    match fs::read_dir(path) {
-        _ if path.file_stem().is_some_and(|name| name == "tests") => Vec::new(),
-        Ok(entries) => entries.flat_map(|entry| sources(&entry.unwrap().path())).collect(),
-        Err(_) if path.extension().is_some_and(|extension| extension == "rs") => {
-            let text = fs::read_to_string(path).unwrap_or_default();
-            text.split("#[cfg(test)]\nmod tests {").take(1).map(str::to_owned).collect()
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// A source file, without its tests and its comments.
+struct Source {
+    /// Such as `engine::turn::steps`.
+    module: String,
+    code: String,
+}
+
+fn sources() -> Vec<Source> {
+    fn collect(path: &Path, module: &str, found: &mut Vec<Source>) {
+        for entry in fs::read_dir(path).unwrap() {
+            let path = entry.unwrap().path();
+            let name = path.file_stem().unwrap().to_str().unwrap();
+            let module = if name == "mod" { module.to_owned() } else { format!("{module}::{name}") };
+            if ["tests", "layers", "lib", "main"].contains(&name) {
+                continue;
+            } else if path.is_dir() {
+                collect(&path, &module, found);
+            } else if path.extension().is_some_and(|extension| extension == "rs") {
+                let text = fs::read_to_string(path).unwrap();
+                let lines = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
+                let code = lines.filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n");
+                found.push(Source { module: module.trim_start_matches(':').to_owned(), code });
+            }
         }
-        Err(_) => Vec::new(),
+    }
+    let mut found = Vec::new();
+    collect(&Path::new(ROOT).join("src"), "", &mut found);
+    found
+}
+
+/// The first group of each match.
+fn captures(pattern: &str, text: &str) -> Vec<String> {
+    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
+}
+
+/// The modules that the first column of the table under a heading names, top first.
+fn documented_order(heading: &str) -> Vec<String> {
+    let page = fs::read_to_string(Path::new(ROOT).join("docs/architecture.md")).unwrap();
+    let section = page.split(heading).nth(1).unwrap().split("\n## ").next().unwrap();
+    captures(r"(?m)^\| ([^|]*)", section).iter().flat_map(|cell| captures("`([a-z_:]+)`", cell)).collect()
+}
+
+/// Every path that starts with `crate` or `super`, in full: `crate::a::{b, c::D}` gives `a::b` and `a::c::D`.
+fn imports(source: &Source) -> BTreeSet<String> {
+    let token = Regex::new(r"\w+|::|\S").unwrap();
+    let mut paths = BTreeSet::new();
+    for start in Regex::new(r"\b(crate|super)::").unwrap().find_iter(&source.code) {
+        let mut path: Vec<&str> =
+            if start.as_str() == "super::" { source.module.split("::").collect() } else { Vec::new() };
+        let mut lengths_at_open_braces = Vec::new();
+        for token in token.find_iter(&source.code[start.start()..]).map(|token| token.as_str()) {
+            match token {
+                "crate" | "self" | "::" => {}
+                "super" => path.truncate(path.len() - 1),
+                "{" if !path.last().is_some_and(|name| name.starts_with(char::is_uppercase)) => {
+                    lengths_at_open_braces.push(path.len())
+                }
+                _ if token.starts_with(char::is_alphabetic) => path.push(token),
+                _ => {
+                    if lengths_at_open_braces.last() != Some(&path.len()) {
+                        paths.insert(path.join("::"));
+                    }
+                    if token == "}" {
+                        lengths_at_open_braces.pop();
+                    }
+                    let Some(length) = lengths_at_open_braces.last() else { break };
+                    path.truncate(*length);
+                }
+            }
+        }
+    }
+    paths
+}
+
+fn is_within(path: &str, module: &str) -> bool {
+    path.strip_prefix(module).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
+}
+
+/// Every module under `parent` must be in `order`, and may import only what is listed after it.
+fn assert_imports_point_down(parent: &str, order: &[String]) {
+    let rank = |path: &str| order.iter().position(|module| is_within(path, &format!("{parent}{module}")));
+    for source in sources().iter().filter(|source| source.module.starts_with(parent)) {
+        let module = &source.module;
+        let only_declares_modules = source.code.lines().all(|line| line.is_empty() || line.starts_with("pub mod "));
+        if only_declares_modules {
+            continue;
+        }
+        let own_rank = rank(module).unwrap_or_else(|| panic!("`{module}` is not on the architecture page"));
+        for path in imports(source).iter().filter(|path| path.starts_with(parent)) {
+            let rank = rank(path).unwrap_or_else(|| panic!("`{module}` must import `{path}` from where it is defined"));
+            assert!(rank >= own_rank, "`{module}` imports `{path}`, which is above it");
+        }
     }
 }
 
-/// The first names in `crate::a::b` and `crate::{a::{b, c}, d}`.
-fn imported_modules(source: &str) -> Vec<String> {
-    let paths = source.split("crate::").skip(1).flat_map(|rest| {
-        let mut depth = 0;
-        let within_braces = rest.chars().map_while(|c| {
-            depth += i32::from(c == '{') - i32::from(c == '}');
-            (depth > 0).then_some(if depth == 1 && c != '{' { c } else { ' ' })
-        });
-        let list = if rest.starts_with('{') { within_braces.collect() } else { rest.replace(',', " ") };
-        list.split(',').map(str::to_owned).collect::<Vec<_>>()
-    });
-    paths.map(|path| path.trim().chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect()).collect()
+#[test]
+fn imports_are_read_in_full() {
+    let code = "use super::{a, b::{self, C}};\nfn f() -> crate::d::E { crate::g::h(1) }".to_owned();
+    let paths = imports(&Source { module: "x::y".to_owned(), code });
+    assert_eq!(Vec::from_iter(paths), ["d::E", "g::h", "x::a", "x::b::C"]);
 }
 
 #[test]
 fn imports_point_down_the_documented_list() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let page = fs::read_to_string(root.join("docs/architecture.md")).unwrap();
-    let name = Regex::new("`([a-z]+)`").unwrap();
-    let first_cells = page.lines().filter_map(|line| line.strip_prefix("| ")?.split('|').next());
-    let listed: Vec<_> =
-        first_cells.flat_map(|cell| name.captures_iter(cell)).map(|found| found[1].to_owned()).collect();
-    let rank: HashMap<_, _> = listed.iter().zip(0..).collect();
+    assert_imports_point_down("", &documented_order("## Layers"));
+}
 
-    let declared = Regex::new(r"(?m)^mod (\w+);").unwrap();
-    let library = fs::read_to_string(root.join("src/lib.rs")).unwrap();
-    for module in declared.captures_iter(library.split("#[cfg(test)]").next().unwrap()).map(|found| found[1].to_owned())
+#[test]
+fn the_engines_imports_point_down_its_own_list() {
+    assert_imports_point_down("engine::", &documented_order("## Inside the engine"));
+}
+
+#[test]
+fn libraries_and_the_store_stay_in_their_layers() {
+    for source in sources() {
+        let Source { module, code } = &source;
+        let is_in = |layers: &[&str]| layers.iter().any(|layer| is_within(module, layer));
+        assert!(is_in(&["store"]) || !code.contains("sqlx::"), "`{module}` uses sqlx");
+        assert!(is_in(&["http", "console", "sample", "scenario"]) || !code.contains("axum::"), "`{module}` uses axum");
+        let uses_store = imports(&source).iter().any(|path| is_within(path, "store"));
+        assert!(is_in(&["runtime", "store"]) || !uses_store, "`{module}` uses the store, and not the runtime");
+    }
+}
+
+#[test]
+fn the_engine_is_synchronous_and_knows_no_channel() {
+    let sources = sources();
+    let channels =
+        sources.iter().filter_map(|source| Some(source.module.strip_prefix("channels::")?.split_once("::")?.0));
+    let impure = ["async ", ".await", "tokio::", "rand::", "SystemTime", "Instant", "std::fs", "Mutex", "Atomic"];
+    let forbidden: Vec<_> = channels.chain(impure).collect();
+    let pure = ["engine", "specialist", "understanding", "domain"];
+    for Source { module, code } in
+        sources.iter().filter(|source| pure.iter().any(|layer| is_within(&source.module, layer)))
     {
-        let own = rank.get(&module).unwrap_or_else(|| panic!("`{module}` is not on the architecture page"));
-        let path = root.join("src").join(&module);
-        for source in sources(&path).into_iter().chain(sources(&path.with_extension("rs"))) {
-            for used in imported_modules(&source) {
-                assert!(
-                    rank.get(&used).is_none_or(|other| other >= own),
-                    "`{module}` imports `{used}`, which is above it"
-                );
+        for word in &forbidden {
+            assert!(!code.to_lowercase().contains(&word.to_lowercase()), "`{module}` has `{word}`");
+        }
+    }
+}
+
+fn files_of_change() -> Vec<Source> {
+    sources().into_iter().filter(|source| source.module.starts_with("engine::change::")).collect()
+}
+
+/// The compiler keeps the rules from the state. Inside `change`, other fields are read through `state()`.
+#[test]
+fn each_field_of_the_state_has_one_file_that_changes_it() {
+    let mut writers = BTreeMap::new();
+    for Source { module, code } in files_of_change() {
+        for field in captures(r"self\s*\.state\s*\.(\w+)", &code) {
+            let first_writer = writers.entry(field.clone()).or_insert_with(|| module.clone());
+            assert_eq!(*first_writer, module, "both change `{field}`");
+        }
+    }
+    assert_eq!(writers["ownership"], "engine::change::ownership");
+}
+
+/// Methods need no import, so their calls are checked by name.
+#[test]
+fn the_methods_of_a_change_call_each_other_one_way() {
+    let order = documented_order("## Changing the state");
+    let files = files_of_change();
+    let rank =
+        |file: &Source| order.iter().position(|name| file.module.ends_with(&format!("::{name}"))).expect(&file.module);
+    for caller in &files {
+        let called = captures(r"self\s*\.(\w+)\(", &caller.code);
+        for above in files.iter().filter(|other| rank(other) < rank(caller)) {
+            for method in captures(r"fn (\w+)", &above.code) {
+                assert!(!called.contains(&method), "`{}` calls `{method}`, which is above it", caller.module);
             }
-            assert!(module == "store" || !source.contains("sqlx::"), "`{module}` uses sqlx");
-            assert!(
-                ["http", "console", "sample", "scenario"].contains(&&*module) || !source.contains("axum::"),
-                "`{module}` uses axum"
-            );
         }
     }
 }

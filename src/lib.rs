@@ -1,18 +1,19 @@
 //! Baton is used as a program. This library holds all of it, and offers only the entry point.
 
-mod chatwoot;
+mod channels;
 mod cli;
 mod config;
 mod console;
-mod desk;
 mod domain;
 mod embed;
+mod engine;
 mod eval;
 mod expression;
 mod http;
 mod intake;
 mod model;
 mod net;
+mod runtime;
 mod sample;
 mod scenario;
 mod service;
@@ -24,7 +25,7 @@ mod store;
 mod tickets;
 mod tools;
 mod triage;
-mod worker;
+mod understanding;
 
 pub use cli::run;
 

@@ -10,11 +10,10 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    channels::Channels,
     config::Settings,
-    desk::{Clock, Desk},
     http,
-    store::Database,
-    worker::Workers,
+    runtime::{Clock, Database, Desk, Workers},
 };
 
 const GRACE_FOR_TURNS: Duration = Duration::from_secs(20);
@@ -47,21 +46,22 @@ impl Service {
         database: &Database,
         address: SocketAddr,
         clock: Clock,
-        before_work: impl FnOnce(&Desk),
+        before_work: impl FnOnce(&Arc<Desk>),
     ) -> anyhow::Result<Service> {
         // First, so that a second server started by mistake stops before it touches the first one's leases.
         let listener = listen(address)?;
-        let (desk, claimed) = Desk::open(settings, database, clock).await?;
-        if !address.ip().is_loopback() && !desk.store.has_keys().await? {
+        let channels = Channels::new(&settings)?;
+        let (desk, claimed) = Desk::open(settings, database, clock, channels.mirrors.clone()).await?;
+        if !address.ip().is_loopback() && !desk.keys().any().await? {
             bail!(
                 "without keys Baton listens only on loopback, and {address} is not. Make a key first, with the same \
                  --database:\n\n    baton keys create --role admin --name me"
             );
         }
         before_work(&desk);
-        let workers = Workers::start(desk.clone(), claimed).await?;
+        let workers = Workers::start(desk.clone(), claimed, channels.couriers.clone()).await?;
         let (address, draining, drained) = (listener.local_addr()?, CancellationToken::new(), CancellationToken::new());
-        let router = http::router(desk.clone(), draining.clone(), drained.clone());
+        let router = http::router(desk.clone(), channels, draining.clone(), drained.clone());
         let server = tokio::spawn(http::serve(listener, router, draining.clone()));
         Ok(Service { desk, address, workers, server, draining, drained })
     }
@@ -78,7 +78,6 @@ impl Service {
         self.drained.cancel();
         let _slow_clients_are_dropped = tokio::time::timeout(GRACE_FOR_CONNECTIONS, self.server).await;
         self.workers.stop().await;
-        self.desk.tools.stop().await;
-        self.desk.store.close().await;
+        self.desk.shut_down().await;
     }
 }

@@ -3,7 +3,6 @@
 use std::{
     cell::Cell,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use anyhow::{Context, ensure};
@@ -14,8 +13,9 @@ use tempfile::TempDir;
 use crate::{
     config::{self, Api, ModelSettings, Settings, Source},
     domain::OwnerKind,
-    model, sample,
-    store::{Database, Store},
+    model,
+    runtime::{Database, Keys},
+    sample,
 };
 
 /// The name in `[models]` of the model that `--model-url` adds.
@@ -109,13 +109,13 @@ impl DatabaseArgs {
         Database::parse(&self.database)
     }
 
-    pub async fn open(&self, must_exist: bool) -> anyhow::Result<Store> {
+    pub async fn open_keys(&self, must_exist: bool) -> anyhow::Result<Keys> {
         let database = self.parse()?;
         if let Some(file) = database.file().filter(|file| !file.exists()) {
             ensure!(!must_exist, "there is no database at {}", file.display());
             eprintln!("Creating the database {}.", std::path::absolute(file)?.display());
         }
-        Store::open(&database, Arc::new(|_| {})).await
+        Keys::open(&database).await
     }
 }
 

@@ -3,9 +3,8 @@ use clap::Subcommand;
 
 use super::desk_args::DatabaseArgs;
 use crate::{
-    desk::system_clock,
-    domain::{Key, KeyRole},
-    store::Store,
+    domain::KeyRole,
+    runtime::{Keys, system_clock},
 };
 
 #[derive(clap::Args)]
@@ -43,26 +42,23 @@ enum Action {
 }
 
 pub async fn run(Args { database, action }: Args) -> anyhow::Result<()> {
-    let store = database.open(!matches!(action, Action::Create { .. })).await?;
-    let outcome = act(&store, action).await;
-    store.close().await;
+    let keys = database.open_keys(!matches!(action, Action::Create { .. })).await?;
+    let outcome = act(&keys, action).await;
+    keys.close().await;
     outcome
 }
 
-async fn act(store: &Store, action: Action) -> anyhow::Result<()> {
+async fn act(keys: &Keys, action: Action) -> anyhow::Result<()> {
     let now = system_clock()();
     match action {
-        Action::Create { if_none: true, .. } if store.has_keys().await? => eprintln!("There is a key already."),
+        Action::Create { if_none: true, .. } if keys.any().await? => eprintln!("There is a key already."),
         Action::Create { role, name, specialist, .. } => {
             let role = role.unwrap_or(KeyRole::Specialist);
             if specialist.is_some() && role != KeyRole::Specialist {
                 bail!("--specialist goes with --role specialist");
             }
             let name = name.or(specialist.clone()).unwrap_or_else(|| <&str>::from(role).to_owned());
-            let id = format!("key_{}", hex::encode(rand::random::<[u8; 6]>()));
-            let secret = format!("baton_{}", hex::encode(rand::random::<[u8; 32]>()));
-            let key = Key { id, name, role, specialist, created_at: now, revoked_at: None };
-            store.add_key(&key, &secret).await?;
+            let (key, secret) = keys.create(name, role, specialist, now).await?;
             eprintln!(
                 "Made {} ({}, {}). Only its hash is stored, so copy it now:",
                 key.id,
@@ -72,7 +68,7 @@ async fn act(store: &Store, action: Action) -> anyhow::Result<()> {
             say!("{secret}")?;
         }
         Action::List => {
-            for key in store.keys().await? {
+            for key in keys.all().await? {
                 let role =
                     key.specialist.map_or(<&str>::from(key.role).to_owned(), |name| format!("specialist:{name}"));
                 let state = key.revoked_at.map_or("active".to_owned(), |at| format!("revoked {at}"));
@@ -80,13 +76,13 @@ async fn act(store: &Store, action: Action) -> anyhow::Result<()> {
             }
         }
         Action::Revoke { key: wanted } => {
-            let mut keys = store.keys().await?;
-            keys.retain(|key| key.id == wanted || (key.name == wanted && key.revoked_at.is_none()));
-            let key = keys.pop().context("there is no key with that id or name; see `baton keys list`")?;
-            if !keys.is_empty() {
+            let mut matching = keys.all().await?;
+            matching.retain(|key| *key.id == *wanted || (key.name == wanted && key.revoked_at.is_none()));
+            let key = matching.pop().context("there is no key with that id or name; see `baton keys list`")?;
+            if !matching.is_empty() {
                 bail!("several keys have that name; give the id from `baton keys list`");
             }
-            store.update_key(&Key { revoked_at: key.revoked_at.or(Some(now)), ..key.clone() }).await?;
+            keys.revoke(&key, now).await?;
             say!("Revoked {}.", key.id)?;
         }
     }

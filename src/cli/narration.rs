@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::domain::{ActionNews, Happened, Map, Role, TriageDecision};
+use crate::domain::{ActionEvent, Happened, Map, Role, TriageDecision};
 
 /// A step of the desk's work, or something said. `None` for bookkeeping.
 pub fn narrate(happened: &Happened) -> Option<String> {
@@ -32,11 +32,11 @@ fn step(happened: &Happened) -> Option<String> {
         Happened::ProcedureStarted { specialist, procedure } => format!("{specialist} follows {procedure}"),
         Happened::ModelCalled { specialist, .. } => format!("{specialist} calls its model"),
         Happened::ConsultStarted { from, to, message } => format!("{from} consults {to}: {message}"),
-        Happened::ActionFinished(ActionNews { specialist, action, error, .. }) => {
+        Happened::ActionFinished(ActionEvent { specialist, action, error, .. }) => {
             let error = error.as_ref().map(|error| format!(" ({error})")).unwrap_or_default();
             format!("{specialist} calls {}: {}{error}", call(&action.tool, &action.arguments), word(action.state))
         }
-        Happened::ActionRepeated(news) => format!("{} was done before, and is not repeated", news.action.tool),
+        Happened::ActionRepeated(repeated) => format!("{} was done before, and is not repeated", repeated.action.tool),
         Happened::ActionRefused { tool, reason, .. } => format!("{tool} is refused: {reason}"),
         Happened::ApprovalRequested(approval) => {
             format!("approval needed: {}", call(&approval.tool, &approval.arguments))

@@ -1,6 +1,7 @@
 use std::{
     io::{self, IsTerminal, Write},
     net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
+    sync::Arc,
 };
 
 use anyhow::{Context, bail};
@@ -12,10 +13,10 @@ use super::{
 };
 use crate::{
     config::Settings,
-    desk::{Desk, system_clock},
-    http, sample,
+    http,
+    runtime::{Database, Desk, system_clock},
+    sample,
     service::{self, Service},
-    store::{Database, Store},
 };
 
 #[derive(clap::Args)]
@@ -40,13 +41,13 @@ impl Args {
 }
 
 /// The sample back office keeps its books in Baton's database, so that they and the ledger always agree.
-impl sample::office::Shelf for Store {
+impl sample::office::Shelf for Arc<Desk> {
     async fn load(&self) -> anyhow::Result<Option<String>> {
-        Ok(self.value("sample_office").await?)
+        Ok(self.named_value("sample_office").await?)
     }
 
     async fn save(&self, state: String) -> anyhow::Result<()> {
-        Ok(self.set_value("sample_office", state).await?)
+        Ok(self.set_named_value("sample_office", state).await?)
     }
 }
 
@@ -63,9 +64,9 @@ pub async fn start(
         tracing::warn!("this will fail when it is reached: {flaw}");
     }
     adjust(&mut settings);
-    let open_office = move |desk: &Desk| {
+    let open_office = move |desk: &Arc<Desk>| {
         if is_sample {
-            tokio::spawn(http::serve(office, sample::office::router(desk.store.clone()), CancellationToken::new()));
+            tokio::spawn(http::serve(office, sample::office::router(desk.clone()), CancellationToken::new()));
         }
     };
     Ok((Service::start(settings, database, address, system_clock(), open_office).await?, is_sample))
@@ -80,7 +81,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let (mut service, is_sample) = start(&args.desk, &args.database.parse()?, address, |_| {}).await?;
     let stop = stop_signal()?;
     let _nobody_reads =
-        io::stdout().write_all(welcome(service.address, is_sample, service.desk.store.has_keys().await?).as_bytes());
+        io::stdout().write_all(welcome(service.address, is_sample, service.desk.keys().any().await?).as_bytes());
     tokio::select! {
         () = stop => {}
         () = service.stopped_listening() => bail!("the listener has failed; unfinished turns will resume"),

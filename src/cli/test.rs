@@ -14,7 +14,7 @@ use super::{
     serve::stop_signal,
 };
 use crate::{
-    scenario::{Outcome, Scenario, Stage},
+    scenario::{Playback, Scenario, Stage},
     tools::Tools,
 };
 
@@ -93,7 +93,7 @@ async fn play_all(stage: &Stage, scenarios: &[Scenario], verbose: bool) -> anyho
     Ok(())
 }
 
-fn report(scenario: &Scenario, Outcome { events, differences }: &Outcome, verbose: bool) -> String {
+fn report(scenario: &Scenario, Playback { events, differences }: &Playback, verbose: bool) -> String {
     let verdict = if differences.is_empty() { "ok  " } else { "FAIL" };
     let mut lines = vec![format!("{verdict}  {}  {}", scenario.file, scenario.description).trim_end().to_owned()];
     if verbose || !differences.is_empty() {

@@ -11,9 +11,12 @@ use super::{
     webhooks::standard_timeout,
 };
 
+/// The name of its section, and of its endpoint in the outbox. No webhook can have this name.
+pub const CHATWOOT: &str = "chatwoot";
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Chatwoot {
+pub struct ChatwootSettings {
     pub url: WebUrl,
     pub account_id: u64,
     pub access_token: SecretString,
@@ -36,8 +39,15 @@ fn patient_retry() -> Vec<Span> {
     [1, 5, 15, 60, 120, 300, 600, 1_800, 3_600, 7_200, 21_600, 43_200].map(Span::seconds).into()
 }
 
-impl Chatwoot {
-    pub(super) fn validate(&self, settings: &Settings, faults: &mut Faults) {
+pub(super) fn validate(settings: &Settings, faults: &mut Faults) {
+    faults.require(!settings.webhooks.contains_key(CHATWOOT), format!("webhooks.{CHATWOOT}"), "this name is reserved");
+    if let Some(chatwoot) = &settings.chatwoot {
+        chatwoot.validate(settings, faults);
+    }
+}
+
+impl ChatwootSettings {
+    fn validate(&self, settings: &Settings, faults: &mut Faults) {
         let plain = |secret: &SecretString, shortest: usize, allowed: fn(&u8) -> bool| {
             let text = secret.expose_secret();
             text.len() >= shortest && text.as_bytes().iter().all(allowed)

@@ -42,7 +42,7 @@ pub struct Settings {
     pub tools: BTreeMap<String, ToolSettings>,
     pub mcp: BTreeMap<String, McpSettings>,
     pub webhooks: BTreeMap<String, Webhook>,
-    pub chatwoot: Option<Chatwoot>,
+    pub chatwoot: Option<ChatwootSettings>,
     /// Steps and rules that would fail if they were reached, each with its file and line. The rest of the desk works.
     #[serde(skip)]
     pub flaws: Vec<String>,

@@ -109,7 +109,7 @@ pub(super) fn validate(settings: &Settings, faults: &mut Faults) {
         );
     }
     settings.webhooks.iter().for_each(|(name, webhook)| webhook.validate(name, faults));
-    settings.chatwoot.iter().for_each(|chatwoot| chatwoot.validate(settings, faults));
+    super::chatwoot::validate(settings, faults);
     procedure_lint::lint(settings, faults);
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use strum::VariantNames;
 
 use super::{Span, WebUrl, validate::Faults};
-use crate::domain::{CHATWOOT, Happened};
+use crate::domain::Happened;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -60,7 +60,6 @@ impl Webhook {
 
     pub(super) fn validate(&self, name: &str, faults: &mut Faults) {
         let at = |key: &str| format!("webhooks.{name}.{key}");
-        faults.require(name != CHATWOOT, format!("webhooks.{name}"), "this name is reserved");
         faults.require(!self.timeout.0.is_zero(), at("timeout"), "must be more than zero");
         let names_none = self.events.as_ref().is_some_and(Vec::is_empty);
         faults.require(!names_none, at("events"), "name an event type, or leave this out to get them all");

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::{Json, Router, http::header, response::IntoResponse, routing::get};
 use serde_json::json;
 
-use crate::desk::Desk;
+use crate::runtime::Desk;
 
 /// Only the console's own files run, they call only this server, and no string can become markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -51,7 +51,7 @@ const ASSETS: &[(&str, &str)] = assets![
 pub fn router<S: Clone + Send + Sync + 'static>(desk: Arc<Desk>) -> Router<S> {
     // Lets the page ask for a key without first making a call that fails.
     let access = async move || {
-        let needs_key = desk.store.has_keys().await.unwrap_or(true);
+        let needs_key = desk.keys().any().await.unwrap_or(true);
         ([(header::CACHE_CONTROL, "no-store")], Json(json!({ "needs_key": needs_key })))
     };
     let router = Router::new().route("/", get(async || file("/", PAGE))).route("/console/access.json", get(access));

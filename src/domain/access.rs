@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::Time;
+use super::{KeyId, Time};
 
 /// What a key may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr, clap::ValueEnum)]
@@ -22,7 +22,7 @@ pub enum KeyRole {
 /// An API key, without its secret.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Key {
-    pub id: String,
+    pub id: KeyId,
     /// Recorded as the author of what is done with it.
     pub name: String,
     pub role: KeyRole,

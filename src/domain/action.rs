@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-use super::{ActionTaken, Map, Time};
+use super::{ActionId, ActionTaken, ApprovalId, ConversationId, Map, Time};
 
 /// Whether a tool changes anything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
@@ -31,8 +31,8 @@ pub enum ActionState {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Action {
     /// Also the `Idempotency-Key` that a write is sent with.
-    pub id: String,
-    pub conversation_id: String,
+    pub id: ActionId,
+    pub conversation_id: ConversationId,
     pub specialist: String,
     pub tool: String,
     pub effect: Effect,
@@ -44,7 +44,7 @@ pub struct Action {
     /// The tool's answer. For a large read, a reference to the artifact that holds it.
     pub result: Option<Value>,
     pub error: Option<String>,
-    pub approval_id: Option<String>,
+    pub approval_id: Option<ApprovalId>,
     /// Who said whether a write of unknown outcome happened.
     pub settled_by: Option<String>,
     pub comment: Option<String>,
@@ -92,8 +92,8 @@ pub enum ApprovalState {
 /// A call that is held for a person's decision.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Approval {
-    pub id: String,
-    pub conversation_id: String,
+    pub id: ApprovalId,
+    pub conversation_id: ConversationId,
     pub specialist: String,
     pub tool: String,
     /// Frozen: exactly these are sent if it is approved.

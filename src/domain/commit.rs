@@ -2,7 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Action, Approval, Artifact, Correction, Entry, Event, Outgoing, State, Time};
+use serde_json::Value;
+
+use super::{Action, ActionId, Approval, Artifact, Correction, Entry, Event, Outgoing, State, Time};
 
 /// A caller's name for a message, and what it was first used for.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,7 +21,7 @@ pub struct OnceClaim {
     pub key: String,
     /// The id of the scheme that made it.
     pub scheme_id: String,
-    pub action_id: String,
+    pub action_id: ActionId,
     pub within: Option<Duration>,
 }
 
@@ -42,7 +44,7 @@ pub struct Records {
     pub corrections: Vec<Correction>,
     pub claims: Vec<OnceClaim>,
     /// Ids of actions whose keys are free again.
-    pub releases: Vec<String>,
+    pub releases: Vec<ActionId>,
     pub tallies: Vec<Tally>,
     pub outgoing: Vec<Outgoing>,
 }
@@ -55,4 +57,20 @@ pub struct Commit {
     pub now: Time,
     /// When a timer next needs this conversation looked at.
     pub due_at: Option<Time>,
+    /// The channel that reported this change, and so need not be told of it.
+    pub source: Option<&'static str>,
+}
+
+impl Commit {
+    /// Queues a call to a channel, under the conversation's next number.
+    pub fn queue_call(&mut self, channel: &str, kind: &'static str, body: String) {
+        let state = Arc::make_mut(&mut self.state);
+        state.serial += 1;
+        let call = Outgoing { endpoint: channel.to_owned(), number: state.serial, kind, body: Some(body) };
+        self.records.outgoing.push(call);
+    }
+
+    pub fn set_channel_link(&mut self, channel: &str, link: Value) {
+        Arc::make_mut(&mut self.state).channel_links.insert(channel.to_owned(), link);
+    }
 }

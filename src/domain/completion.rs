@@ -4,10 +4,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::CallId;
+
 /// A call that a model proposed. Nothing about it has been checked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
-    pub id: String,
+    pub id: CallId,
     pub name: String,
     /// As the model wrote them; perhaps not JSON.
     pub arguments: String,

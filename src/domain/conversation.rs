@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::{Customer, Map, OpenRequest, Owner, Priority, Time, Usage};
+use super::{ConversationId, Customer, HandoffId, Map, OpenRequest, Owner, Priority, Time, Usage};
 
 /// Whose move it is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
@@ -25,7 +25,7 @@ pub enum Status {
 /// A conversation and who owns it.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Conversation {
-    pub id: String,
+    pub id: ConversationId,
     pub status: Status,
     pub owner: Option<Owner>,
     /// Grows with every recorded change.
@@ -38,7 +38,7 @@ pub struct Conversation {
     pub subject: String,
     pub language: Option<String>,
     /// The handoff under which the owner works.
-    pub handoff_id: Option<String>,
+    pub handoff_id: Option<HandoffId>,
     /// Since when the customer has waited for the desk.
     pub waiting_since: Option<Time>,
     /// Empty for all but staff.

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::Map;
+use super::{ConversationId, CorrectionId, Map};
 
 /// The one scale for a conversation's priority and a finding's severity.
 #[derive(
@@ -76,8 +76,8 @@ pub struct TriageDecision {
 /// A person's word on where a text should have gone. Triage learns from it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Correction {
-    pub id: String,
-    pub conversation_id: String,
+    pub id: CorrectionId,
+    pub conversation_id: ConversationId,
     pub text: String,
     pub category: String,
     /// Where triage first sent it.

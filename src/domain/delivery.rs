@@ -3,10 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Time;
-
-/// The endpoint that calls to Chatwoot are queued for. No webhook can have this name.
-pub const CHATWOOT: &str = "chatwoot";
+use super::{ConversationId, DeliveryId, Time};
 
 /// Something to send once its commit has landed.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,10 +19,10 @@ pub struct Outgoing {
 /// A webhook, or a call to Chatwoot, that waits to be sent.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct QueuedDelivery {
-    pub id: String,
+    pub id: DeliveryId,
     /// A webhook's name, or `chatwoot`.
     pub endpoint: String,
-    pub conversation_id: String,
+    pub conversation_id: ConversationId,
     /// The event's type, or the kind of call.
     pub r#type: String,
     pub attempts: u32,
@@ -40,10 +37,10 @@ pub struct QueuedDelivery {
 /// A webhook, or a call to Chatwoot, that Baton has given up on.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct FailedDelivery {
-    pub id: String,
+    pub id: DeliveryId,
     /// A webhook's name, or `chatwoot`.
     pub endpoint: String,
-    pub conversation_id: String,
+    pub conversation_id: ConversationId,
     /// The event's type, or the kind of call.
     pub r#type: String,
     pub attempts: u32,

@@ -5,15 +5,16 @@ use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
 use super::{
-    ActionTaken, Approval, ArtifactRef, Correction, Escalation, Handoff, LateAnswer, Message, ModelCall, OpenRequest,
-    Owner, Priority, ReturnPacket, Role, Status, Time, TriageDecision,
+    Action, ActionId, ActionTaken, Approval, ArtifactRef, ConversationId, Correction, Escalation, EventId, Handoff,
+    HandoffId, LateAnswer, Message, MessageId, ModelCall, OpenRequest, Owner, Priority, ReturnPacket, Role, Status,
+    Time, TranscriptLine, TriageDecision,
 };
 
 /// One thing that happened in a conversation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
-    pub id: String,
-    pub conversation_id: String,
+    pub id: EventId,
+    pub conversation_id: ConversationId,
     pub created_at: Time,
     #[serde(flatten)]
     pub body: Happened,
@@ -22,20 +23,32 @@ pub struct Event {
 /// What became of an offer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OfferAnswer {
-    pub handoff_id: String,
+    pub handoff_id: HandoffId,
     pub by: Option<String>,
     pub reason: Option<String>,
 }
 
 /// A call, and what is known of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct ActionNews {
+#[schemars(rename = "ActionNews")]
+pub struct ActionEvent {
     pub specialist: String,
     #[serde(flatten)]
     pub action: ActionTaken,
     pub error: Option<String>,
     /// Who settled it.
     pub by: Option<String>,
+}
+
+impl From<&Action> for ActionEvent {
+    fn from(action: &Action) -> ActionEvent {
+        ActionEvent {
+            specialist: action.specialist.clone(),
+            action: action.taken(),
+            error: action.error.clone(),
+            by: action.settled_by.clone(),
+        }
+    }
 }
 
 /// Gives each variant its wire name once, for serde and for the `type` column alike.
@@ -57,9 +70,9 @@ happenings! {
     /// A message, a reply or a note was stored.
     "message.created" => MessageCreated(Message),
     /// A long message was cut, and the whole is an artifact.
-    "message.trimmed" => MessageTrimmed { message_id: String, original: ArtifactRef },
+    "message.trimmed" => MessageTrimmed { message_id: MessageId, original: ArtifactRef },
     /// Automatic mail, or mail past its sender's cap, was stored and not answered.
-    "message.ignored" => MessageIgnored { message_id: String, reason: String },
+    "message.ignored" => MessageIgnored { message_id: MessageId, reason: String },
     /// Triage chose a route, or abstained.
     "triage.decided" => TriageDecided(Box<TriageDecision>),
     /// A person corrected the route.
@@ -89,15 +102,15 @@ happenings! {
     /// One specialist asked another about a subtask.
     "consult.started" => ConsultStarted { from: String, to: String, message: String },
     /// A write's intent was recorded.
-    "action.started" => ActionStarted(ActionNews),
+    "action.started" => ActionStarted(ActionEvent),
     /// A call succeeded, failed or has an unknown outcome.
-    "action.finished" => ActionFinished(ActionNews),
+    "action.finished" => ActionFinished(ActionEvent),
     /// A write had already happened, so its stored result was used.
-    "action.repeated" => ActionRepeated(ActionNews),
+    "action.repeated" => ActionRepeated(ActionEvent),
     /// A person said whether a write of unknown outcome happened.
-    "action.settled" => ActionSettled(ActionNews),
+    "action.settled" => ActionSettled(ActionEvent),
     /// A tool's answer reached a process that had been taken for dead.
-    "action.answered_late" => ActionAnsweredLate { action_id: String, tool: String, answer: LateAnswer },
+    "action.answered_late" => ActionAnsweredLate { action_id: ActionId, tool: String, answer: LateAnswer },
     /// A call did not run.
     "action.refused" => ActionRefused { specialist: String, tool: String, reason: String },
     /// A call is held for a person's decision.
@@ -109,12 +122,22 @@ happenings! {
     /// Interrupted work was taken up again.
     "turn.resumed" => TurnResumed {},
     /// Baton owes these messages nothing more.
-    "turn.ended" => TurnEnded { message_ids: Vec<String>, reply_ids: Vec<String>, milliseconds: u64 },
+    "turn.ended" => TurnEnded { message_ids: Vec<MessageId>, reply_ids: Vec<MessageId>, milliseconds: u64 },
 }
 
 impl Happened {
     pub fn name(&self) -> &'static str {
         self.into()
+    }
+
+    /// The line that it adds to the public transcript, if any.
+    pub fn transcript_line(&self) -> Option<TranscriptLine> {
+        match self {
+            Happened::MessageCreated(message) if message.role != Role::Note => {
+                Some(TranscriptLine { role: message.role, text: message.text.clone() })
+            }
+            _ => None,
+        }
     }
 
     /// Whether a customer may see it.

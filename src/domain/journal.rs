@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-use super::{ActionTaken, ArtifactRef, Completion, Map, Question, ReturnStatus, Unparsed};
+use super::{ActionTaken, ArtifactRef, CallId, Completion, Map, Question, ReturnStatus, Unparsed};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -68,7 +68,7 @@ pub enum Approach {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallResult {
-    pub call_id: String,
+    pub call_id: CallId,
     pub tool: String,
     pub outcome: Result<Unparsed, CallFault>,
     /// The ledger's record, if the call ran.
@@ -85,9 +85,9 @@ pub struct CallResult {
 }
 
 impl CallResult {
-    pub fn new(call_id: &str, tool: &str, outcome: Result<Value, CallFault>) -> CallResult {
+    pub fn new(call_id: &CallId, tool: &str, outcome: Result<Value, CallFault>) -> CallResult {
         CallResult {
-            call_id: call_id.to_owned(),
+            call_id: call_id.clone(),
             tool: tool.to_owned(),
             outcome: outcome.map(|value| Unparsed::of(&value)),
             action: None,
@@ -98,7 +98,7 @@ impl CallResult {
         }
     }
 
-    pub fn refused(call_id: &str, tool: &str, arguments: Map, fault: CallFault) -> CallResult {
+    pub fn refused(call_id: &CallId, tool: &str, arguments: Map, fault: CallFault) -> CallResult {
         CallResult { refused_arguments: Some(Box::new(arguments)), ..CallResult::new(call_id, tool, Err(fault)) }
     }
 

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ArtifactRef, Map, Time};
+use super::{ArtifactRef, CustomerId, Map, MessageId, Time};
 
 /// Who wrote a message. `agent` is staff; `note` is a private note.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -28,7 +28,7 @@ pub enum TextFormat {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Message {
     /// The caller's own id, if it gave one.
-    pub id: String,
+    pub id: MessageId,
     pub role: Role,
     pub author: String,
     pub text: String,
@@ -42,7 +42,7 @@ pub struct Message {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Customer {
     /// Set once for a conversation.
-    pub id: String,
+    pub id: CustomerId,
     #[serde(flatten)]
     pub attributes: Map,
 }

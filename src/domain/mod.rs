@@ -1,8 +1,8 @@
-//! Records and the rules of ownership. No I/O and no clock.
+//! The records, their ids, and a conversation's state. No I/O and no clock.
 
 mod access;
 mod action;
-mod chatwoot;
+mod case;
 mod commit;
 mod completion;
 mod consent;
@@ -10,19 +10,23 @@ mod conversation;
 mod decision;
 mod delivery;
 mod event;
+mod ids;
 mod journal;
 mod json;
 mod message;
 mod notice;
+mod open_call;
 mod owner;
 mod packet;
 mod state;
 mod text;
 mod time;
+mod turn;
 
 pub use self::{
-    access::*, action::*, chatwoot::*, commit::*, completion::*, consent::*, conversation::*, decision::*, delivery::*,
-    event::*, journal::*, json::*, message::*, notice::*, owner::*, packet::*, state::*, text::*, time::*,
+    access::*, action::*, case::*, commit::*, completion::*, consent::*, conversation::*, decision::*, delivery::*,
+    event::*, ids::*, journal::*, json::*, message::*, notice::*, open_call::*, owner::*, packet::*, state::*, text::*,
+    time::*, turn::*,
 };
 
 /// The queue of people that always exists.

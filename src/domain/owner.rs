@@ -1,7 +1,9 @@
+//! Who answers a conversation, and under which handoff.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Time;
+use super::{Handoff, Time};
 
 /// Who does a specialist's work: Baton, someone else's bot, or people.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -19,4 +21,62 @@ pub struct Owner {
     pub name: String,
     pub kind: OwnerKind,
     pub since: Time,
+}
+
+/// The handoff under which the owner works, and what the owner owes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub handoff: Handoff,
+    /// Staff gave it to this owner, rather than triage or a specialist.
+    pub by_staff: bool,
+    pub chain: Option<ChainPosition>,
+    /// The first journal entry that the owner still reads.
+    pub journal_from: i64,
+    /// Since when a person or an outside bot has owed an answer.
+    pub awaited_since: Option<Time>,
+    /// How many messages the customer has written to that person or bot since its last answer.
+    pub unanswered: usize,
+    /// When an offer or an owed answer passes to the fallback.
+    pub expires_at: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChainPosition {
+    pub chain: String,
+    pub phase: usize,
+    pub pass: u32,
+}
+
+/// There is never an owner without an assignment, or the other way round.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ownership {
+    pub owner: Owner,
+    pub assignment: Assignment,
+}
+
+/// Stores an `Ownership` as the two fields `owner` and `assignment`, which are both null if there is none.
+pub(super) mod as_two_fields {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+    use super::{Assignment, Owner, Ownership};
+
+    #[derive(Serialize, Deserialize)]
+    struct Fields<O, A> {
+        owner: Option<O>,
+        assignment: Option<A>,
+    }
+
+    pub fn serialize<S: Serializer>(ownership: &Option<Ownership>, serializer: S) -> Result<S::Ok, S::Error> {
+        let owner = ownership.as_ref().map(|ownership| &ownership.owner);
+        let assignment = ownership.as_ref().map(|ownership| &ownership.assignment);
+        Fields { owner, assignment }.serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Ownership>, D::Error> {
+        match Fields::<Owner, Assignment>::deserialize(deserializer)? {
+            Fields { owner: Some(owner), assignment: Some(assignment) } => Ok(Some(Ownership { owner, assignment })),
+            Fields { owner: None, assignment: None } => Ok(None),
+            _ => Err(D::Error::custom("only one of `owner` and `assignment` is set")),
+        }
+    }
 }

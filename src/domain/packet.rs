@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::{ActionState, Map, OpenRequest, Priority, Role, Time};
+use super::{
+    ActionId, ActionState, ArtifactId, ConversationId, HandoffId, Map, OpenRequest, Priority, RequestId,
+    ReturnPacketId, Role, Time,
+};
 
 /// How firmly a constraint binds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
@@ -36,7 +39,7 @@ pub struct TranscriptLine {
 /// Large content, passed by reference.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ArtifactRef {
-    pub id: String,
+    pub id: ArtifactId,
     /// What it is, such as `message` or a tool's name.
     pub name: String,
     pub bytes: usize,
@@ -46,8 +49,8 @@ pub struct ArtifactRef {
 /// Large content, whole.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Artifact {
-    pub id: String,
-    pub conversation_id: String,
+    pub id: ArtifactId,
+    pub conversation_id: ConversationId,
     pub name: String,
     pub content: String,
     pub created_at: Time,
@@ -110,7 +113,7 @@ pub struct HandoffPacket {
 /// An earlier handoff of the same case. Its whole packet is in the handoff history.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct EarlierHandoff {
-    pub id: String,
+    pub id: HandoffId,
     pub from: String,
     pub to: String,
     pub message: String,
@@ -129,10 +132,10 @@ pub enum HandoffState {
 /// One move of a conversation to a specialist.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Handoff {
-    pub id: String,
-    pub conversation_id: String,
+    pub id: HandoffId,
+    pub conversation_id: ConversationId,
     /// Shared by the handoffs that serve one request of the customer's.
-    pub request_id: String,
+    pub request_id: RequestId,
     /// The previous owner, or `triage`.
     pub from: String,
     pub to: String,
@@ -188,7 +191,7 @@ pub struct Evidence {
 /// A call that ran, as the ledger has it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ActionTaken {
-    pub id: String,
+    pub id: ActionId,
     pub tool: String,
     pub effect: super::Effect,
     pub arguments: Map,
@@ -231,8 +234,8 @@ pub struct Report {
 /// What came back from a specialist.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReturnPacket {
-    pub id: String,
-    pub handoff_id: String,
+    pub id: ReturnPacketId,
+    pub handoff_id: HandoffId,
     pub specialist: String,
     /// Set when the specialist was only consulted, and did not own the conversation.
     pub consulted_by: Option<String>,

@@ -1,30 +1,32 @@
 //! All that is remembered of a conversation between steps: one row, of bounded size.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, ActionTaken, Approval, ArtifactRef, ChatwootLink, Conversation, Customer, EarlierHandoff, FailedAttempt,
-    Handoff, Map, Message, OpenRequest, Owner, OwnerKind, Priority, Status, Time, Usage,
+    Approval, Assignment, CallOrigin, Case, Conversation, ConversationId, ConversationKey, Customer, EndedTurn,
+    HandoffId, Map, MessageId, NodeId, OpenCall, OpenRequest, Owner, OwnerKind, Ownership, PendingMessage, Priority,
+    Request, Status, Time, Turn, Usage,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct State {
-    pub id: String,
-    /// Ours, and ordered by age. A conversation that is erased and begun again gets a new one.
-    pub key: i64,
+    pub id: ConversationId,
+    pub key: ConversationKey,
     /// A commit lands only on the revision that it was made from.
     pub revision: i64,
+    /// Callers see this one. It grows only with commits that have events.
     pub version: u64,
-    /// Numbers events and records.
+    /// The number of the latest event or record.
     pub serial: i64,
     pub created_at: Time,
     pub updated_at: Time,
 
     pub status: Status,
-    pub owner: Option<Owner>,
+    #[serde(flatten, with = "super::owner::as_two_fields")]
+    pub ownership: Option<Ownership>,
     pub priority: Priority,
     pub customer: Option<Customer>,
     pub context: Map,
@@ -34,206 +36,25 @@ pub struct State {
 
     pub case: Case,
     pub request: Option<Request>,
-    pub assignment: Option<Assignment>,
     pub turn: Option<Turn>,
     /// The turn that ended last, so that a waiting caller needs no query.
     pub last_turn: Option<EndedTurn>,
     /// Calls that await approval or an outcome. They outlive turns and owners.
     pub calls: Vec<OpenCall>,
     pub journal_length: i64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub chatwoot: Option<ChatwootLink>,
+    /// What each channel keeps of the conversation, under the channel's name. Only that channel reads it.
+    #[serde(flatten)]
+    pub channel_links: Map,
 
     /// The process that does the work. The owner is who answers; this is only where it runs.
-    pub lease: Option<String>,
+    pub lease: Option<NodeId>,
     /// Raised at each claim of the lease.
     pub epoch: u64,
     /// Claims since work last advanced.
     pub interruptions: u32,
 }
 
-/// From a first message to a close.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Case {
-    pub subject: String,
-    /// The number of its first event.
-    pub since: i64,
-    pub closed: bool,
-    /// The last request was completed, and nothing has been asked since.
-    pub settled: bool,
-    pub clarified: bool,
-    pub had_person: bool,
-    pub resolved_alone: bool,
-    /// Moves that specialists made since a request was last completed.
-    pub hops: usize,
-    pub steps: u32,
-    pub tokens: u64,
-    pub stored_bytes: usize,
-    /// What triage last saw and chose, for a correction to learn from.
-    pub triaged: Option<(String, Option<String>)>,
-    pub handoffs: Vec<EarlierHandoff>,
-    pub actions: Vec<ActionTaken>,
-    pub failed_attempts: Vec<FailedAttempt>,
-}
-
-/// What the customer wants at present.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Request {
-    pub id: String,
-    /// The first message, and the latest few after it.
-    pub texts: Vec<String>,
-    pub details: Map,
-    pub summary: String,
-    pub artifacts: Vec<ArtifactRef>,
-}
-
-impl Request {
-    const MOST_TEXTS: usize = 12;
-
-    pub fn text(&self) -> String {
-        self.texts.join("\n\n")
-    }
-
-    pub fn add(&mut self, message: &Waiting) {
-        while self.texts.len() >= Self::MOST_TEXTS {
-            self.texts.remove(1);
-        }
-        self.texts.push(message.text.clone());
-        self.details.extend(message.details.clone());
-        self.artifacts.extend(message.artifact.clone());
-        self.artifacts.drain(..self.artifacts.len().saturating_sub(Self::MOST_TEXTS));
-    }
-}
-
-/// The owner's hold on the conversation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Assignment {
-    pub handoff: Handoff,
-    /// Staff gave it to this owner, rather than triage or a specialist.
-    pub by_staff: bool,
-    pub chain: Option<ChainPosition>,
-    /// The first journal entry that the owner still reads.
-    pub journal_from: i64,
-    /// Since when a person or an outside bot has owed an answer.
-    pub awaited_since: Option<Time>,
-    /// How many messages the customer has written to that person or bot since its last answer.
-    pub unanswered: usize,
-    /// When an offer or an owed answer passes to the fallback.
-    pub expires_at: Option<Time>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ChainPosition {
-    pub chain: String,
-    pub phase: usize,
-    pub pass: u32,
-}
-
-/// A customer's message that has no answer yet.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Waiting {
-    pub id: String,
-    pub text: String,
-    pub details: Map,
-    pub artifact: Option<ArtifactRef>,
-    pub received_at: Time,
-}
-
-/// Work that Baton owes, from a message to an answer.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Turn {
-    pub number: i64,
-    pub opened_at: Time,
-    pub deadline: Time,
-    pub messages: Vec<Waiting>,
-    /// How many of the messages triage or the owner has taken in.
-    pub read: usize,
-    /// How often a new message has sent the work back to be reconsidered.
-    pub joins: u32,
-    pub steps: u32,
-    /// Who has held this request since the customer last spoke.
-    pub visited: Vec<String>,
-    /// The request as it stood before this turn's messages, and where those start, in case they change the topic.
-    pub interrupted: Option<(OpenRequest, usize)>,
-    /// Texts of the requests that this turn set aside. They wait for a later one.
-    pub set_aside: Vec<String>,
-    /// Fingerprints of this turn's writes, with their actions' ids.
-    pub writes: Vec<(String, String)>,
-    pub replies: Vec<Message>,
-}
-
-impl Turn {
-    pub fn unread(&self) -> &[Waiting] {
-        self.messages.get(self.read..).unwrap_or_default()
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct EndedTurn {
-    pub message_ids: Vec<String>,
-    pub replies: Vec<Message>,
-}
-
-/// Which step of which run is waiting for a call's result.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Caller {
-    pub handoff_id: String,
-    pub consulted: Option<String>,
-    pub call_id: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct OpenCall {
-    pub action: Action,
-    pub caller: Caller,
-    pub stage: Stage,
-    /// The key that it holds in the ledger.
-    pub once_key: Option<String>,
-    /// What the customer wrote while it waited.
-    pub meanwhile: Vec<String>,
-    /// The journal's length when it was proposed: its rules read the results before that.
-    #[serde(default)]
-    pub journal_length: Option<i64>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Stage {
-    Held(Box<Approval>),
-    Approved,
-    /// Its intent is recorded, and it may have been sent this many times.
-    Started {
-        tries: u32,
-    },
-}
-
-impl OpenCall {
-    pub fn approval(&self) -> Option<&Approval> {
-        match &self.stage {
-            Stage::Held(approval) => Some(approval),
-            _ => None,
-        }
-    }
-}
-
-/// A record's id holds its conversation's key and its number there, so it needs no index of its own.
-pub fn record_id(prefix: &str, key: i64, number: i64) -> String {
-    format!("{prefix}_{key:x}_{number}")
-}
-
-pub fn parse_id(id: &str) -> Option<(i64, i64)> {
-    let (key, number) = id.split_once('_')?.1.split_once('_')?;
-    Some((i64::from_str_radix(key, 16).ok()?, number.parse().ok()?))
-}
-
 impl State {
-    pub fn next_id(&mut self, prefix: &str) -> String {
-        self.serial += 1;
-        record_id(prefix, self.key, self.serial)
-    }
-
     /// What a tool's `bind` can read.
     pub fn bind_scope(&self) -> Map {
         let mut scope = Map::from_iter([("context".to_owned(), self.context.clone().into())]);
@@ -241,12 +62,24 @@ impl State {
         scope
     }
 
+    pub fn owner(&self) -> Option<&Owner> {
+        self.ownership.as_ref().map(|ownership| &ownership.owner)
+    }
+
+    pub fn assignment(&self) -> Option<&Assignment> {
+        self.ownership.as_ref().map(|ownership| &ownership.assignment)
+    }
+
     pub fn owner_name(&self) -> Option<&str> {
-        self.owner.as_ref().map(|owner| owner.name.as_str())
+        self.owner().map(|owner| owner.name.as_str())
     }
 
     pub fn owner_kind(&self) -> Option<OwnerKind> {
-        self.owner.as_ref().map(|owner| owner.kind)
+        self.owner().map(|owner| owner.kind)
+    }
+
+    pub fn is_with_people(&self) -> bool {
+        self.owner_kind() == Some(OwnerKind::Human)
     }
 
     /// Baton keeps silent while this holds.
@@ -254,8 +87,23 @@ impl State {
         matches!(self.owner_kind(), Some(OwnerKind::Human | OwnerKind::External))
     }
 
-    pub fn handoff_id(&self) -> Option<&str> {
-        self.assignment.as_ref().map(|assignment| assignment.handoff.id.as_str())
+    pub fn handoff_id(&self) -> Option<&HandoffId> {
+        self.assignment().map(|assignment| &assignment.handoff.id)
+    }
+
+    /// Whether the run that made a call still has the conversation.
+    pub fn is_current(&self, origin: &CallOrigin) -> bool {
+        self.handoff_id() == Some(&origin.handoff_id)
+    }
+
+    /// The request, unless it has been completed.
+    pub fn unfinished_request(&self) -> Option<&Request> {
+        self.request.as_ref().filter(|_| !self.case.settled)
+    }
+
+    /// The turn's messages that neither triage nor the owner has taken in.
+    pub fn unread(&self) -> &[PendingMessage] {
+        self.turn.as_ref().map_or(&[], Turn::unread)
     }
 
     pub fn pending_approvals(&self) -> impl Iterator<Item = &Approval> {
@@ -270,12 +118,13 @@ impl State {
         self.turn.is_some() || self.has_call_to_make()
     }
 
-    pub fn owes_answer_to(&self, message_id: &str) -> bool {
-        self.turn.iter().flat_map(|turn| &turn.messages).any(|message| message.id == message_id)
+    pub fn owes_answer_to(&self, message_id: &MessageId) -> bool {
+        self.turn.iter().flat_map(|turn| &turn.messages).any(|message| message.id == *message_id)
     }
 
-    fn awaited_since(&self) -> Option<Time> {
-        self.assignment.as_ref()?.awaited_since
+    /// Since when a person or an outside bot has owed an answer.
+    pub fn awaited_since(&self) -> Option<Time> {
+        self.assignment()?.awaited_since
     }
 
     pub fn waiting_since(&self) -> Option<Time> {
@@ -284,35 +133,48 @@ impl State {
     }
 
     pub fn derived_status(&self) -> Status {
-        match () {
-            () if self.case.closed => Status::Closed,
-            () if self.awaited_since().is_some() => Status::WaitingForOwner,
-            () if self.needs_work() => Status::Working,
-            () if self.pending_approvals().next().is_some() => Status::WaitingForApproval,
-            () if self.case.settled && self.open_requests.is_empty() => Status::Resolved,
-            () => Status::WaitingForCustomer,
+        if self.case.closed {
+            Status::Closed
+        } else if self.awaited_since().is_some() {
+            Status::WaitingForOwner
+        } else if self.needs_work() {
+            Status::Working
+        } else if self.pending_approvals().next().is_some() {
+            Status::WaitingForApproval
+        } else if self.case.settled && self.open_requests.is_empty() {
+            Status::Resolved
+        } else {
+            Status::WaitingForCustomer
         }
     }
 
-    /// Idleness never ends a person's ownership, an unanswered message or a pending approval.
-    pub fn can_go_idle(&self) -> bool {
-        self.owner_kind().is_some_and(|kind| kind != OwnerKind::Human)
+    /// When the owner lets go if nothing more happens. That never ends a person's ownership, an unanswered message or a
+    /// pending approval.
+    pub fn idle_at(&self, idle_time: Duration) -> Option<Time> {
+        let can_go_idle = self.ownership.is_some()
+            && !self.is_with_people()
             && self.waiting_since().is_none()
-            && self.calls.is_empty()
+            && self.calls.is_empty();
+        can_go_idle.then(|| self.updated_at + idle_time)
+    }
+
+    /// When an offer or an owed answer passes to the owner's fallback.
+    pub fn owner_overdue_at(&self) -> Option<Time> {
+        self.assignment()?.expires_at
     }
 
     pub fn conversation(&self) -> Conversation {
         Conversation {
             id: self.id.clone(),
             status: self.status,
-            owner: self.owner.clone(),
+            owner: self.owner().cloned(),
             version: self.version,
             priority: self.priority,
             customer: self.customer.clone(),
             open_requests: self.open_requests.clone(),
             subject: self.case.subject.clone(),
             language: self.language.clone(),
-            handoff_id: self.handoff_id().map(str::to_owned),
+            handoff_id: self.handoff_id().cloned(),
             waiting_since: self.waiting_since(),
             context: self.context.clone(),
             usage: self.usage.clone(),

@@ -2,8 +2,8 @@
 
 mod cache;
 mod fetch;
-mod gist;
 mod network;
+mod noise;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -22,7 +22,7 @@ use sha2::{Digest, Sha256};
 use tokio::{sync::oneshot, task::spawn_blocking};
 
 use self::network::{Network, on_one_thread};
-pub use self::{cache::Memo, gist::gist};
+pub use self::{cache::Memo, noise::strip_noise};
 use crate::config::EncoderSettings;
 
 /// A unit vector. Empty where there is no encoder.
@@ -83,7 +83,7 @@ impl Encoder {
 
     /// Nothing of the text reaches the disk.
     pub async fn embed(&self, text: &str) -> Result<Embedding> {
-        let text = &*gist(text);
+        let text = &*strip_noise(text);
         let key = self.hasher.hash_one(text);
         if let Some(known) = self.recall(key) {
             return Ok(known);
@@ -99,8 +99,8 @@ impl Encoder {
 
     /// Makes `embed` immediate for these texts from now on, and keeps their vectors on disk for the next start.
     pub async fn prepare(&self, texts: impl IntoIterator<Item = &str>) -> Result<()> {
-        let gists: Vec<_> = texts.into_iter().map(gist).collect();
-        let mut texts: Vec<&str> = gists.iter().map(|text| &**text).collect();
+        let stripped: Vec<_> = texts.into_iter().map(strip_noise).collect();
+        let mut texts: Vec<&str> = stripped.iter().map(|text| &**text).collect();
         let mut seen: HashSet<u64> = lock(&self.memory).prepared.keys().copied().collect();
         texts.retain(|text| seen.insert(self.hasher.hash_one(text)));
         let bar = progress_bar("Reading examples".to_owned(), texts.len() as u64, "{pos}/{len}");

@@ -13,12 +13,13 @@ use anyhow::{Result, ensure};
 use futures_util::{StreamExt, stream};
 use sha2::{Digest, Sha256};
 
-use self::report::{LearningPoint, Outcome, Summary};
+use self::report::{LearningPoint, Prediction, Summary};
 pub use self::{page::page, report::Report, tables::text};
 use crate::{
     config::Settings,
+    domain::ConversationId,
     domain::{Correction, Map, Time},
-    embed::{Encoder, gist, progress_bar},
+    embed::{Encoder, progress_bar, strip_noise},
     tickets::{OUT_OF_SCOPE, Ticket},
     triage::{Input, Triage},
 };
@@ -48,7 +49,7 @@ pub async fn measure(settings: Settings, mut tickets: Vec<Ticket>, method: Metho
         notes.push("No encoder was used: these figures are for word features alone.".to_owned());
     }
     let (settings, mut curve) = (Arc::new(settings), Vec::new());
-    let (method, outcomes) = match method {
+    let (method, predictions) = match method {
         Method::CrossValidation { folds } => {
             (format!("{folds}-fold cross-validation"), cross_validate(&settings, &encoder, &tickets, folds).await?)
         }
@@ -58,17 +59,17 @@ pub async fn measure(settings: Settings, mut tickets: Vec<Ticket>, method: Metho
             notes.extend(match_labels(&mut tickets, &names)?);
             prepare(&encoder, &tickets).await?;
             let triage = Triage::local(settings.clone(), encoder.clone()).await?;
-            let outcomes = outcomes(&triage, &tickets).await;
+            let predictions = predictions(&triage, &tickets).await;
             if let Some(mut replayed) = replayed {
                 notes.extend(match_labels(&mut replayed, &names)?);
                 prepare(&encoder, &replayed).await?;
                 curve = learning_curve(&triage, replayed, &tickets).await?;
             }
             let examples: usize = routes.iter().map(|route| route.examples.len()).sum();
-            (format!("{} routes fitted to {examples} examples", routes.len()), outcomes)
+            (format!("{} routes fitted to {examples} examples", routes.len()), predictions)
         }
     };
-    Ok(Report::new(method, settings.triage.target_precision, &outcomes, curve, notes))
+    Ok(Report::new(method, settings.triage.target_precision, &predictions, curve, notes))
 }
 
 async fn prepare(encoder: &Option<Arc<Encoder>>, tickets: &[Ticket]) -> Result<()> {
@@ -76,20 +77,20 @@ async fn prepare(encoder: &Option<Arc<Encoder>>, tickets: &[Ticket]) -> Result<(
     encoder.prepare(tickets.iter().map(|ticket| ticket.text.as_str()).collect::<Vec<_>>()).await
 }
 
-async fn outcomes(triage: &Triage, tickets: &[Ticket]) -> Vec<Outcome> {
+async fn predictions(triage: &Triage, tickets: &[Ticket]) -> Vec<Prediction> {
     let bar = progress_bar("Routing".to_owned(), tickets.len() as u64, "{pos}/{len}");
-    let outcome = async |ticket: &Ticket| {
+    let prediction = async |ticket: &Ticket| {
         let input = Input { text: &ticket.text, customer: None, context: &Map::new(), language: None };
         let (decision, _) = triage.decide(&input).await;
         bar.inc(1);
-        Outcome {
+        Prediction {
             label: ticket.label.clone().filter(|label| label != OUT_OF_SCOPE),
             routed: decision.category.is_some(),
             confidence: decision.confidence,
             best: decision.candidates.into_iter().next().map(|best| best.category).unwrap_or_default(),
         }
     };
-    stream::iter(tickets.iter().map(outcome).collect::<Vec<_>>()).buffered(AT_ONCE).collect().await
+    stream::iter(tickets.iter().map(prediction).collect::<Vec<_>>()).buffered(AT_ONCE).collect().await
 }
 
 /// Spells each label as the desk spells its route, and says which are no route's.
@@ -114,7 +115,7 @@ fn match_labels(tickets: &mut [Ticket], routes: &[&str]) -> Result<Option<String
 
 /// An order that looks random, and does not depend on the file's.
 fn shuffle_key(ticket: &Ticket) -> [u8; 32] {
-    Sha256::digest(gist(&ticket.text).to_lowercase()).into()
+    Sha256::digest(strip_noise(&ticket.text).to_lowercase()).into()
 }
 
 /// Each label is spread evenly over the folds. Copies of a text share one, or they would predict each other.
@@ -134,7 +135,7 @@ async fn cross_validate(
     encoder: &Option<Arc<Encoder>>,
     tickets: &[Ticket],
     folds: usize,
-) -> Result<Vec<Outcome>> {
+) -> Result<Vec<Prediction>> {
     prepare(encoder, tickets).await?;
     let fold_of = folds_of(tickets, folds);
     let mut all = Vec::new();
@@ -145,7 +146,7 @@ async fn cross_validate(
         let desk =
             desk.map_err(|_| anyhow::anyhow!("there are too few different labelled tickets to cross-validate"))?;
         let triage = Triage::local(Arc::new(desk), encoder.clone()).await?;
-        all.extend(outcomes(&triage, &part(true).cloned().collect::<Vec<_>>()).await);
+        all.extend(predictions(&triage, &part(true).cloned().collect::<Vec<_>>()).await);
     }
     Ok(all)
 }
@@ -156,17 +157,17 @@ async fn learning_curve(triage: &Triage, mut replayed: Vec<Ticket>, tickets: &[T
     replayed.sort_by_cached_key(shuffle_key);
     let (mut curve, mut corrections, mut seen) = (Vec::new(), Vec::new(), 0);
     loop {
-        let summary = Summary::of(&outcomes(triage, tickets).await);
+        let summary = Summary::of(&predictions(triage, tickets).await);
         curve.push(LearningPoint { tickets: seen, corrections: corrections.len(), summary });
         let round = &replayed[seen..(2 * seen).max(FIRST_ROUND).min(replayed.len())];
         if round.is_empty() {
             return Ok(curve);
         }
-        for (ticket, outcome) in round.iter().zip(outcomes(triage, round).await) {
-            let missed = !(outcome.routed && outcome.is_right());
-            corrections.extend(outcome.label.filter(|_| missed).map(|category| Correction {
-                id: corrections.len().to_string(),
-                conversation_id: String::new(),
+        for (ticket, prediction) in round.iter().zip(predictions(triage, round).await) {
+            let missed = !(prediction.routed && prediction.is_right());
+            corrections.extend(prediction.label.filter(|_| missed).map(|category| Correction {
+                id: corrections.len().to_string().into(),
+                conversation_id: ConversationId::default(),
                 text: ticket.text.clone(),
                 category,
                 previous_category: None,

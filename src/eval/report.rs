@@ -9,7 +9,7 @@ const CONFUSIONS: usize = 10;
 const CURVE_POINTS: usize = 100;
 
 /// What triage made of one ticket.
-pub struct Outcome {
+pub struct Prediction {
     /// `None` if it belongs to no route.
     pub label: Option<String>,
     pub best: String,
@@ -17,7 +17,7 @@ pub struct Outcome {
     pub confidence: f64,
 }
 
-impl Outcome {
+impl Prediction {
     pub fn is_right(&self) -> bool {
         self.label.as_ref() == Some(&self.best)
     }
@@ -99,24 +99,33 @@ pub struct LearningPoint {
     pub summary: Summary,
 }
 
-/// Of the outcomes that are `among`, the share that `counts`.
-fn share(outcomes: &[Outcome], among: impl Fn(&Outcome) -> bool, counts: impl Fn(&Outcome) -> bool) -> Option<f64> {
-    let whole = outcomes.iter().filter(|outcome| among(outcome));
-    let (whole, part) = whole.fold((0, 0), |(whole, part), outcome| (whole + 1, part + u32::from(counts(outcome))));
+/// Of the predictions that are `among`, the share that `counts`.
+fn share(
+    predictions: &[Prediction],
+    among: impl Fn(&Prediction) -> bool,
+    counts: impl Fn(&Prediction) -> bool,
+) -> Option<f64> {
+    let whole = predictions.iter().filter(|prediction| among(prediction));
+    let (whole, part) =
+        whole.fold((0, 0), |(whole, part), prediction| (whole + 1, part + u32::from(counts(prediction))));
     (whole > 0).then(|| f64::from(part) / f64::from(whole))
 }
 
 impl Summary {
-    pub fn of(outcomes: &[Outcome]) -> Summary {
-        let in_scope = |outcome: &Outcome| outcome.label.is_some();
+    pub fn of(predictions: &[Prediction]) -> Summary {
+        let in_scope = |prediction: &Prediction| prediction.label.is_some();
         Summary {
-            tickets: outcomes.len(),
-            out_of_scope: outcomes.iter().filter(|outcome| !in_scope(outcome)).count(),
-            accuracy: share(outcomes, in_scope, Outcome::is_right),
-            routed: share(outcomes, |_| true, |outcome| outcome.routed),
-            precision: share(outcomes, |outcome| outcome.routed, Outcome::is_right),
-            routed_rightly: share(outcomes, in_scope, |outcome| outcome.routed && outcome.is_right()),
-            out_of_scope_abstained: share(outcomes, |outcome| !in_scope(outcome), |outcome| !outcome.routed),
+            tickets: predictions.len(),
+            out_of_scope: predictions.iter().filter(|prediction| !in_scope(prediction)).count(),
+            accuracy: share(predictions, in_scope, Prediction::is_right),
+            routed: share(predictions, |_| true, |prediction| prediction.routed),
+            precision: share(predictions, |prediction| prediction.routed, Prediction::is_right),
+            routed_rightly: share(predictions, in_scope, |prediction| prediction.routed && prediction.is_right()),
+            out_of_scope_abstained: share(
+                predictions,
+                |prediction| !in_scope(prediction),
+                |prediction| !prediction.routed,
+            ),
         }
     }
 }
@@ -125,22 +134,22 @@ impl Report {
     pub(super) fn new(
         method: String,
         target_precision: f64,
-        outcomes: &[Outcome],
+        predictions: &[Prediction],
         learning_curve: Vec<LearningPoint>,
         notes: Vec<String>,
     ) -> Report {
-        let (cuts, calibration) = (cuts(outcomes), bins(outcomes));
+        let (cuts, calibration) = (cuts(predictions), bins(predictions));
         let gaps = calibration.iter().map(|bin| bin.tickets as f64 * (bin.accuracy - bin.confidence).abs());
         let step = cuts.len().div_ceil(CURVE_POINTS).max(1);
         Report {
             method,
             target_precision,
-            summary: Summary::of(outcomes),
+            summary: Summary::of(predictions),
             routable_at_target: cuts.iter().rfind(|cut| cut.precision >= target_precision).map_or(0.0, |cut| cut.share),
-            calibration_error: gaps.sum::<f64>() / outcomes.len().max(1) as f64,
-            model_calls_saved: outcomes.iter().filter(|outcome| outcome.routed).count(),
-            routes: routes(outcomes),
-            confusions: confusions(outcomes),
+            calibration_error: gaps.sum::<f64>() / predictions.len().max(1) as f64,
+            model_calls_saved: predictions.iter().filter(|prediction| prediction.routed).count(),
+            routes: routes(predictions),
+            confusions: confusions(predictions),
             calibration,
             precision_by_share: cuts.chunks(step).filter_map(<[Cut]>::last).cloned().collect(),
             learning_curve,
@@ -149,29 +158,29 @@ impl Report {
     }
 }
 
-fn routes(outcomes: &[Outcome]) -> Vec<RouteFigures> {
+fn routes(predictions: &[Prediction]) -> Vec<RouteFigures> {
     let mut names: Vec<&String> =
-        outcomes.iter().flat_map(|outcome| outcome.label.iter().chain([&outcome.best])).collect();
+        predictions.iter().flat_map(|prediction| prediction.label.iter().chain([&prediction.best])).collect();
     names.sort();
     names.dedup();
     let figures = names.into_iter().map(|route| {
-        let labelled = |outcome: &Outcome| outcome.label.as_ref() == Some(route);
+        let labelled = |prediction: &Prediction| prediction.label.as_ref() == Some(route);
         RouteFigures {
             route: route.clone(),
-            tickets: outcomes.iter().filter(|outcome| labelled(outcome)).count(),
-            precision: share(outcomes, |outcome| outcome.best == *route, labelled),
-            recall: share(outcomes, labelled, Outcome::is_right),
-            routed_precision: share(outcomes, |outcome| outcome.routed && outcome.best == *route, labelled),
-            routed_recall: share(outcomes, labelled, |outcome| outcome.routed && outcome.is_right()),
+            tickets: predictions.iter().filter(|prediction| labelled(prediction)).count(),
+            precision: share(predictions, |prediction| prediction.best == *route, labelled),
+            recall: share(predictions, labelled, Prediction::is_right),
+            routed_precision: share(predictions, |prediction| prediction.routed && prediction.best == *route, labelled),
+            routed_recall: share(predictions, labelled, |prediction| prediction.routed && prediction.is_right()),
         }
     });
     figures.collect()
 }
 
-fn confusions(outcomes: &[Outcome]) -> Vec<Confusion> {
+fn confusions(predictions: &[Prediction]) -> Vec<Confusion> {
     let mut counts = BTreeMap::new();
-    let wrong = outcomes.iter().filter(|outcome| !outcome.is_right());
-    for pair in wrong.filter_map(|outcome| Some((outcome.label.clone()?, outcome.best.clone()))) {
+    let wrong = predictions.iter().filter(|prediction| !prediction.is_right());
+    for pair in wrong.filter_map(|prediction| Some((prediction.label.clone()?, prediction.best.clone()))) {
         *counts.entry(pair).or_insert(0) += 1;
     }
     let mut pairs: Vec<_> =
@@ -181,14 +190,14 @@ fn confusions(outcomes: &[Outcome]) -> Vec<Confusion> {
     pairs
 }
 
-fn bins(outcomes: &[Outcome]) -> Vec<Bin> {
+fn bins(predictions: &[Prediction]) -> Vec<Bin> {
     let bin = |at: usize| {
-        let within = |outcome: &Outcome| ((outcome.confidence * BINS as f64) as usize).min(BINS - 1) == at;
+        let within = |prediction: &Prediction| ((prediction.confidence * BINS as f64) as usize).min(BINS - 1) == at;
         let mut confidences: Vec<f64> =
-            outcomes.iter().filter(|each| within(each)).map(|each| each.confidence).collect();
+            predictions.iter().filter(|each| within(each)).map(|each| each.confidence).collect();
         // The same sum whatever the order of the rows.
         confidences.sort_by(f64::total_cmp);
-        let accuracy = share(outcomes, within, Outcome::is_right)?;
+        let accuracy = share(predictions, within, Prediction::is_right)?;
         Some(Bin {
             tickets: confidences.len(),
             confidence: confidences.iter().sum::<f64>() / confidences.len() as f64,
@@ -199,14 +208,14 @@ fn bins(outcomes: &[Outcome]) -> Vec<Bin> {
 }
 
 /// One for each distinct confidence, from the highest: no threshold can part equal ones.
-fn cuts(outcomes: &[Outcome]) -> Vec<Cut> {
-    let mut ranked: Vec<&Outcome> = outcomes.iter().collect();
+fn cuts(predictions: &[Prediction]) -> Vec<Cut> {
+    let mut ranked: Vec<&Prediction> = predictions.iter().collect();
     ranked.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
     let (mut taken, mut right) = (0.0, 0.0);
-    let cut = |equals: &[&Outcome]| {
+    let cut = |equals: &[&Prediction]| {
         taken += equals.len() as f64;
-        right += equals.iter().filter(|outcome| outcome.is_right()).count() as f64;
-        Cut { confidence: equals[0].confidence, share: taken / outcomes.len() as f64, precision: right / taken }
+        right += equals.iter().filter(|prediction| prediction.is_right()).count() as f64;
+        Cut { confidence: equals[0].confidence, share: taken / predictions.len() as f64, precision: right / taken }
     };
     ranked.chunk_by(|a, b| a.confidence == b.confidence).map(cut).collect()
 }
@@ -224,13 +233,13 @@ mod tests {
             (Some("b"), "b", false, 0.45),
             (None, "b", false, 0.05),
         ];
-        let outcomes = rows.map(|(label, best, routed, confidence)| Outcome {
+        let predictions = rows.map(|(label, best, routed, confidence)| Prediction {
             label: label.map(Into::into),
             best: best.into(),
             routed,
             confidence,
         });
-        let report = Report::new(String::new(), 0.95, &outcomes, Vec::new(), Vec::new());
+        let report = Report::new(String::new(), 0.95, &predictions, Vec::new(), Vec::new());
         let summary = &report.summary;
         assert_eq!((summary.accuracy, summary.routed, summary.precision), (Some(0.75), Some(0.6), Some(2.0 / 3.0)));
         assert_eq!((summary.routed_rightly, summary.out_of_scope_abstained), (Some(0.5), Some(1.0)));

@@ -16,13 +16,14 @@ use hmac::Mac;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    App,
-    problem::{Answer, Problem},
-};
+use super::{App, problem::Problem};
 use crate::{
-    desk::{Actor, Desk},
-    domain::{Conversation, Key, KeyRole, Message, OwnerKind, State, Time, parse_id},
+    domain::{
+        Conversation, ConversationId, ConversationKey, CustomerId, Key, KeyId, KeyRole, Message, OwnerKind, RecordId,
+        State, Time,
+    },
+    engine::Actor,
+    runtime::Desk,
 };
 
 const TOKEN_PREFIX: &str = "btk_";
@@ -45,13 +46,13 @@ pub enum Audience {
 /// What a conversation token says, under the database's signature.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Claims {
-    pub conversation: String,
+    pub conversation: ConversationId,
     /// A conversation that is erased and begun again has another, so its old tokens are of no use.
-    pub conversation_key: i64,
-    pub customer: String,
+    pub conversation_key: ConversationKey,
+    pub customer: CustomerId,
     pub expires_at: Time,
     /// Revoking the key that minted it ends it too.
-    pub key_id: Option<String>,
+    pub key_id: Option<KeyId>,
 }
 
 #[derive(Clone)]
@@ -80,21 +81,21 @@ impl Gate {
     }
 
     /// Keys are never deleted, so a yes is for good.
-    pub async fn has_keys(&self, desk: &Desk) -> Answer<bool> {
+    pub async fn has_keys(&self, desk: &Desk) -> Result<bool, Problem> {
         let now = desk.now();
         if !self.has_keys.load(Ordering::Relaxed)
             && now.0.abs_diff(self.keys_checked_at.load(Ordering::Relaxed)) >= RECHECK_FOR_KEYS.as_millis() as u64
         {
-            self.has_keys.fetch_or(desk.store.has_keys().await?, Ordering::Relaxed);
+            self.has_keys.fetch_or(desk.keys().any().await?, Ordering::Relaxed);
             self.keys_checked_at.store(now.0, Ordering::Relaxed);
         }
         Ok(self.has_keys.load(Ordering::Relaxed))
     }
 
-    pub fn throttle(&self, caller: &Caller) -> Answer<()> {
+    pub fn throttle(&self, caller: &Caller) -> Result<(), Problem> {
         let (limiter, name) = match &caller.claims {
-            Some(claims) => (&self.tokens, claims.conversation.clone()),
-            None => (&self.keys, caller.key.as_ref().map(|key| key.id.clone()).unwrap_or_default()),
+            Some(claims) => (&self.tokens, claims.conversation.to_string()),
+            None => (&self.keys, caller.key.as_ref().map(|key| key.id.to_string()).unwrap_or_default()),
         };
         if caller.claims.is_some() && limiter.len() > SWEEP_LIMITER_AT {
             limiter.retain_recent();
@@ -110,13 +111,13 @@ impl Claims {
         let payload = BASE64.encode(serde_json::to_vec(self).unwrap_or_default());
         format!(
             "{TOKEN_PREFIX}{payload}.{}",
-            BASE64.encode(desk.hasher.keyed("token", payload.as_bytes()).finalize().into_bytes())
+            BASE64.encode(desk.hasher().keyed("token", payload.as_bytes()).finalize().into_bytes())
         )
     }
 
     fn verify(token: &str, desk: &Desk) -> Option<Claims> {
         let (payload, signature) = token.strip_prefix(TOKEN_PREFIX)?.split_once('.')?;
-        desk.hasher.keyed("token", payload.as_bytes()).verify_slice(&BASE64.decode(signature).ok()?).ok()?;
+        desk.hasher().keyed("token", payload.as_bytes()).verify_slice(&BASE64.decode(signature).ok()?).ok()?;
         serde_json::from_slice(&BASE64.decode(payload).ok()?).ok()
     }
 }
@@ -143,7 +144,7 @@ fn credential(parts: &Parts) -> Option<&str> {
 }
 
 impl Caller {
-    pub async fn authenticate(app: &App, parts: &Parts) -> Answer<Caller> {
+    pub async fn authenticate(app: &App, parts: &Parts) -> Result<Caller, Problem> {
         let (desk, secret) = (&app.desk, credential(parts));
         if let Some(token) = secret.filter(|secret| secret.starts_with(TOKEN_PREFIX)) {
             let claims = Claims::verify(token, desk).ok_or_else(|| unauthorized("This token is not valid."))?;
@@ -151,7 +152,7 @@ impl Caller {
             return caller.still_valid(app).await.map(|()| caller);
         }
         let key = match secret {
-            Some(secret) => desk.store.key_with_secret(secret).await?.filter(|key| key.revoked_at.is_none()),
+            Some(secret) => desk.keys().with_secret(secret).await?,
             None => None,
         };
         let audience = match key.as_ref().map(|key| key.role) {
@@ -179,7 +180,7 @@ impl Caller {
     }
 
     /// Streams ask this again as they go.
-    pub async fn still_valid(&self, app: &App) -> Answer<()> {
+    pub async fn still_valid(&self, app: &App) -> Result<(), Problem> {
         if self.claims.as_ref().is_some_and(|claims| claims.expires_at <= app.desk.now()) {
             return Err(unauthorized("This token has expired."));
         }
@@ -189,7 +190,7 @@ impl Caller {
             .map(|key| &key.id)
             .or(self.claims.as_ref().and_then(|claims| claims.key_id.as_ref()))
         {
-            Some(id) => app.desk.store.key(id).await?.is_some_and(|key| key.revoked_at.is_none()),
+            Some(id) => app.desk.keys().is_active(id).await?,
             None => !app.gate.has_keys(&app.desk).await?,
         };
         valid.then_some(()).ok_or_else(|| unauthorized("The key behind this has been revoked."))
@@ -215,13 +216,13 @@ impl Caller {
     }
 
     /// The number after which the caller may see the conversation's log. An outside bot sees only its own time.
-    pub fn sees_from(&self, state: &State) -> Answer<i64> {
+    pub fn sees_from(&self, state: &State) -> Result<i64, Problem> {
         let from = match (self.specialist(), &self.claims) {
             (Some(name), _) => state
                 .handoff_id()
                 .filter(|_| state.owner_name() == Some(name) && state.owned_outside())
-                .and_then(parse_id)
-                .map(|id| id.1),
+                .and_then(RecordId::address)
+                .map(|address| address.number),
             (_, Some(claims)) => (claims.conversation_key == state.key).then_some(0),
             _ => Some(0),
         };
@@ -246,7 +247,7 @@ impl Caller {
 impl<S: Sync> FromRequestParts<S> for Caller {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Answer<Caller> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Caller, Problem> {
         parts.extensions.remove().ok_or_else(|| unauthorized("This route needs a key."))
     }
 }

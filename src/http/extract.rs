@@ -11,15 +11,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{
-    App,
-    guard::TokenHolder,
-    problem::{Answer, Problem},
-    uploads::Upload,
-};
+use super::{App, guard::TokenHolder, problem::Problem, uploads::Upload};
 use crate::{
     domain::{MOST_NESTING, too_deep},
-    store::{self, Cursor, Window},
+    runtime::{Cursor, Page, Window},
 };
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(20);
@@ -35,7 +30,7 @@ pub struct Body<T> {
     _upload: Upload,
 }
 
-pub async fn bytes(request: Request, app: &App) -> Answer<(Vec<u8>, Upload)> {
+pub async fn bytes(request: Request, app: &App) -> Result<(Vec<u8>, Upload), Problem> {
     let most = app.desk.settings.limits.body_bytes;
     let too_large =
         || Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", format!("A body can have {most} bytes."));
@@ -72,7 +67,7 @@ fn has_too_many_values(json: &[u8]) -> bool {
     json.len() > MOST_VALUES && commas.nth(MOST_VALUES).is_some()
 }
 
-pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Answer<T> {
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
     let bad = |code, detail: String| Problem::new(StatusCode::BAD_REQUEST, code, detail);
     let nested = || bad("nested_too_deeply", format!("JSON can be nested {MOST_NESTING} levels deep."));
     let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes).trim_ascii();
@@ -98,7 +93,7 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Answer<T> {
 impl<T: DeserializeOwned> FromRequest<Arc<App>> for Body<T> {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, app: &Arc<App>) -> Answer<Self> {
+    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Problem> {
         let (bytes, _upload) = bytes(request, app).await?;
         Ok(Body { value: parse(&bytes)?, _upload })
     }
@@ -109,7 +104,7 @@ pub struct Params<T>(pub T);
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Answer<Self> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         Query::try_from_uri(&parts.uri).map(|query| Params(query.0)).map_err(|rejection| {
             // It reads "Failed to deserialize query string: FIELD: PROBLEM".
             match rejection.body_text().splitn(3, ": ").collect::<Vec<_>>()[..] {
@@ -136,14 +131,23 @@ impl TryFrom<String> for Id {
     }
 }
 
-impl<S: Send + Sync> FromRequestParts<S> for Id {
+impl Id {
+    pub fn typed<T: From<String>>(self) -> T {
+        self.0.into()
+    }
+}
+
+/// The `{id}` in a route's path.
+pub struct PathId<T>(pub T);
+
+impl<T: From<String>, S: Send + Sync> FromRequestParts<S> for PathId<T> {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Answer<Id> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         let Path(id) = Path::<String>::from_request_parts(parts, state)
             .await
             .map_err(|_| Problem::invalid("id", "It is not UTF-8."))?;
-        Id::try_from(id).map_err(|problem| Problem::invalid("id", problem))
+        Ok(PathId(Id::try_from(id).map_err(|problem| Problem::invalid("id", problem))?.typed()))
     }
 }
 
@@ -210,7 +214,7 @@ pub struct Paging {
 impl<S: Sync> FromRequestParts<S> for Window {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Answer<Window> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Window, Problem> {
         let Params(Paging { cursor, limit }) = Params::from_request_parts(parts, state).await?;
         let read = |text: String| {
             let (first, second) = text.split_once('.')?;
@@ -236,7 +240,7 @@ pub struct List<T> {
 
 impl<T> List<T> {
     /// The page's records that `show` gives something for.
-    pub fn of<U>(page: store::Page<U>, show: impl FnMut(U) -> Option<T>) -> axum::Json<List<T>> {
+    pub fn of<U>(page: Page<U>, show: impl FnMut(U) -> Option<T>) -> axum::Json<List<T>> {
         let next_cursor = page.next.map(|Cursor(first, second)| format!("{first:x}.{second:x}"));
         axum::Json(List { items: page.items.into_iter().filter_map(show).collect(), next_cursor })
     }

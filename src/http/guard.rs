@@ -13,9 +13,10 @@ use tracing::Instrument;
 use super::{
     App,
     auth::{Audience, Caller},
-    extract::Id,
-    problem::{Answer, Problem},
+    extract::PathId,
+    problem::Problem,
 };
+use crate::domain::ConversationId;
 
 pub async fn every_request(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     let given = request.headers().get("x-request-id").and_then(|id| id.to_str().ok());
@@ -76,20 +77,20 @@ pub async fn admit(
     State((app, allowed)): State<(Arc<App>, &'static [Audience])>,
     request: Request,
     next: Next,
-) -> Answer<Response> {
+) -> Result<Response, Problem> {
     let (mut parts, body) = request.into_parts();
     let caller = Caller::authenticate(&app, &parts).await?;
     if caller.audience != Audience::Admin && !allowed.contains(&caller.audience) {
         return Err(Problem::forbidden(&format!("The role `{}` may not do this.", <&str>::from(caller.audience))));
     }
     if let Some(claims) = &caller.claims
-        && *Id::from_request_parts(&mut parts, &()).await? != claims.conversation
+        && PathId::<ConversationId>::from_request_parts(&mut parts, &()).await?.0 != claims.conversation
     {
         return Err(Problem::forbidden("This token is for another conversation."));
     }
     app.gate.throttle(&caller)?;
     if let Some(claims) = &caller.claims {
-        parts.extensions.insert(TokenHolder(claims.conversation.clone()));
+        parts.extensions.insert(TokenHolder(claims.conversation.to_string()));
     }
     parts.extensions.insert(caller);
     Ok(next.run(Request::from_parts(parts, body)).await)

@@ -28,10 +28,11 @@ use utoipa_swagger_ui::{Config, SwaggerUi};
 
 pub use self::server::serve;
 use self::{auth::Gate, problem::Problem, uploads::Uploads};
-use crate::desk::Desk;
+use crate::{channels::Channels, runtime::Desk};
 
 pub struct App {
     desk: Arc<Desk>,
+    channels: Channels,
     gate: Gate,
     uploads: Uploads,
     spec: String,
@@ -41,11 +42,11 @@ pub struct App {
     drained: CancellationToken,
 }
 
-pub fn router(desk: Arc<Desk>, draining: CancellationToken, drained: CancellationToken) -> Router {
+pub fn router(desk: Arc<Desk>, channels: Channels, draining: CancellationToken, drained: CancellationToken) -> Router {
     let api = routes::api();
     let limits = &desk.settings.limits;
     let (gate, uploads) = (Gate::new(limits.requests_per_second), Uploads::new(limits.body_bytes));
-    let app = Arc::new(App { gate, uploads, spec: spec::document(&api), desk, draining, drained });
+    let app = Arc::new(App { gate, uploads, spec: spec::document(&api), desk, channels, draining, drained });
     let docs = SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none"));
     let router = api
         .into_router(&app)

@@ -6,7 +6,11 @@ use axum::{
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{desk::DeskError, domain::clip, store::StoreError};
+use crate::{
+    domain::clip,
+    engine::Refusal,
+    runtime::{DeskError, StoreError},
+};
 
 /// An error, as RFC 9457 has it.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -23,8 +27,6 @@ pub struct Problem {
     #[serde(skip_serializing_if = "Option::is_none")]
     field: Option<String>,
 }
-
-pub type Answer<T> = Result<T, Problem>;
 
 impl Problem {
     pub fn new(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Problem {
@@ -53,21 +55,30 @@ impl Problem {
     }
 
     pub fn not_found(what: &'static str) -> Problem {
-        DeskError::NotFound(what).into()
+        Refusal::NotFound(what).into()
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Problem {
+        let detail = refusal.to_string();
+        match refusal {
+            Refusal::NotFound(_) => Problem::new(StatusCode::NOT_FOUND, "not_found", detail),
+            Refusal::Invalid { field, .. } => Problem::invalid(&field, detail),
+            Refusal::Conflict { code, field: Some(field), .. } => {
+                Problem::new(StatusCode::CONFLICT, code, detail).in_field(field)
+            }
+            Refusal::Conflict { code, field: None, .. } => Problem::new(StatusCode::CONFLICT, code, detail),
+            Refusal::Overloaded(_) => Problem::new(StatusCode::TOO_MANY_REQUESTS, "overloaded", detail),
+            Refusal::CaseFull(_) => Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "case_full", detail),
+        }
     }
 }
 
 impl From<DeskError> for Problem {
     fn from(error: DeskError) -> Problem {
-        let detail = error.to_string();
         match error {
-            DeskError::NotFound(_) => Problem::new(StatusCode::NOT_FOUND, "not_found", detail),
-            DeskError::Invalid { field, .. } => Problem::invalid(&field, detail),
-            DeskError::Conflict { code, field, .. } => {
-                field.into_iter().fold(Problem::new(StatusCode::CONFLICT, code, detail), Problem::in_field)
-            }
-            DeskError::Overloaded(_) => Problem::new(StatusCode::TOO_MANY_REQUESTS, "overloaded", detail),
-            DeskError::CaseFull(_) => Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "case_full", detail),
+            DeskError::Refused(refusal) => refusal.into(),
             DeskError::Store(error) => error.into(),
         }
     }

@@ -7,7 +7,7 @@ use std::{
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::desk::DeskError;
+use crate::engine::Refusal;
 
 /// This much of each body is not counted, so that large uploads cannot starve ordinary requests.
 const UNCOUNTED_BYTES: usize = 64 << 10;
@@ -53,14 +53,14 @@ impl Uploads {
 
 impl Upload {
     /// Makes room for a body that has reached this length.
-    pub fn grow_to(&mut self, length: usize) -> Result<(), DeskError> {
+    pub fn grow_to(&mut self, length: usize) -> Result<(), Refusal> {
         let held = self.held.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
         let more = length.saturating_sub(UNCOUNTED_BYTES + held);
         if more == 0 {
             return Ok(());
         }
         let permit = u32::try_from(more).ok().and_then(|more| self.budget.clone().try_acquire_many_owned(more).ok());
-        let permit = permit.ok_or(DeskError::Overloaded("Too many large requests are in progress."))?;
+        let permit = permit.ok_or(Refusal::Overloaded("Too many large requests are in progress."))?;
         if let Some(held) = &mut self.held {
             held.merge(permit);
             return Ok(());
@@ -68,7 +68,7 @@ impl Upload {
         if let Some(conversation) = &self.conversation
             && !self.uploading.lock().unwrap_or_else(PoisonError::into_inner).insert(conversation.clone())
         {
-            return Err(DeskError::Overloaded("This conversation already has a large request in progress."));
+            return Err(Refusal::Overloaded("This conversation already has a large request in progress."));
         }
         self.held = Some(permit);
         Ok(())

@@ -1,39 +1,16 @@
-//! The text of a mail's parts and subject, whatever their encoding and charset.
+//! The text of a mail's parts, whatever their charset.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8};
-use mail_parser::{
-    Message,
-    decoders::{base64::base64_decode, quoted_printable::quoted_printable_decode},
-};
+use encoding_rs::Encoding;
 
 use super::mime::Part;
 
 /// The parser's own decoding assumes bytes from the wire, but a mail reaches Baton inside JSON, where its unencoded
-/// parts are UTF-8 already. The parser also knows no multi-byte charset, and does not guess an undeclared one.
+/// parts are UTF-8 already. The parser also does not guess an undeclared charset.
 pub fn part_text(part: &Part<'_>, content: &[u8]) -> String {
     let text = decode(content, part.attribute("charset").and_then(|name| Encoding::for_label(name.as_bytes())));
     let is = |name, value| part.attribute(name).is_some_and(|found| found.eq_ignore_ascii_case(value));
     if is("format", "flowed") { unflow(&text, is("delsp", "yes")) } else { text }
-}
-
-pub fn subject(message: &Message) -> String {
-    let multi_byte = |word: &str| {
-        let mut fields = word.strip_prefix("=?")?.strip_suffix("?=")?.splitn(3, '?');
-        let charset = Encoding::for_label(fields.next()?.as_bytes())?;
-        let (transfer, data) = (fields.next()?, fields.next()?);
-        let bytes = match transfer {
-            _ if charset.is_single_byte() || charset == UTF_8 => None,
-            "B" | "b" => base64_decode(data.as_bytes()),
-            _ => quoted_printable_decode(data.replace('_', "=20").as_bytes()),
-        };
-        Some(charset.decode(&bytes?).0.into_owned())
-    };
-    let words = message.header_raw("Subject").unwrap_or_default().split_whitespace();
-    if words.clone().any(|word| multi_byte(word).is_some()) {
-        return words.map(|word| multi_byte(word).unwrap_or_else(|| format!("{word} "))).collect();
-    }
-    message.subject().unwrap_or_default().into()
 }
 
 fn decode(bytes: &[u8], declared: Option<&'static Encoding>) -> String {

@@ -121,7 +121,7 @@ fn is_automatic(head: &Message) -> bool {
 }
 
 fn topic(message: &Message) -> (String, Kind) {
-    let subject = charset::subject(message);
+    let subject = message.subject().unwrap_or_default();
     let (mut rest, mut kind) = (subject.trim(), None);
     while let Some((prefix, after)) = rest.split_once([':', '：']) {
         // Gateways put a tag in front, as in "[External] Re:"; some clients count, as in "Re[2]:".
@@ -247,7 +247,7 @@ fn headers(message: &Message) -> String {
         ("To", message.to().map(people)),
         ("Cc", message.cc().map(people)),
         ("Date", message.header_raw("Date").map(Into::into)),
-        ("Subject", message.subject().map(|_| charset::subject(message))),
+        ("Subject", message.subject().map(str::to_owned)),
         ("Message-ID", message.message_id().map(Into::into)),
     ];
     values.into_iter().filter_map(|(name, value)| Some(format!("{name}: {}\n", value?.trim()))).collect()

@@ -1,32 +1,24 @@
-//! What a customer sent, made readable and safe to store, and the few things read from it without a model.
+//! What a customer sent, made readable and safe to store, and the language that it is in.
 
 mod cards;
 mod charset;
 mod html;
-mod human;
 mod language;
 mod mail;
 mod mime;
-mod promises;
-mod replies;
 mod shorten;
 mod signature;
 mod style;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod thread;
-mod words;
+pub mod words;
 
 use std::borrow::Cow;
 
 pub use self::{
     cards::{mask_cards, mask_cards_in_context, mask_cards_in_result},
-    human::wants_human,
     language::language,
-    promises::promises_a_transfer,
-    replies::{
-        accepts_offer, alters_value, has_reservation, is_courtesy, is_greeting, is_unsure, refers_back, yes_or_no,
-    },
 };
 use self::{mail::Mail, thread::Kind};
 use crate::domain::TextFormat;

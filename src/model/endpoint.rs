@@ -23,10 +23,10 @@ use url::Url;
 use super::{
     Failure, Line, OutputSchema, ToolSpec,
     address::{address, expected_quirks, headers},
-    api::{self, Dialect, Ending, Extra, Reply, Request, Tokens},
+    api::{self, Dialect, Extra, Reply, Request, StopReason, Tokens},
     failure::ProviderError,
     fault::{FIRST_PAUSE, Fault, RETRIES, advice},
-    health::{Health, Mark, Symptom},
+    health::{Checkpoint, Health, Symptom},
     history::{self, CallIds},
     quirks::{self, Quirk, Quirks},
 };
@@ -114,12 +114,12 @@ impl Endpoint {
         if !self.is_up() {
             return Err(Failure::Unavailable);
         }
-        let mut watch = Watch { endpoint: self, mark: self.health.mark(), began: Some(Instant::now()) };
+        let mut watch = Watch { endpoint: self, checkpoint: self.health.checkpoint(), began: Some(Instant::now()) };
         let limit = self.settings.max_output_tokens.min(self.settings.context_window / 2);
         let result = self.exchange(prompt, limit, patience, RETRIES).await;
         watch.began = None;
         match result.as_ref().err().and_then(Fault::symptom) {
-            Some(symptom) => self.suspect(watch.mark, symptom),
+            Some(symptom) => self.suspect(watch.checkpoint, symptom),
             None if matches!(result, Err(Fault::TooLong)) => {}
             None => self.health.answered(),
         }
@@ -132,7 +132,9 @@ impl Endpoint {
     /// The request holds nothing of a customer's, so the provider's own words can be shown.
     pub async fn probe(&self) -> Result<(), String> {
         match self.ping(self.settings.timeout.0).await {
-            Ok(reply) if reply.ending == Ending::Broken => Err("the answer is not a reply of this API".to_owned()),
+            Ok(reply) if reply.stop_reason == StopReason::Broken => {
+                Err("the answer is not a reply of this API".to_owned())
+            }
             Ok(_) => Ok(()),
             Err(fault) => Err(format!("{}: {}", fault.failure(), self.details(&fault))),
         }
@@ -170,7 +172,7 @@ impl Endpoint {
         self.exchange(prompt, 32, patience, 0).await
     }
 
-    fn suspect(self: &Arc<Self>, began: Mark, symptom: Symptom) {
+    fn suspect(self: &Arc<Self>, began: Checkpoint, symptom: Symptom) {
         if self.health.failed(began, symptom)
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
@@ -207,8 +209,8 @@ impl Endpoint {
             let fault = match sent.unwrap_or(Err(Fault::Timeout)).and_then(|body| self.read(&body, &prompt)) {
                 Ok(mut reply) => {
                     self.learn(known, &request, &reply);
-                    if reply.ending == Ending::Whole && request.is_cut_unannounced(reply.tokens) {
-                        reply.ending = Ending::Cut;
+                    if reply.stop_reason == StopReason::Whole && request.is_cut_unannounced(reply.tokens) {
+                        reply.stop_reason = StopReason::Cut;
                     }
                     return Ok(reply);
                 }
@@ -258,7 +260,7 @@ impl Endpoint {
             Failure::Quota | Failure::Overflow | Failure::Refusal => {
                 Err(Fault::Provider { error, retry: Some(false), pause: None })
             }
-            _ => Ok(Reply { ending: Ending::Broken, ..Reply::default() }),
+            _ => Ok(Reply { stop_reason: StopReason::Broken, ..Reply::default() }),
         }
     }
 
@@ -279,14 +281,14 @@ impl Endpoint {
 /// Counts a call that was dropped while it still waited, as happens when a turn's deadline is the shorter one.
 struct Watch<'a> {
     endpoint: &'a Arc<Endpoint>,
-    mark: Mark,
+    checkpoint: Checkpoint,
     began: Option<Instant>,
 }
 
 impl Drop for Watch<'_> {
     fn drop(&mut self) {
         if self.began.is_some_and(|began| began.elapsed() >= SUSPICIOUS_WAIT) {
-            self.endpoint.suspect(self.mark, Symptom::Strike);
+            self.endpoint.suspect(self.checkpoint, Symptom::Strike);
         }
     }
 }

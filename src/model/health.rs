@@ -22,15 +22,15 @@ pub struct Health {
 
 /// When a call began, counted in the model's answers.
 #[derive(Clone, Copy)]
-pub struct Mark(u64);
+pub struct Checkpoint(u64);
 
 impl Health {
     pub fn is_up(&self) -> bool {
         self.strikes.load(Relaxed) < STRIKES
     }
 
-    pub fn mark(&self) -> Mark {
-        Mark(self.answers.load(Relaxed))
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint(self.answers.load(Relaxed))
     }
 
     pub fn answered(&self) {
@@ -39,7 +39,7 @@ impl Health {
     }
 
     /// Whether this is the failure that took the model down. One that others' answers overtook does not count.
-    pub fn failed(&self, began: Mark, symptom: Symptom) -> bool {
+    pub fn failed(&self, began: Checkpoint, symptom: Symptom) -> bool {
         if self.answers.load(Relaxed) != began.0 {
             return false;
         }
@@ -56,7 +56,7 @@ mod tests {
     #[test]
     fn one_slow_call_among_answered_ones_is_no_outage() {
         let health = Health::default();
-        let slow = health.mark();
+        let slow = health.checkpoint();
         health.answered();
         assert!(!health.failed(slow, Symptom::Outage));
         assert!(health.is_up());
@@ -65,7 +65,7 @@ mod tests {
     #[test]
     fn strikes_count_only_in_a_row_and_take_it_down_once() {
         let health = Health::default();
-        let strike = || health.failed(health.mark(), Symptom::Strike);
+        let strike = || health.failed(health.checkpoint(), Symptom::Strike);
         assert_eq!([strike(), strike()], [false, false]);
         health.answered();
         assert_eq!([strike(), strike(), strike(), strike()], [false, false, true, false]);

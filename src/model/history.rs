@@ -84,13 +84,13 @@ fn pair<'a>(lines: &'a [Line<'a>], model: &str) -> Vec<Turn<'a>> {
 
 fn answered<'a>(call: &'a ToolCall, later: &'a [Line<'a>], own: bool) -> Answered<'a> {
     let result = later.iter().find_map(|line| match line {
-        Line::ToolResult { call_id, content, is_error } if *call_id == call.id => Some((or_empty(content), *is_error)),
+        Line::ToolResult { call_id, content, is_error } if call.id == *call_id => Some((or_empty(content), *is_error)),
         _ => None,
     });
     let (result, is_error) = result.unwrap_or(("This call has no result yet.".into(), true));
     // One provider's ids may be too long or too odd for another.
     let portable = own || is_plain(&call.id, 40);
-    let id = if portable { Cow::from(&call.id) } else { hex::encode(&Sha256::digest(&call.id)[..12]).into() };
+    let id = if portable { Cow::from(&*call.id) } else { hex::encode(&Sha256::digest(&*call.id)[..12]).into() };
     Answered {
         id,
         name: replayable_name(&call.name),
@@ -195,7 +195,7 @@ impl<'a> CallIds<'a> {
             Line::Model(completion) => completion.calls.as_slice(),
             _ => &[],
         });
-        CallIds(calls.map(|call| Cow::from(&call.id)).collect())
+        CallIds(calls.map(|call| Cow::from(&*call.id)).collect())
     }
 
     pub fn unique(&mut self, proposed: Option<&str>) -> String {

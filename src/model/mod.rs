@@ -19,7 +19,7 @@ use anyhow::Context;
 use serde::de::DeserializeOwned;
 
 use self::{
-    api::{Ending, Reply},
+    api::{Reply, StopReason},
     endpoint::{Endpoint, Prompt},
 };
 pub use self::{
@@ -42,7 +42,7 @@ pub struct Models {
 }
 
 #[derive(Debug)]
-pub struct Outcome<T> {
+pub struct ModelResult<T> {
     pub result: Result<T, Failure>,
     /// One for each model that was tried.
     pub calls: Vec<ModelCall>,
@@ -70,7 +70,7 @@ impl Models {
         system: &str,
         lines: &[Line<'_>],
         tools: &[&ToolSpec],
-    ) -> Outcome<Completion> {
+    ) -> ModelResult<Completion> {
         let prompt = Prompt { system, lines, tools, output: None, correction: None };
         self.ask(name, prompt, |model, reply| decode::completion(model, reply, tools)).await
     }
@@ -83,7 +83,7 @@ impl Models {
         user: &str,
         schema: &OutputSchema,
         check: impl Fn(&T) -> Result<(), String> + Send + Sync,
-    ) -> Outcome<T> {
+    ) -> ModelResult<T> {
         let lines = [Line::User(user.into())];
         let prompt = Prompt { system, lines: &lines, tools: &[], output: Some(schema), correction: None };
         self.ask(name, prompt, |_, reply| decode::value(&reply.text, schema, &check)).await
@@ -99,7 +99,7 @@ impl Models {
         std::iter::successors(self.endpoints.get(name), next).take(self.endpoints.len()).collect()
     }
 
-    async fn ask<T>(&self, name: &str, prompt: Prompt<'_>, decode: impl Decode<T>) -> Outcome<T> {
+    async fn ask<T>(&self, name: &str, prompt: Prompt<'_>, decode: impl Decode<T>) -> ModelResult<T> {
         let mut calls = Vec::new();
         let mut failure = Failure::Unavailable;
         for endpoint in self.with_fallbacks(name) {
@@ -116,11 +116,11 @@ impl Models {
             });
             match result {
                 // A refusal is an answer: it goes to a person, not to a more willing model.
-                Ok(_) | Err(Failure::Refusal) => return Outcome { result, calls },
+                Ok(_) | Err(Failure::Refusal) => return ModelResult { result, calls },
                 Err(latest) => failure = latest,
             }
         }
-        Outcome { result: Err(failure), calls }
+        ModelResult { result: Err(failure), calls }
     }
 }
 
@@ -139,23 +139,23 @@ async fn ask_one<T>(
     for _ in 0..ASKS {
         let reply = endpoint.call(Prompt { correction: correction.as_deref(), ..prompt }).await?;
         usage.add(&endpoint.priced(reply.tokens));
-        let ending = reply.ending;
-        correction = match ending {
-            Ending::Refused => return Err(Failure::Refusal),
-            Ending::Overflowed => return Err(Failure::Overflow),
-            Ending::Broken => None,
+        let stop_reason = reply.stop_reason;
+        correction = match stop_reason {
+            StopReason::Refused => return Err(Failure::Refusal),
+            StopReason::Overflowed => return Err(Failure::Overflow),
+            StopReason::Broken => None,
             // Under a grammar, a model may follow a whole answer with blanks up to the limit.
-            Ending::Cut if prompt.output.is_none() || serde_json::from_str::<Map>(&reply.text).is_err() => {
+            StopReason::Cut if prompt.output.is_none() || serde_json::from_str::<Map>(&reply.text).is_err() => {
                 let schema = prompt.output.map_or("", |schema| &schema.instruction);
                 Some(format!("Your reply was cut off at the length limit, and nothing ran. Be much briefer. {schema}"))
             }
             _ if reply.calls.is_empty() && reply.text.trim().is_empty() => None,
-            Ending::Whole | Ending::Cut => match decode(&endpoint.name, reply) {
+            StopReason::Whole | StopReason::Cut => match decode(&endpoint.name, reply) {
                 Ok(value) => return Ok(value),
                 Err(correction) => Some(correction),
             },
         };
-        tracing::warn!(model = endpoint.name, ?ending, "the model's reply cannot be used");
+        tracing::warn!(model = endpoint.name, ending = ?stop_reason, "the model's reply cannot be used");
     }
     Err(Failure::Malformed)
 }

@@ -81,8 +81,6 @@ pub enum Refusal {
     Invalid(&'static str),
 }
 
-pub type Answer = Result<Value, Refusal>;
-
 /// The details of an account that differ from how it began.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -107,7 +105,7 @@ impl Books {
         json!({ "invoices": own.map(|invoice| self.describe(invoice)).collect::<Vec<_>>() })
     }
 
-    pub fn invoice(&self, customer: &str, id: &str) -> Answer {
+    pub fn invoice(&self, customer: &str, id: &str) -> Result<Value, Refusal> {
         Ok(self.describe(find_invoice(customer, id)?))
     }
 
@@ -124,7 +122,7 @@ impl Books {
         })
     }
 
-    pub fn refund(&mut self, customer: &str, id: &str, amount: f64) -> Answer {
+    pub fn refund(&mut self, customer: &str, id: &str, amount: f64) -> Result<Value, Refusal> {
         let invoice = find_invoice(customer, id)?;
         if invoice.times_charged < 2 {
             return Err(Refusal::Conflict("this invoice was charged only once"));
@@ -138,7 +136,7 @@ impl Books {
         Ok(json!({ "refund_id": invoice.id.replace("INV", "REF"), "invoice_id": invoice.id, "amount": amount }))
     }
 
-    pub fn account(&self, customer: &str) -> Answer {
+    pub fn account(&self, customer: &str) -> Result<Value, Refusal> {
         let original = find_customer(customer)?;
         let changes = self.accounts.get(customer).cloned().unwrap_or_default();
         Ok(json!({
@@ -149,7 +147,7 @@ impl Books {
         }))
     }
 
-    pub fn update_account(&mut self, customer: &str, new: Changes) -> Answer {
+    pub fn update_account(&mut self, customer: &str, new: Changes) -> Result<Value, Refusal> {
         find_customer(customer)?;
         if new == Changes::default() {
             return Err(Refusal::Invalid("give a name, an email or a phone"));
@@ -169,7 +167,7 @@ impl Books {
     }
 
     /// Anyone may ask; a customer also sees what their own restarts have fixed.
-    pub fn status(&self, customer: &str, name: &str) -> Answer {
+    pub fn status(&self, customer: &str, name: &str) -> Result<Value, Refusal> {
         let restarted = self.restarted_services.get(customer);
         let describe = |service: &Service| {
             let trouble = match service.health {
@@ -186,7 +184,7 @@ impl Books {
     }
 
     /// It succeeds whether or not it helps: only the status tells.
-    pub fn restart(&mut self, customer: &str, name: &str) -> Answer {
+    pub fn restart(&mut self, customer: &str, name: &str) -> Result<Value, Refusal> {
         find_customer(customer)?;
         let names: Vec<String> = find_services(name)?.iter().map(|service| service.name.to_owned()).collect();
         self.restarted_services.entry(customer.to_owned()).or_default().extend(names.clone());

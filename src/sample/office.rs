@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
 
-use super::books::{Answer, Books, Changes, Refusal};
+use super::books::{Books, Changes, Refusal};
 
 /// How many writes are remembered by their `Idempotency-Key`.
 const RECEIPTS_KEPT: usize = 256;
@@ -78,8 +78,6 @@ impl IntoResponse for Failure {
     }
 }
 
-type Reply = Result<Json<Value>, Failure>;
-
 async fn fetch(shelf: &impl Shelf) -> anyhow::Result<Stored> {
     Ok(shelf.load().await?.map(|text| serde_json::from_str(&text)).transpose()?.unwrap_or_default())
 }
@@ -89,13 +87,18 @@ fn digest(bytes: impl AsRef<[u8]>) -> String {
 }
 
 impl<S: Shelf> Office<S> {
-    async fn read(&self, look: impl FnOnce(&Books) -> Answer) -> Reply {
+    async fn read(&self, look: impl FnOnce(&Books) -> Result<Value, Refusal>) -> Result<Json<Value>, Failure> {
         let stored = fetch(&*self.0.lock().await).await?;
         Ok(Json(look(&stored.books)?))
     }
 
     /// `request` says what is asked, so that a key cannot be used again for something else.
-    async fn write(&self, headers: &HeaderMap, request: Value, act: impl FnOnce(&mut Books) -> Answer) -> Reply {
+    async fn write(
+        &self,
+        headers: &HeaderMap,
+        request: Value,
+        act: impl FnOnce(&mut Books) -> Result<Value, Refusal>,
+    ) -> Result<Json<Value>, Failure> {
         let key = headers.get("idempotency-key").map(digest);
         let request = digest(request.to_string());
         let shelf = self.0.lock().await;
@@ -142,7 +145,10 @@ struct Restart {
     clear_cache: bool,
 }
 
-async fn invoices<S: Shelf>(State(office): State<Office<S>>, Query(lookup): Query<Lookup>) -> Reply {
+async fn invoices<S: Shelf>(
+    State(office): State<Office<S>>,
+    Query(lookup): Query<Lookup>,
+) -> Result<Json<Value>, Failure> {
     let look = |books: &Books| match &lookup.invoice_id {
         Some(id) => books.invoice(&lookup.customer_id, id),
         None => Ok(books.invoices(&lookup.customer_id)),
@@ -150,12 +156,19 @@ async fn invoices<S: Shelf>(State(office): State<Office<S>>, Query(lookup): Quer
     office.read(look).await
 }
 
-async fn refund<S: Shelf>(State(office): State<Office<S>>, headers: HeaderMap, Json(asked): Json<Refund>) -> Reply {
+async fn refund<S: Shelf>(
+    State(office): State<Office<S>>,
+    headers: HeaderMap,
+    Json(asked): Json<Refund>,
+) -> Result<Json<Value>, Failure> {
     let act = |books: &mut Books| books.refund(&asked.customer_id, &asked.invoice_id, asked.amount);
     office.write(&headers, json!(["refund", asked]), act).await
 }
 
-async fn account<S: Shelf>(State(office): State<Office<S>>, Query(caller): Query<Caller>) -> Reply {
+async fn account<S: Shelf>(
+    State(office): State<Office<S>>,
+    Query(caller): Query<Caller>,
+) -> Result<Json<Value>, Failure> {
     office.read(|books| books.account(&caller.customer_id)).await
 }
 
@@ -164,7 +177,7 @@ async fn update_account<S: Shelf>(
     Query(caller): Query<Caller>,
     headers: HeaderMap,
     Json(changes): Json<Changes>,
-) -> Reply {
+) -> Result<Json<Value>, Failure> {
     let request = json!(["update", caller.customer_id, changes]);
     office.write(&headers, request, |books| books.update_account(&caller.customer_id, changes)).await
 }
@@ -173,7 +186,7 @@ async fn status<S: Shelf>(
     State(office): State<Office<S>>,
     Path(service): Path<String>,
     Query(caller): Query<Caller>,
-) -> Reply {
+) -> Result<Json<Value>, Failure> {
     office.read(|books| books.status(&caller.customer_id, &service)).await
 }
 
@@ -182,7 +195,7 @@ async fn restart<S: Shelf>(
     Path(service): Path<String>,
     headers: HeaderMap,
     Json(asked): Json<Restart>,
-) -> Reply {
+) -> Result<Json<Value>, Failure> {
     office
         .write(&headers, json!(["restart", service, asked]), |books| books.restart(&asked.customer_id, &service))
         .await

@@ -17,11 +17,14 @@ use self::{
 };
 use crate::{
     config::Settings,
-    desk::{Actor, Desk, Incoming, system_clock},
-    domain::{ApprovalState, Happened, State},
-    http, service,
-    store::{Database, Window},
-    worker::Workers,
+    domain::{ConversationId, Happened, State},
+    engine::{
+        Actor,
+        commands::{decisions, prepared::Incoming},
+    },
+    http,
+    runtime::{Database, Desk, Window, Workers, system_clock},
+    service,
 };
 
 /// A desk that can reach its models, and nothing else.
@@ -33,7 +36,7 @@ pub struct Stage {
 }
 
 #[derive(Default)]
-pub struct Outcome {
+pub struct Playback {
     pub events: Vec<Happened>,
     /// Those of the first turn that had any. The turns after it are not played.
     pub differences: Vec<Difference>,
@@ -46,48 +49,48 @@ impl Stage {
         settings.stop_deliveries();
         let (stand_in, stop) = (StandIn::default(), CancellationToken::new());
         tokio::spawn(http::serve(listener, stand_in.router(), stop.clone()));
-        let (desk, claimed) = Desk::open(settings, throwaway, system_clock()).await?;
-        let workers = Workers::start(desk.clone(), claimed).await?;
+        let (desk, claimed) = Desk::open(settings, throwaway, system_clock(), Vec::new()).await?;
+        let workers = Workers::start(desk.clone(), claimed, Vec::new()).await?;
         Ok(Stage { desk, workers, stand_in, _serving: stop.drop_guard() })
     }
 
     pub async fn close(self) {
         self.workers.drain(std::time::Duration::ZERO).await;
         self.workers.stop().await;
-        self.desk.store.close().await;
+        self.desk.shut_down().await;
     }
 
     /// Scenarios share a desk, since fitting triage is the slow part, but none sees what another left.
-    pub async fn play(&self, scenario: &Scenario) -> anyhow::Result<Outcome> {
-        const ID: &str = "scenario";
-        self.desk.create(ID, scenario.customer.clone(), scenario.context.clone(), Vec::new()).await?;
-        let mut outcome = Outcome::default();
+    pub async fn play(&self, scenario: &Scenario) -> anyhow::Result<Playback> {
+        let id = &ConversationId::from("scenario");
+        self.desk.create(id, scenario.customer.clone(), scenario.context.clone(), Vec::new()).await?;
+        let mut playback = Playback::default();
         for turn in &scenario.turns {
             self.stand_in.expect(turn.span().start, &turn.get_ref().calls, &scenario.reads);
-            if let Some(difference) = self.make_move(ID, turn).await? {
-                outcome.differences.push(difference);
+            if let Some(difference) = self.make_move(id, turn).await? {
+                playback.differences.push(difference);
                 break;
             }
-            let (state, earlier) = (self.settled(ID).await?, outcome.events.len());
-            outcome.events = self.events(&state).await?;
-            outcome.differences = self.stand_in.stray_call().map_or_else(
+            let (state, earlier) = (self.settled(id).await?, playback.events.len());
+            playback.events = self.events(&state).await?;
+            playback.differences = self.stand_in.stray_call().map_or_else(
                 || {
-                    let others = compare::differences(turn.get_ref(), &outcome.events[earlier..], &state);
+                    let others = compare::differences(turn.get_ref(), &playback.events[earlier..], &state);
                     self.stand_in.missing_call().into_iter().chain(others).collect()
                 },
                 |stray| vec![stray],
             );
-            if !outcome.differences.is_empty() {
+            if !playback.differences.is_empty() {
                 break;
             }
         }
-        self.desk.erase(ID).await?;
-        self.desk.store.forget_once_keys().await?;
-        Ok(outcome)
+        self.desk.erase(id).await?;
+        self.desk.forget_once_keys().await?;
+        Ok(playback)
     }
 
     /// A difference, if the move cannot be made.
-    async fn make_move(&self, id: &str, turn: &Spanned<Turn>) -> anyhow::Result<Option<Difference>> {
+    async fn make_move(&self, id: &ConversationId, turn: &Spanned<Turn>) -> anyhow::Result<Option<Difference>> {
         let (Turn { say, staff, .. }, actor) = (turn.get_ref(), Actor::named("scenario"));
         if let Some(text) = say.clone() {
             self.desk.accept(id, Incoming { text, ..Incoming::default() }, &actor).await?;
@@ -98,15 +101,15 @@ impl Stage {
             return Ok(Some(Difference::new(staff, "staff", "a call that awaits approval", "none")));
         };
         let verdict = match staff.get_ref() {
-            Verdict::Approves => ApprovalState::Approved,
-            Verdict::Rejects => ApprovalState::Rejected,
+            Verdict::Approves => decisions::Verdict::Approve,
+            Verdict::Rejects => decisions::Verdict::Reject,
         };
         self.desk.decide(&approval.id, verdict, &actor, None).await?;
         Ok(None)
     }
 
     /// The turn's deadline bounds the wait.
-    async fn settled(&self, id: &str) -> anyhow::Result<Arc<State>> {
+    async fn settled(&self, id: &ConversationId) -> anyhow::Result<Arc<State>> {
         let (handle, mut state) = self.desk.follow(id).await?;
         while state.needs_work() {
             let next = self.desk.events_after(&handle, state.key, state.serial).await;
@@ -117,6 +120,6 @@ impl Stage {
 
     async fn events(&self, state: &State) -> anyhow::Result<Vec<Happened>> {
         let all = Window { after: None, limit: usize::try_from(state.serial)? };
-        Ok(self.desk.store.events(state.key, &[], all).await?.items.into_iter().map(|event| event.body).collect())
+        Ok(self.desk.events(state.key, all).await?.items.into_iter().map(|event| event.body).collect())
     }
 }

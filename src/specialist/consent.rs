@@ -4,10 +4,9 @@ use super::{Run, Step, ends_request, results};
 use crate::domain::{Approach, Effect, Item, Map, Offer, Question, Report};
 
 /// Where a run stands with the customer about a write.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Consent {
     /// The desk asks no question before it.
-    #[default]
     NotNeeded,
     Given(Offer),
     /// There is a question to ask, or one that has had no yes.

@@ -1,5 +1,5 @@
 //! A worker's next step, from its packet and its own journal. Nothing here does I/O: procedures and models
-//! only propose steps, so the ledger, approvals and fencing are written once, in `desk`.
+//! only propose steps, so the ledger, approvals and fencing are written once, in the engine.
 
 mod checks;
 mod consent;
@@ -11,21 +11,24 @@ mod report;
 mod toolbox;
 mod values;
 
+use std::borrow::Cow;
+
 use self::values::Values;
 pub use self::{consent::Consent, prompt::lines, report::*, toolbox::*};
 use crate::{
     config::{Article, Settings, Specialist},
-    domain::{Approach, CallResult, HandoffPacket, Heard, Item, Map, Notice, OpenRequest, Report, ReturnStatus},
-    intake,
+    domain::{
+        Approach, ArtifactId, CallId, CallResult, HandoffPacket, Heard, Item, Map, Notice, OpenRequest, Report,
+        ReturnStatus,
+    },
+    understanding,
 };
-
-const MOST_WORDS_OF_A_FOLLOW_UP: usize = 8;
 
 /// All that a specialist can know.
 pub struct Run<'a> {
     pub settings: &'a Settings,
     pub specialist: &'a Specialist,
-    pub packet: &'a HandoffPacket,
+    pub packet: Cow<'a, HandoffPacket>,
     /// The customer and the whole context, for tools' bound values. Only the customer is for templates too.
     pub bind_scope: Map,
     pub language: Option<&'a str>,
@@ -51,21 +54,21 @@ pub enum Step {
     Record(Item),
     Think,
     Call {
-        call_id: String,
+        call_id: CallId,
         tool: String,
         arguments: Map,
     },
     Search {
-        call_id: String,
+        call_id: CallId,
         query: String,
     },
     ReadArtifact {
-        call_id: String,
-        id: String,
+        call_id: CallId,
+        id: ArtifactId,
         offset: usize,
     },
     Consult {
-        call_id: String,
+        call_id: CallId,
         to: String,
         message: String,
     },
@@ -133,16 +136,26 @@ impl<'a> Run<'a> {
         results(&self.items)
     }
 
-    /// Ids of the model's calls that have no result yet.
-    pub fn unanswered_calls(&self) -> Vec<(String, String)> {
+    /// The id and the tool of each of the model's calls that has no result yet.
+    pub fn unanswered_calls(&self) -> Vec<(CallId, String)> {
         let calls = model_loop::unanswered(self.this_turn()).into_iter();
         calls.map(|call| (call.id.clone(), call.name.clone())).collect()
     }
 
+    /// Whether the packet, a message or a result refers to this artifact.
+    pub fn was_given_artifact(&self, id: &ArtifactId) -> bool {
+        let in_run = self.items.iter().flat_map(|item| match item {
+            Item::Heard(heard) => heard.artifacts.as_slice(),
+            Item::Result(result) => result.artifact.as_slice(),
+            _ => &[],
+        });
+        self.packet.artifacts.iter().chain(in_run).any(|artifact| artifact.id == *id)
+    }
+
     /// The procedure that is under way.
     pub fn procedure(&self) -> Option<&'a str> {
-        let mark = self.items.iter().rev().find(|item| ends_request(item) || matches!(item, Item::Began(_)));
-        match mark {
+        let latest = self.items.iter().rev().find(|item| ends_request(item) || matches!(item, Item::Began(_)));
+        match latest {
             Some(Item::Began(Approach::Procedure { name, .. })) => Some(name),
             _ => None,
         }
@@ -165,13 +178,12 @@ impl<'a> Run<'a> {
         let own = |name: &&String| self.specialist.procedures.contains(name);
         let fitting = self.heard().rev().find_map(|heard| heard.procedure.as_ref().filter(own));
         let default = || self.specialist.procedures.iter().find(|name| self.settings.procedures[*name].default);
-        let is_courtesy = self.heard().all(|heard| !heard.opening && intake::is_courtesy(&heard.text));
+        let is_courtesy = self.heard().all(|heard| !heard.opening && understanding::is_courtesy(&heard.text));
         // "And INV-7?" after a procedure that asked for an invoice.
-        let length = latest.split_whitespace().count();
-        let follows_up = length <= MOST_WORDS_OF_A_FOLLOW_UP && self.article().is_none();
+        let follows_up = understanding::is_short_follow_up(latest) && self.article().is_none();
         let again =
             last_procedure.filter(|name| follows_up && procedure::concerns_any(self.settings, name, &details(name)));
-        let bare_answer = intake::yes_or_no(latest).filter(|_| length <= 2 && self.heard().all(|heard| !heard.opening));
+        let bare_answer = understanding::bare_answer(latest).filter(|_| self.heard().all(|heard| !heard.opening));
         match (fitting.map(String::as_str).or(again), self.article()) {
             (Some(name), _) if !is_courtesy => begin(name),
             (_, None) if !is_courtesy && let Some(name) = default() => begin(name),
@@ -190,7 +202,7 @@ impl<'a> Run<'a> {
     }
 
     /// What the customer last wrote, unless that is the whole of the request.
-    fn latest_words(&self) -> &'a str {
+    fn latest_words(&self) -> &str {
         match self.heard().next_back() {
             Some(heard) if !heard.opening => &heard.text,
             _ => self.packet.customer_query.rsplit_once("\n\n").unwrap_or_default().1,

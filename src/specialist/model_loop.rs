@@ -6,8 +6,10 @@ use super::{
     CONSULT, FINISH, HAND_OFF, READ_ARTIFACT, Run, SEARCH_ARTICLES, Standing, Step, Transfer, checks, results,
 };
 use crate::{
-    domain::{CallResult, Effect, FaultKind, HUMAN, Item, Map, OpenRequest, Report, ReturnStatus, ToolCall, clip},
-    intake, model,
+    domain::{
+        CallId, CallResult, Effect, FaultKind, HUMAN, Item, Map, OpenRequest, Report, ReturnStatus, ToolCall, clip,
+    },
+    model, understanding,
 };
 
 const MOST_REPAIRS: usize = 2;
@@ -59,7 +61,7 @@ fn deliver(run: &Run<'_>, mut report: Report) -> Step {
         ReturnStatus::NeedsInput => run.standing != Standing::Consulted,
         ReturnStatus::Blocked | ReturnStatus::OutOfScope => false,
     };
-    if reaches_customer && report.reply.as_deref().is_some_and(intake::promises_a_transfer) {
+    if reaches_customer && report.reply.as_deref().is_some_and(understanding::promises_a_transfer) {
         report.status = ReturnStatus::Blocked;
         report.summary.insert(0, "The model told the customer that someone else would take over.".to_owned());
     }
@@ -103,7 +105,7 @@ fn tool_step(run: &Run<'_>, call: &ToolCall) -> Result<Step, String> {
         (READ_ARTIFACT, _) => {
             let arguments = arguments?;
             let offset = arguments.get("offset").and_then(Value::as_u64).and_then(|at| usize::try_from(at).ok());
-            Ok(Step::ReadArtifact { call_id, id: required(&arguments, "id")?, offset: offset.unwrap_or(0) })
+            Ok(Step::ReadArtifact { call_id, id: required(&arguments, "id")?.into(), offset: offset.unwrap_or(0) })
         }
         _ if specialist.tools.contains(&call.name) => {
             Ok(Step::Call { call_id, tool: call.name.clone(), arguments: arguments? })
@@ -209,7 +211,7 @@ fn verify(run: &Run<'_>, since: &[&Item], call: &ToolCall, report: &Report) -> R
         let Some(scope) = checks::scope(run, run.this_request(), check, run.packet.extracted_info.clone()) else {
             continue;
         };
-        let call_id = format!("{CHECK_CALL}{}:{name}", call.id);
+        let call_id = CallId::from(format!("{CHECK_CALL}{}:{name}", call.id));
         match results(since).rfind(|result| result.call_id == call_id) {
             Some(result) => checks::verdict(check, scope, result)?,
             None => {

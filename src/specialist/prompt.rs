@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::model_loop::CHECK_CALL;
 use crate::{
     config::{Settings, Specialist},
-    domain::{CallResult, Entry, HandoffPacket, Heard, Item},
+    domain::{CallId, CallResult, Entry, HandoffPacket, Heard, Item},
     model::Line,
 };
 
@@ -116,19 +116,19 @@ fn heard_text(heard: &Heard, draft_withheld: bool) -> Cow<'_, str> {
 /// The owner's history, or that of the specialist it has `consulted`.
 pub fn lines<'a>(packet: &HandoffPacket, journal: &[&'a Entry], consulted: Option<&str>) -> Vec<Line<'a>> {
     let mut lines = vec![Line::User(briefing(packet).into())];
-    let mut open_calls: Vec<&str> = Vec::new();
+    let mut open_calls: Vec<&CallId> = Vec::new();
     let mut model_spoke_last = false;
     for item in journal.iter().filter(|entry| entry.consulted.as_deref() == consulted).map(|entry| &entry.item) {
         match item {
             Item::Heard(heard) if heard.opening => {}
             Item::Heard(heard) => lines.push(Line::User(heard_text(heard, model_spoke_last))),
             Item::Thought(completion) => {
-                open_calls = completion.calls.iter().map(|call| call.id.as_str()).collect();
+                open_calls = completion.calls.iter().map(|call| &call.id).collect();
                 lines.push(Line::Model(completion));
             }
             Item::Result(result) if result.call_id.starts_with(CHECK_CALL) => continue,
-            Item::Result(result) if open_calls.contains(&result.call_id.as_str()) => {
-                open_calls.retain(|id| *id != result.call_id);
+            Item::Result(result) if open_calls.contains(&&result.call_id) => {
+                open_calls.retain(|id| **id != result.call_id);
                 let (content, is_error) = (result_text(result).into(), result.outcome.is_err());
                 lines.push(Line::ToolResult { call_id: &result.call_id, content, is_error });
             }
@@ -139,7 +139,8 @@ pub fn lines<'a>(packet: &HandoffPacket, journal: &[&'a Entry], consulted: Optio
                 lines.push(Line::Said(text))
             }
             Item::Said { .. } => {
-                let delivered = |call_id| Line::ToolResult { call_id, content: "Delivered.".into(), is_error: false };
+                let delivered =
+                    |call_id: &'a CallId| Line::ToolResult { call_id, content: "Delivered.".into(), is_error: false };
                 lines.extend(open_calls.drain(..).map(delivered));
             }
             Item::Began(_) | Item::ModelFailed(_) | Item::Consent { .. } => {}

@@ -7,7 +7,7 @@ use crate::{
         ActionState, ActionTaken, CallResult, Effect, Evidence, EvidenceKind, FaultKind, Finding, Item, Map, Priority,
         Question, RefusedCall, Report, ReturnStatus, clip, same_arguments,
     },
-    intake,
+    understanding,
 };
 
 /// A report, with what the ledger says beside it.
@@ -38,11 +38,11 @@ impl Report {
 pub fn evidence(cited: &[String], actions: &[ActionTaken], articles: &[Article]) -> Result<Vec<Evidence>, String> {
     let resolve = |name: &String| {
         let by_tool = |action: &&ActionTaken| action.tool == *name && action.state == ActionState::Succeeded;
-        let action = actions.iter().find(|action| action.id == *name).or_else(|| actions.iter().rfind(by_tool));
-        let action = action.map(|action| (EvidenceKind::Action, &action.id, &action.tool));
+        let action = actions.iter().find(|action| *action.id == **name).or_else(|| actions.iter().rfind(by_tool));
+        let action = action.map(|action| (EvidenceKind::Action, &*action.id, &action.tool));
         let article = articles.iter().find(|article| article.id == *name || article.title == *name);
-        let found = action.or(article.map(|article| (EvidenceKind::Article, &article.id, &article.title)));
-        let found = found.map(|(kind, id, title)| Evidence { kind, id: id.clone(), title: title.clone() });
+        let found = action.or(article.map(|article| (EvidenceKind::Article, &*article.id, &article.title)));
+        let found = found.map(|(kind, id, title)| Evidence { kind, id: id.to_owned(), title: title.clone() });
         found.ok_or_else(|| format!("`{}` is not an action that succeeded or a help article", clip(name, 80)))
     };
     cited.iter().map(resolve).collect()
@@ -68,9 +68,9 @@ impl Run<'_> {
             return Ok(Vec::new());
         }
         // A model knows its calls by their call ids.
-        let action_of = |name: &String| self.results().find(|result| result.call_id == *name)?.action.as_ref();
+        let action_of = |name: &String| self.results().find(|result| *result.call_id == **name)?.action.as_ref();
         let cited: Vec<_> =
-            cited.iter().map(|name| action_of(name).map_or(name, |action| &action.id).clone()).collect();
+            cited.iter().map(|name| action_of(name).map_or(name.as_str(), |action| &action.id).to_owned()).collect();
         let actions = self.packet.actions.iter().chain(self.results().filter_map(|result| result.action.as_ref()));
         evidence(&cited, &actions.cloned().collect::<Vec<_>>(), &self.specialist.articles)
     }
@@ -100,8 +100,7 @@ impl Run<'_> {
     /// those stop counting once another write has been made, or the customer lets the matter rest.
     fn unsettled(&self) -> &[&Item] {
         let has_written = self.writes().any(|action| action.state == ActionState::Succeeded);
-        let lets_it_rest = |text: &str| intake::yes_or_no(text).map_or_else(|| intake::is_courtesy(text), |yes| !yes);
-        let rests = self.heard().all(|heard| lets_it_rest(&heard.text));
+        let rests = self.heard().all(|heard| understanding::lets_it_rest(&heard.text));
         if has_written || rests { self.this_turn() } else { self.this_request() }
     }
 

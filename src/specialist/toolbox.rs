@@ -8,7 +8,7 @@ use crate::{
     config::{Settings, Specialist},
     domain::{Effect, Report},
     model::ToolSpec,
-    tools::Tools,
+    tools::ToolDefinitions,
 };
 
 pub const FINISH: &str = "finish";
@@ -52,7 +52,7 @@ fn finish_parameters() -> Value {
 }
 
 impl Toolbox {
-    pub fn new(settings: &Settings, specialist: &Specialist, tools: &Tools) -> Toolbox {
+    pub fn new(settings: &Settings, specialist: &Specialist, tools: &ToolDefinitions) -> Toolbox {
         let about = |name: &str| settings.description_of(name).unwrap_or_default();
         let mut specs = Vec::new();
         for tool in specialist.tools.iter().filter_map(|name| tools.get(name)) {

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde_json::to_string;
 
 use super::{
-    Stored,
+    StoreError,
     sql::{Cell, Sql, cells, sql},
 };
-use crate::domain::{Commit, Outgoing, State, parse_id};
+use crate::domain::{Commit, ConversationKey, Outgoing, RecordId, State};
 
 const MOST_ROWS: usize = 256;
 pub(super) const HOUR: i64 = 3_600_000;
@@ -25,17 +25,17 @@ struct Tables {
     events: Vec<Vec<Cell>>,
     journal: Vec<Vec<Cell>>,
     receipts: Vec<Vec<Cell>>,
-    actions: BTreeMap<(i64, i64), Vec<Cell>>,
-    approvals: BTreeMap<(i64, i64), Vec<Cell>>,
+    actions: BTreeMap<(ConversationKey, i64), Vec<Cell>>,
+    approvals: BTreeMap<(ConversationKey, i64), Vec<Cell>>,
     artifacts: Vec<Vec<Cell>>,
     corrections: Vec<Vec<Cell>>,
     deliveries: Vec<Vec<Cell>>,
-    lanes: BTreeMap<(i64, String), Vec<Cell>>,
+    lanes: BTreeMap<(ConversationKey, String), Vec<Cell>>,
     tallies: BTreeMap<(i64, &'static str, String), i64>,
     freed_keys: Vec<Checked>,
 }
 
-pub(super) fn statements<'a>(commits: impl Iterator<Item = &'a Commit>) -> Stored<Vec<Checked>> {
+pub(super) fn statements<'a>(commits: impl Iterator<Item = &'a Commit>) -> Result<Vec<Checked>, StoreError> {
     let mut tables = Tables::default();
     for commit in commits {
         tables.add_conversation(commit)?;
@@ -44,8 +44,8 @@ pub(super) fn statements<'a>(commits: impl Iterator<Item = &'a Commit>) -> Store
     Ok(tables.into_statements())
 }
 
-fn number(id: &str) -> i64 {
-    parse_id(id).map_or(0, |(_, number)| number)
+fn number(id: &impl RecordId) -> i64 {
+    id.address().map_or(0, |address| address.number)
 }
 
 /// Most steps change none of this, and then leave the indexes alone.
@@ -54,7 +54,7 @@ fn listing(state: &State) -> impl PartialEq {
 }
 
 impl Tables {
-    fn add_conversation(&mut self, commit: &Commit) -> Stored<()> {
+    fn add_conversation(&mut self, commit: &Commit) -> Result<(), StoreError> {
         let Commit { before, state, .. } = commit;
         let mut row = cells![state.key, state.revision, to_string(state)?, state.updated_at];
         let same_deadline =
@@ -73,7 +73,7 @@ impl Tables {
             commit.due_at
         ]);
         if before.revision == 0 {
-            row.push(state.id.as_str().into());
+            row.push(state.id.to_string().into());
             self.created.push(row);
         } else {
             self.relisted.push(row);
@@ -81,7 +81,7 @@ impl Tables {
         Ok(())
     }
 
-    fn add_records(&mut self, commit: &Commit) -> Stored<()> {
+    fn add_records(&mut self, commit: &Commit) -> Result<(), StoreError> {
         let (key, records) = (commit.state.key, &commit.records);
         for event in &records.events {
             self.events.push(cells![key, number(&event.id), event.body.name(), to_string(event)?]);
@@ -111,19 +111,14 @@ impl Tables {
             self.lanes.insert((key, endpoint.clone()), cells![key, endpoint.as_str(), commit.now]);
         }
         for action_id in &records.releases {
-            self.freed_keys.push((sql!("DELETE FROM once_keys WHERE action_id = ?", action_id.as_str()), None));
+            self.freed_keys.push((sql!("DELETE FROM once_keys WHERE action_id = ?", &**action_id), None));
         }
         for claim in &records.claims {
             let lapsed =
                 sql!("DELETE FROM once_keys WHERE key = ? AND expires_at <= ?", claim.key.as_str(), commit.now);
             self.freed_keys.push((lapsed, None));
             let expires_at = claim.within.map(|within| commit.now + within);
-            self.claims.push(cells![
-                claim.key.as_str(),
-                claim.action_id.as_str(),
-                expires_at,
-                claim.scheme_id.as_str()
-            ]);
+            self.claims.push(cells![claim.key.as_str(), &*claim.action_id, expires_at, claim.scheme_id.as_str()]);
         }
         for tally in &records.tallies {
             let hour = commit.now.0 / HOUR * HOUR;

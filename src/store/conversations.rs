@@ -6,10 +6,10 @@ use sqlx::Row;
 use tokio::time::{Instant, sleep};
 
 use super::{
-    Cursor, Dialect, Page, Store, Stored, Window,
+    Cursor, Dialect, Page, Store, StoreError, Window,
     sql::{Sql, sql},
 };
-use crate::domain::{Priority, State, Status};
+use crate::domain::{ConversationId, ConversationKey, Priority, State, Status};
 
 const LONGEST_WAIT_FOR_READERS: Duration = Duration::from_secs(25);
 
@@ -23,26 +23,26 @@ pub struct ConversationFilter {
 }
 
 impl Store {
-    pub async fn state(&self, id: &str) -> Stored<Option<State>> {
-        self.one(sql!("SELECT state FROM conversations WHERE id = ?", id)).await
+    pub async fn state(&self, id: &ConversationId) -> Result<Option<State>, StoreError> {
+        self.one(sql!("SELECT state FROM conversations WHERE id = ?", &**id)).await
     }
 
-    pub async fn state_with_key(&self, key: i64) -> Stored<Option<State>> {
+    pub async fn state_with_key(&self, key: ConversationKey) -> Result<Option<State>, StoreError> {
         self.one(sql!("SELECT state FROM conversations WHERE key = ?", key)).await
     }
 
     /// It works even where the state cannot be read.
-    pub async fn key_of(&self, id: &str) -> Stored<Option<i64>> {
-        let rows = self.rows(sql!("SELECT key FROM conversations WHERE id = ?", id)).await?;
-        Ok(rows.first().map(|row| row.try_get(0)).transpose()?)
+    pub async fn key_of(&self, id: &ConversationId) -> Result<Option<ConversationKey>, StoreError> {
+        let rows = self.rows(sql!("SELECT key FROM conversations WHERE id = ?", &**id)).await?;
+        Ok(rows.first().map(|row| row.try_get(0).map(ConversationKey)).transpose()?)
     }
 
     /// The name of everyone who owns a conversation.
-    pub async fn owners(&self) -> Stored<Vec<String>> {
-        self.ids(sql!("SELECT DISTINCT owner FROM conversations WHERE owner IS NOT NULL")).await
+    pub async fn owners(&self) -> Result<Vec<String>, StoreError> {
+        self.texts(sql!("SELECT DISTINCT owner FROM conversations WHERE owner IS NOT NULL")).await
     }
 
-    pub async fn conversations(&self, filter: &ConversationFilter, window: Window) -> Stored<Page<State>> {
+    pub async fn conversations(&self, filter: &ConversationFilter, window: Window) -> Result<Page<State>, StoreError> {
         let mut query = if filter.waiting {
             let Cursor(since, key) = window.after.unwrap_or_default();
             sql!(
@@ -68,7 +68,7 @@ impl Store {
 
     /// Removes all of a conversation but its `once_per` hashes and its part in the statistics. With `revision`,
     /// only if it has not changed since.
-    pub async fn erase(&self, key: i64, revision: Option<i64>) -> Stored<bool> {
+    pub async fn erase(&self, key: ConversationKey, revision: Option<i64>) -> Result<bool, StoreError> {
         let chosen = || match revision {
             Some(revision) => sql!("SELECT key FROM conversations WHERE key = ? AND revision = ?)", key, revision),
             None => sql!("SELECT key FROM conversations WHERE key = ?)", key),
@@ -94,7 +94,7 @@ impl Store {
     }
 
     /// Erased text would otherwise linger in SQLite's write-ahead log, which cannot be emptied under a reader.
-    pub async fn flush_erasures(&self) -> Stored<()> {
+    pub async fn flush_erasures(&self) -> Result<(), StoreError> {
         let deadline = Instant::now() + LONGEST_WAIT_FOR_READERS;
         // `TRUNCATE` holds writes up while it waits for readers, so `PASSIVE` first shows that none is behind.
         while self.dialect == Dialect::Sqlite
@@ -110,7 +110,7 @@ impl Store {
     }
 
     /// Tells whether the whole log reached the database file.
-    async fn checkpoint(&self, mode: &str) -> Stored<bool> {
+    async fn checkpoint(&self, mode: &str) -> Result<bool, StoreError> {
         let rows = self.rows(sql!(format!("PRAGMA wal_checkpoint({mode})"))).await?;
         let Some(row) = rows.first() else { return Ok(false) };
         let (busy, frames, copied): (i64, i64, i64) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);

@@ -3,10 +3,10 @@
 use sqlx::{Row, any::AnyRow};
 
 use super::{
-    Cursor, Page, Store, Stored, Window,
+    Cursor, Page, Store, StoreError, Window,
     sql::{Sql, sql},
 };
-use crate::domain::{FailedDelivery, QueuedDelivery, Time};
+use crate::domain::{DeliveryId, FailedDelivery, QueuedDelivery, Time};
 
 const ID_PREFIX: &str = "dlv_";
 const LISTED: &str = "SELECT deliveries.id, endpoint, conversations.id, type, attempts, error";
@@ -15,7 +15,7 @@ const WITH_CONVERSATIONS: &str = "FROM deliveries JOIN conversations ON key = co
 /// Which failed deliveries are meant.
 #[derive(Clone, Copy)]
 pub enum Failures<'a> {
-    WithId(&'a str),
+    WithId(&'a DeliveryId),
     /// Of one endpoint, or of every one.
     All(Option<&'a str>),
     /// The same, without those that may have arrived.
@@ -44,11 +44,11 @@ pub struct Backlog {
     pub failed: i64,
 }
 
-fn id(row: &AnyRow) -> Stored<String> {
-    Ok(format!("{ID_PREFIX}{}", row.try_get::<i64, _>(0)?))
+fn id(row: &AnyRow) -> Result<DeliveryId, StoreError> {
+    Ok(format!("{ID_PREFIX}{}", row.try_get::<i64, _>(0)?).into())
 }
 
-fn attempts(row: &AnyRow) -> Stored<u32> {
+fn attempts(row: &AnyRow) -> Result<u32, StoreError> {
     Ok(u32::try_from(row.try_get::<i64, _>(4)?).unwrap_or(u32::MAX))
 }
 
@@ -58,18 +58,22 @@ impl Store {
         &self,
         mut query: Sql,
         window: Window,
-        read: impl Fn(&AnyRow) -> Stored<T>,
-    ) -> Stored<Page<T>> {
+        read: impl Fn(&AnyRow) -> Result<T, StoreError>,
+    ) -> Result<Page<T>, StoreError> {
         let after = window.after.unwrap_or_default().0;
         query.push(sql!(" AND deliveries.id > ? ORDER BY deliveries.id LIMIT ?", after, window.limit + 1));
         let mut rows = self.rows(query).await?;
         let more = rows.len() > window.limit;
         rows.truncate(window.limit);
         let next = rows.last().filter(|_| more).map(|last| last.try_get(0)).transpose()?.map(|id| Cursor(id, 0));
-        Ok(Page { items: rows.iter().map(read).collect::<Stored<_>>()?, next })
+        Ok(Page { items: rows.iter().map(read).collect::<Result<_, StoreError>>()?, next })
     }
 
-    pub async fn queued_deliveries(&self, endpoint: Option<&str>, window: Window) -> Stored<Page<QueuedDelivery>> {
+    pub async fn queued_deliveries(
+        &self,
+        endpoint: Option<&str>,
+        window: Window,
+    ) -> Result<Page<QueuedDelivery>, StoreError> {
         let disabled = self.disabled_endpoints().await?;
         let text = format!(
             "{LISTED}, deliveries.due_at {WITH_CONVERSATIONS} WHERE failed_at IS NULL AND endpoint = COALESCE(?, endpoint)"
@@ -80,7 +84,7 @@ impl Store {
                 id: id(row)?,
                 endpoint_disabled: disabled.iter().any(|(name, _)| *name == endpoint),
                 endpoint,
-                conversation_id: row.try_get(2)?,
+                conversation_id: row.try_get::<String, _>(2)?.into(),
                 r#type: row.try_get(3)?,
                 attempts: attempts(row)?,
                 error: row.try_get(5)?,
@@ -90,13 +94,17 @@ impl Store {
         self.deliveries(sql!(text, endpoint), window, read).await
     }
 
-    pub async fn failed_deliveries(&self, endpoint: Option<&str>, window: Window) -> Stored<Page<FailedDelivery>> {
+    pub async fn failed_deliveries(
+        &self,
+        endpoint: Option<&str>,
+        window: Window,
+    ) -> Result<Page<FailedDelivery>, StoreError> {
         let query = Failures::All(endpoint).after(sql!(format!("{LISTED}, in_doubt, failed_at {WITH_CONVERSATIONS}")));
         let read = |row: &AnyRow| {
             Ok(FailedDelivery {
                 id: id(row)?,
                 endpoint: row.try_get(1)?,
-                conversation_id: row.try_get(2)?,
+                conversation_id: row.try_get::<String, _>(2)?.into(),
                 r#type: row.try_get(3)?,
                 attempts: attempts(row)?,
                 error: row.try_get(5)?,
@@ -107,7 +115,7 @@ impl Store {
         self.deliveries(query, window, read).await
     }
 
-    pub async fn delivery_backlogs(&self) -> Stored<Vec<Backlog>> {
+    pub async fn delivery_backlogs(&self) -> Result<Vec<Backlog>, StoreError> {
         let text = "SELECT endpoint, COUNT(*) - COUNT(failed_at), COUNT(failed_at) FROM deliveries GROUP BY endpoint";
         let read =
             |row: &AnyRow| Ok(Backlog { endpoint: row.try_get(0)?, queued: row.try_get(1)?, failed: row.try_get(2)? });
@@ -116,7 +124,7 @@ impl Store {
 
     /// Ends the pauses between attempts, enables the endpoints, and tells how many deliveries are queued for them.
     /// One that may have arrived keeps its wait.
-    pub async fn send_now(&self, endpoint: Option<&str>, now: Time) -> Stored<u64> {
+    pub async fn send_now(&self, endpoint: Option<&str>, now: Time) -> Result<u64, StoreError> {
         const CHOSEN: &str = "endpoint = COALESCE(?, endpoint)";
         let enable = sql!(format!("DELETE FROM disabled_endpoints WHERE {CHOSEN}"), endpoint);
         let wake = sql!(format!("UPDATE lanes SET due_at = ? WHERE lease IS NULL AND {CHOSEN}"), now, endpoint);
@@ -125,7 +133,7 @@ impl Store {
     }
 
     /// Queues them again, with a fresh schedule, enables their endpoints, and tells how many there were.
-    pub async fn retry_deliveries(&self, which: Failures<'_>, now: Time) -> Stored<u64> {
+    pub async fn retry_deliveries(&self, which: Failures<'_>, now: Time) -> Result<u64, StoreError> {
         let mut enable =
             which.after(sql!("DELETE FROM disabled_endpoints WHERE endpoint IN (SELECT endpoint FROM deliveries"));
         enable.push(sql!(")"));
@@ -140,17 +148,17 @@ impl Store {
         self.write(vec![enable, wake, which.after(revive)]).await
     }
 
-    pub async fn discard_delivery(&self, id: &str) -> Stored<u64> {
+    pub async fn discard_delivery(&self, id: &DeliveryId) -> Result<u64, StoreError> {
         self.write(vec![Failures::WithId(id).after(sql!("DELETE FROM deliveries"))]).await
     }
 
-    pub async fn disable_endpoint(&self, endpoint: &str, address: &str) -> Stored<()> {
+    pub async fn disable_endpoint(&self, endpoint: &str, address: &str) -> Result<(), StoreError> {
         let text = "INSERT INTO disabled_endpoints (endpoint, address) VALUES (?, ?) ON CONFLICT DO NOTHING";
         self.write(vec![sql!(text, endpoint, address)]).await.map(drop)
     }
 
     /// Each one's name, and the address at which it was disabled.
-    pub async fn disabled_endpoints(&self) -> Stored<Vec<(String, String)>> {
+    pub async fn disabled_endpoints(&self) -> Result<Vec<(String, String)>, StoreError> {
         let rows = self.rows(sql!("SELECT endpoint, address FROM disabled_endpoints")).await?;
         rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
     }

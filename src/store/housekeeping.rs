@@ -4,12 +4,8 @@ use std::fs::File;
 
 use sqlx::Row;
 
-use super::{
-    Store, Stored,
-    commit::HOUR,
-    sql::{Sql, sql},
-};
-use crate::domain::Time;
+use super::{Store, StoreError, commit::HOUR, sql::sql};
+use crate::domain::{ConversationId, ConversationKey, NodeId, Time};
 
 /// One statistic's sum over one period.
 pub struct Sum {
@@ -20,11 +16,7 @@ pub struct Sum {
 }
 
 impl Store {
-    pub(super) async fn ids(&self, query: Sql) -> Stored<Vec<String>> {
-        self.rows(query).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
-    }
-
-    pub async fn heartbeat(&self, node: &str, now: Time, alive_until: Time) -> Stored<()> {
+    pub async fn heartbeat(&self, node: &NodeId, now: Time, alive_until: Time) -> Result<(), StoreError> {
         let renew = "INSERT INTO nodes (id, alive_until) VALUES (?, ?)
                      ON CONFLICT (id) DO UPDATE SET alive_until = excluded.alive_until";
         self.write(vec![sql!("DELETE FROM nodes WHERE alive_until < ?", now), sql!(renew, node, alive_until)])
@@ -33,7 +25,7 @@ impl Store {
     }
 
     /// Gives up this process's leases at once.
-    pub async fn retire(&self, node: &str) -> Stored<()> {
+    pub async fn retire(&self, node: &NodeId) -> Result<(), StoreError> {
         self.write(vec![sql!("DELETE FROM nodes WHERE id = ?", node)]).await.map(drop)
     }
 
@@ -51,41 +43,47 @@ impl Store {
     }
 
     /// Ids and holders of conversations whose lease is held by a process that is no longer alive.
-    pub async fn orphans(&self, now: Time, limit: usize) -> Stored<Vec<(String, String)>> {
+    pub async fn orphans(&self, now: Time, limit: usize) -> Result<Vec<(ConversationId, NodeId)>, StoreError> {
         let text = "SELECT id, lease FROM conversations WHERE lease IS NOT NULL
                     AND lease NOT IN (SELECT id FROM nodes WHERE alive_until >= ?) LIMIT ?";
-        self.rows(sql!(text, now, limit)).await?.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
+        let rows = self.rows(sql!(text, now, limit)).await?;
+        rows.iter().map(|row| Ok((row.try_get::<String, _>(0)?.into(), row.try_get::<String, _>(1)?.into()))).collect()
     }
 
-    pub async fn leased_to(&self, node: &str) -> Stored<Vec<String>> {
-        self.ids(sql!("SELECT id FROM conversations WHERE lease = ?", node)).await
+    pub async fn leased_to(&self, node: &NodeId) -> Result<Vec<ConversationId>, StoreError> {
+        self.texts(sql!("SELECT id FROM conversations WHERE lease = ?", node)).await
     }
 
-    pub async fn due(&self, now: Time, limit: usize) -> Stored<Vec<String>> {
-        self.ids(sql!("SELECT id FROM conversations WHERE due_at <= ? ORDER BY due_at LIMIT ?", now, limit)).await
+    pub async fn due(&self, now: Time, limit: usize) -> Result<Vec<ConversationId>, StoreError> {
+        self.texts(sql!("SELECT id FROM conversations WHERE due_at <= ? ORDER BY due_at LIMIT ?", now, limit)).await
     }
 
     /// Keys and revisions of conversations in which nobody waits, last changed before `before`.
-    pub async fn unchanged_since(&self, before: Time, after_key: i64, limit: usize) -> Stored<Vec<(i64, i64)>> {
+    pub async fn unchanged_since(
+        &self,
+        before: Time,
+        after_key: ConversationKey,
+        limit: usize,
+    ) -> Result<Vec<(ConversationKey, i64)>, StoreError> {
         let text = "SELECT key, revision FROM conversations WHERE key > ? AND key < ? AND updated_at < ?
                     AND waiting_since IS NULL AND lease IS NULL ORDER BY key LIMIT ?";
-        let query = sql!(text, after_key, first_key_at(before), before, limit);
-        self.rows(query).await?.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
+        let query = sql!(text, after_key, ConversationKey::new(before, 0), before, limit);
+        self.rows(query).await?.iter().map(|row| Ok((ConversationKey(row.try_get(0)?), row.try_get(1)?))).collect()
     }
 
     /// How many conversations have work under way, and since when the oldest has waited.
-    pub async fn backlog(&self) -> Stored<(i64, Option<Time>)> {
+    pub async fn backlog(&self) -> Result<(i64, Option<Time>), StoreError> {
         let rows =
             self.rows(sql!("SELECT COUNT(*), MIN(waiting_since) FROM conversations WHERE lease IS NOT NULL")).await?;
         rows.first().map_or(Ok((0, None)), |row| Ok((row.try_get(0)?, row.try_get::<Option<i64>, _>(1)?.map(Time))))
     }
 
-    pub async fn count_by_status(&self) -> Stored<Vec<(String, i64)>> {
+    pub async fn count_by_status(&self) -> Result<Vec<(String, i64)>, StoreError> {
         let rows = self.rows(sql!("SELECT status, COUNT(*) FROM conversations GROUP BY status")).await?;
         rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
     }
 
-    pub async fn sums(&self, since: Time, hours_in_period: i64) -> Stored<Vec<Sum>> {
+    pub async fn sums(&self, since: Time, hours_in_period: i64) -> Result<Vec<Sum>, StoreError> {
         let text = "SELECT hour - hour % ?, name, label, CAST(SUM(amount) AS BIGINT) FROM tallies WHERE hour > ?
                     GROUP BY 1, 2, 3 ORDER BY 1, 2, 3";
         let rows = self.rows(sql!(text, hours_in_period * HOUR, since.0 - HOUR)).await?;
@@ -100,24 +98,19 @@ impl Store {
         sums.collect()
     }
 
-    pub async fn value(&self, name: &str) -> Stored<Option<String>> {
-        Ok(self.ids(sql!("SELECT value FROM named_values WHERE name = ?", name)).await?.pop())
+    pub async fn value(&self, name: &str) -> Result<Option<String>, StoreError> {
+        Ok(self.texts(sql!("SELECT value FROM named_values WHERE name = ?", name)).await?.pop())
     }
 
-    pub async fn set_value(&self, name: &str, value: String) -> Stored<()> {
+    pub async fn set_value(&self, name: &str, value: String) -> Result<(), StoreError> {
         let text = "INSERT INTO named_values (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value";
         self.write(vec![sql!(text, name, value)]).await.map(drop)
     }
 
     /// The stored value, which is `first` if there was none.
-    pub async fn value_or(&self, name: &str, first: String) -> Stored<String> {
+    pub async fn value_or(&self, name: &str, first: String) -> Result<String, StoreError> {
         let text = "INSERT INTO named_values (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING";
         self.write(vec![sql!(text, name, first.as_str())]).await?;
         Ok(self.value(name).await?.unwrap_or(first))
     }
-}
-
-/// Keys are a time and then random bits, so new rows land together and age is a range of keys.
-pub fn first_key_at(time: Time) -> i64 {
-    time.0.saturating_mul(1 << 20)
 }

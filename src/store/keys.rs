@@ -2,8 +2,8 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{Store, Stored, sql::sql};
-use crate::domain::Key;
+use super::{Store, StoreError, sql::sql};
+use crate::domain::{Key, KeyId};
 
 // The secrets are long and random, so a slow hash would add nothing.
 fn hash(secret: &str) -> String {
@@ -11,32 +11,30 @@ fn hash(secret: &str) -> String {
 }
 
 impl Store {
-    pub async fn add_key(&self, key: &Key, secret: &str) -> Stored<()> {
+    pub async fn add_key(&self, key: &Key, secret: &str) -> Result<(), StoreError> {
         let body = serde_json::to_string(key)?;
-        let insert =
-            sql!("INSERT INTO api_keys (id, hash, body) VALUES (?, ?, ?)", key.id.as_str(), hash(secret), body);
+        let insert = sql!("INSERT INTO api_keys (id, hash, body) VALUES (?, ?, ?)", &*key.id, hash(secret), body);
         self.write(vec![insert]).await.map(drop)
     }
 
-    pub async fn update_key(&self, key: &Key) -> Stored<()> {
+    pub async fn update_key(&self, key: &Key) -> Result<(), StoreError> {
         let body = serde_json::to_string(key)?;
-        self.write(vec![sql!("UPDATE api_keys SET body = ? WHERE id = ?", body, key.id.as_str())]).await.map(drop)
+        self.write(vec![sql!("UPDATE api_keys SET body = ? WHERE id = ?", body, &*key.id)]).await.map(drop)
     }
 
-    pub async fn key_with_secret(&self, secret: &str) -> Stored<Option<Key>> {
+    pub async fn key_with_secret(&self, secret: &str) -> Result<Option<Key>, StoreError> {
         self.one(sql!("SELECT body FROM api_keys WHERE hash = ?", hash(secret))).await
     }
 
-    pub async fn key(&self, id: &str) -> Stored<Option<Key>> {
-        self.one(sql!("SELECT body FROM api_keys WHERE id = ?", id)).await
+    pub async fn key(&self, id: &KeyId) -> Result<Option<Key>, StoreError> {
+        self.one(sql!("SELECT body FROM api_keys WHERE id = ?", &**id)).await
     }
 
-    pub async fn keys(&self) -> Stored<Vec<Key>> {
+    pub async fn keys(&self) -> Result<Vec<Key>, StoreError> {
         self.all(sql!("SELECT body FROM api_keys ORDER BY id")).await
     }
 
-    /// Revoked keys count: revoking the last one must not open the service.
-    pub async fn has_keys(&self) -> Stored<bool> {
+    pub async fn has_keys(&self) -> Result<bool, StoreError> {
         Ok(!self.rows(sql!("SELECT id FROM api_keys LIMIT 1")).await?.is_empty())
     }
 }

@@ -42,8 +42,6 @@ impl From<sqlx::Error> for StoreError {
     }
 }
 
-pub type Stored<T> = Result<T, StoreError>;
-
 /// Told of each commit once it is durable, even if whoever asked for it has gone.
 pub type Observer = Arc<dyn Fn(&Commit) + Send + Sync>;
 
@@ -70,6 +68,12 @@ impl Store {
 pub struct Page<T> {
     pub items: Vec<T>,
     pub next: Option<Cursor>,
+}
+
+impl<T> Page<T> {
+    pub fn filter_map<U>(self, keep: impl FnMut(T) -> Option<U>) -> Page<U> {
+        Page { items: self.items.into_iter().filter_map(keep).collect(), next: self.next }
+    }
 }
 
 /// A place in a list: the sort values of the last record seen.

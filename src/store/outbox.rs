@@ -5,20 +5,20 @@
 use sqlx::Row;
 
 use super::{
-    Store, Stored,
+    Store, StoreError,
     sql::{Sql, sql},
 };
-use crate::domain::Time;
+use crate::domain::{ConversationKey, NodeId, Time};
 
 const WAITING_IN_LANE: &str = "FROM deliveries
     WHERE deliveries.conversation = lanes.conversation AND deliveries.endpoint = lanes.endpoint AND failed_at IS NULL";
 
 #[derive(Clone, Copy)]
 pub struct Lane<'a> {
-    pub conversation: i64,
+    pub conversation: ConversationKey,
     pub endpoint: &'a str,
     /// The process that leases it.
-    pub node: &'a str,
+    pub node: &'a NodeId,
 }
 
 pub struct Delivery {
@@ -44,7 +44,13 @@ pub struct Setback {
 
 impl Store {
     /// Leases up to `more` of the lanes that are due, and gives the conversations of all that `node` now holds.
-    pub async fn claim_lanes(&self, endpoint: &str, node: &str, now: Time, more: usize) -> Stored<Vec<i64>> {
+    pub async fn claim_lanes(
+        &self,
+        endpoint: &str,
+        node: &NodeId,
+        now: Time,
+        more: usize,
+    ) -> Result<Vec<ConversationKey>, StoreError> {
         const DUE: &str = "SELECT conversation FROM lanes WHERE endpoint = ? AND due_at <= ?
             AND NOT EXISTS (SELECT 1 FROM disabled_endpoints WHERE endpoint = ?) ORDER BY due_at LIMIT ?";
         if !self.rows(sql!(DUE, endpoint, now, endpoint, more.min(1))).await?.is_empty() {
@@ -53,10 +59,10 @@ impl Store {
             self.write(vec![sql!(text, node, endpoint, endpoint, now, endpoint, more)]).await?;
         }
         let held = self.rows(sql!("SELECT conversation FROM lanes WHERE lease = ? AND endpoint = ?", node, endpoint));
-        held.await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
+        held.await?.iter().map(|row| Ok(ConversationKey(row.try_get(0)?))).collect()
     }
 
-    pub async fn free_orphaned_lanes(&self, now: Time) -> Stored<()> {
+    pub async fn free_orphaned_lanes(&self, now: Time) -> Result<(), StoreError> {
         const ORPHANED: &str = "lease IS NOT NULL AND lease NOT IN (SELECT id FROM nodes WHERE alive_until >= ?)";
         if !self.rows(sql!(format!("SELECT lease FROM lanes WHERE {ORPHANED} LIMIT 1"), now)).await?.is_empty() {
             self.write(vec![sql!(format!("UPDATE lanes SET lease = NULL, due_at = 0 WHERE {ORPHANED}"), now)]).await?;
@@ -65,7 +71,7 @@ impl Store {
     }
 
     /// The first deliveries of a lane; none if its lease has been lost.
-    pub async fn next_deliveries(&self, lane: Lane<'_>, limit: usize) -> Stored<Vec<Delivery>> {
+    pub async fn next_deliveries(&self, lane: Lane<'_>, limit: usize) -> Result<Vec<Delivery>, StoreError> {
         let Lane { conversation, endpoint, node } = lane;
         let query = sql!(
             "SELECT id, number, due_at, attempts, in_doubt, COALESCE(body, (SELECT body FROM events
@@ -96,14 +102,19 @@ impl Store {
 
     /// Records that a delivery is about to be sent, to be looked at again at `until` if nothing is heard of it.
     /// Tells whether the caller may send it; only one caller can be told so.
-    pub async fn doubt(&self, lane: Lane<'_>, id: i64, until: Time) -> Stored<bool> {
+    pub async fn doubt(&self, lane: Lane<'_>, id: i64, until: Time) -> Result<bool, StoreError> {
         let text = "UPDATE deliveries SET in_doubt = 1, due_at = ? WHERE id = ? AND in_doubt = 0
                     AND EXISTS (SELECT 1 FROM lanes WHERE lanes.conversation = ? AND lanes.endpoint = ? AND lease = ?)";
         Ok(self.write(vec![sql!(text, until, id, lane.conversation, lane.endpoint, lane.node)]).await? > 0)
     }
 
     /// The endpoint has shown that it got this one, so its lane need wait for it no longer.
-    pub async fn confirm_delivery(&self, conversation: i64, endpoint: &str, number: i64) -> Stored<()> {
+    pub async fn confirm_delivery(
+        &self,
+        conversation: ConversationKey,
+        endpoint: &str,
+        number: i64,
+    ) -> Result<(), StoreError> {
         let forget = "DELETE FROM deliveries WHERE conversation = ? AND endpoint = ? AND number = ?";
         let wake = "UPDATE lanes SET due_at = 0 WHERE conversation = ? AND endpoint = ? AND lease IS NULL";
         self.write(vec![sql!(forget, conversation, endpoint, number), sql!(wake, conversation, endpoint)])
@@ -112,7 +123,13 @@ impl Store {
     }
 
     /// Records what became of the attempts, and gives the lane up until its first delivery is due.
-    pub async fn release_lane(&self, lane: Lane<'_>, done: &[i64], setback: Option<Setback>, now: Time) -> Stored<()> {
+    pub async fn release_lane(
+        &self,
+        lane: Lane<'_>,
+        done: &[i64],
+        setback: Option<Setback>,
+        now: Time,
+    ) -> Result<(), StoreError> {
         let mut statements = Vec::new();
         if !done.is_empty() {
             let rows = done.iter().map(|id| vec![(*id).into()]).collect();

@@ -4,34 +4,37 @@ use serde::de::DeserializeOwned;
 use sqlx::Row;
 
 use super::{
-    Cursor, Page, Store, Stored, Window,
+    Cursor, Page, Store, StoreError, Window,
     sql::{Sql, json, sql},
 };
-use crate::domain::{Action, Approval, Artifact, Correction, Entry, Event, Receipt, parse_id};
+use crate::domain::{
+    Action, ActionId, Address, Approval, ApprovalId, Artifact, ArtifactId, ConversationKey, Correction, CorrectionId,
+    Entry, Event, Receipt, RecordId,
+};
 
 /// A record that is kept by its conversation and its number there.
 pub trait Record: DeserializeOwned {
+    type Id: RecordId;
     const TABLE: &'static str;
-    const PREFIX: &'static str;
 }
 
 macro_rules! records {
-    ($($record:ty: $table:literal $prefix:literal,)*) => {$(
+    ($($record:ty: $id:ty, $table:literal;)*) => {$(
         impl Record for $record {
+            type Id = $id;
             const TABLE: &'static str = $table;
-            const PREFIX: &'static str = $prefix;
         }
     )*};
 }
 
 records! {
-    Action: "actions" "act_",
-    Approval: "approvals" "apr_",
-    Artifact: "artifacts" "art_",
-    Correction: "corrections" "cor_",
+    Action: ActionId, "actions";
+    Approval: ApprovalId, "approvals";
+    Artifact: ArtifactId, "artifacts";
+    Correction: CorrectionId, "corrections";
 }
 
-fn events_of(key: i64, types: &[&str]) -> Sql {
+fn events_of(key: ConversationKey, types: &[&str]) -> Sql {
     let mut query = sql!("SELECT body, number, conversation FROM events WHERE conversation = ?", key);
     for (index, name) in types.iter().enumerate() {
         query.push(sql!(if index == 0 { " AND type IN (?" } else { ", ?" }, *name));
@@ -41,14 +44,19 @@ fn events_of(key: i64, types: &[&str]) -> Sql {
 }
 
 impl Store {
-    pub async fn record<T: Record>(&self, id: &str) -> Stored<Option<T>> {
-        let Some((key, number)) = parse_id(id).filter(|_| id.starts_with(T::PREFIX)) else { return Ok(None) };
+    pub async fn record<T: Record>(&self, id: &T::Id) -> Result<Option<T>, StoreError> {
+        let Some(Address { key, number }) = id.address().filter(|_| id.has_own_prefix()) else { return Ok(None) };
         self.one(sql!(format!("SELECT body FROM {} WHERE conversation = ? AND number = ?", T::TABLE), key, number))
             .await
     }
 
     /// Oldest conversation first.
-    pub async fn records<T: Record>(&self, key: Option<i64>, state: Option<&str>, window: Window) -> Stored<Page<T>> {
+    pub async fn records<T: Record>(
+        &self,
+        key: Option<ConversationKey>,
+        state: Option<&str>,
+        window: Window,
+    ) -> Result<Page<T>, StoreError> {
         let Cursor(after_key, after_number) = window.after.unwrap_or_default();
         let text = format!("SELECT body, conversation, number FROM {} WHERE (conversation, number) > (?, ?)", T::TABLE);
         let mut query = sql!(text, after_key, after_number);
@@ -63,37 +71,48 @@ impl Store {
     }
 
     /// A conversation's events of these types, or of every type if none is named.
-    pub async fn events(&self, key: i64, types: &[&str], window: Window) -> Stored<Page<Event>> {
+    pub async fn events(
+        &self,
+        key: ConversationKey,
+        types: &[&str],
+        window: Window,
+    ) -> Result<Page<Event>, StoreError> {
         let mut query = events_of(key, types);
         query.push(sql!(" AND number > ? ORDER BY number", window.after.unwrap_or_default().0));
         self.page(query, window).await
     }
 
     /// The last `limit` of them from the number `since` on, oldest first.
-    pub async fn last_events(&self, key: i64, types: &[&str], since: i64, limit: usize) -> Stored<Vec<Event>> {
+    pub async fn last_events(
+        &self,
+        key: ConversationKey,
+        types: &[&str],
+        since: i64,
+        limit: usize,
+    ) -> Result<Vec<Event>, StoreError> {
         let mut query = events_of(key, types);
         query.push(sql!(" AND number >= ? ORDER BY number DESC LIMIT ?", since, limit));
         Ok(self.all(query).await?.into_iter().rev().collect())
     }
 
     /// Every conversation's events, with their positions, in the order in which they were committed.
-    pub async fn feed(&self, after: i64, limit: usize) -> Stored<Vec<(i64, Event)>> {
+    pub async fn feed(&self, after: i64, limit: usize) -> Result<Vec<(i64, Event)>, StoreError> {
         let query =
             sql!("SELECT body, position FROM events WHERE position > ? ORDER BY position LIMIT ?", after, limit);
         self.rows(query).await?.iter().map(|row| Ok((row.try_get(1)?, json(row)?))).collect()
     }
 
-    pub async fn feed_end(&self) -> Stored<i64> {
+    pub async fn feed_end(&self) -> Result<i64, StoreError> {
         let rows = self.rows(sql!("SELECT position FROM events ORDER BY position DESC LIMIT 1")).await?;
         Ok(rows.first().map(|row| row.try_get(0)).transpose()?.unwrap_or(0))
     }
 
-    pub async fn journal(&self, key: i64, from: i64, until: i64) -> Stored<Vec<Entry>> {
+    pub async fn journal(&self, key: ConversationKey, from: i64, until: i64) -> Result<Vec<Entry>, StoreError> {
         let text = "SELECT body FROM journal WHERE conversation = ? AND number >= ? AND number < ? ORDER BY number";
         self.all(sql!(text, key, from, until)).await
     }
 
-    pub async fn receipt(&self, key: i64, name: &str) -> Stored<Option<Receipt>> {
+    pub async fn receipt(&self, key: ConversationKey, name: &str) -> Result<Option<Receipt>, StoreError> {
         let query = sql!("SELECT fingerprint, number FROM receipts WHERE conversation = ? AND key = ?", key, name);
         let rows = self.rows(query).await?;
         let receipt = rows
@@ -102,20 +121,20 @@ impl Store {
         receipt.transpose()
     }
 
-    pub async fn corrections(&self) -> Stored<Vec<Correction>> {
+    pub async fn corrections(&self) -> Result<Vec<Correction>, StoreError> {
         self.all(sql!("SELECT body FROM corrections ORDER BY conversation, number")).await
     }
 
     /// Changes whenever the set of corrections does, and is cheap enough to poll.
-    pub async fn corrections_mark(&self) -> Stored<(i64, i64)> {
+    pub async fn corrections_checksum(&self) -> Result<(i64, i64), StoreError> {
         let text =
             "SELECT COUNT(*), CAST(COALESCE(SUM(conversation % 1000000007 + number), 0) AS BIGINT) FROM corrections";
         let rows = self.rows(sql!(text)).await?;
         rows.first().map_or(Ok((0, 0)), |row| Ok((row.try_get(0)?, row.try_get(1)?)))
     }
 
-    pub async fn remove_correction(&self, id: &str) -> Stored<bool> {
-        let Some((key, number)) = parse_id(id).filter(|_| id.starts_with(Correction::PREFIX)) else { return Ok(false) };
+    pub async fn remove_correction(&self, id: &CorrectionId) -> Result<bool, StoreError> {
+        let Some(Address { key, number }) = id.address().filter(|_| id.has_own_prefix()) else { return Ok(false) };
         Ok(self.write(vec![sql!("DELETE FROM corrections WHERE conversation = ? AND number = ?", key, number)]).await?
             > 0)
     }

@@ -8,8 +8,8 @@ use sqlx::{
     any::{AnyArguments, AnyRow},
 };
 
-use super::{Cursor, Page, Store, StoreError, Stored, Window};
-use crate::domain::Time;
+use super::{Cursor, Page, Store, StoreError, Window};
+use crate::domain::{ConversationKey, NodeId, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Dialect {
@@ -52,6 +52,8 @@ cell_from! {
     usize => |number| Cell::Number(Some(i64::try_from(number).unwrap_or(i64::MAX))),
     Time => |time: Time| Cell::Number(Some(time.0)),
     Option<Time> => |time: Option<Time>| Cell::Number(time.map(|time| time.0)),
+    ConversationKey => |key: ConversationKey| Cell::Number(Some(key.0)),
+    &NodeId => |node: &NodeId| Cell::Text(Some(node.to_string())),
     String => |text| Cell::Text(Some(text)),
     &str => |text: &str| Cell::Text(Some(text.to_owned())),
     Option<&str> => |text: Option<&str>| Cell::Text(text.map(str::to_owned)),
@@ -100,7 +102,7 @@ impl Sql {
         Sql { text: text.replace("{rows}", &table), cells }
     }
 
-    fn query(self, dialect: Dialect) -> Stored<sqlx::query::Query<'static, Any, AnyArguments>> {
+    fn query(self, dialect: Dialect) -> Result<sqlx::query::Query<'static, Any, AnyArguments>, StoreError> {
         let mut arguments = AnyArguments::default();
         arguments.reserve(self.cells.len(), 0);
         for cell in self.cells {
@@ -122,17 +124,17 @@ impl Sql {
         Ok(sqlx::query_with(AssertSqlSafe(text), arguments))
     }
 
-    pub async fn execute<'c>(self, dialect: Dialect, on: impl Executor<'c, Database = Any>) -> Stored<u64> {
+    pub async fn execute<'c>(self, dialect: Dialect, on: impl Executor<'c, Database = Any>) -> Result<u64, StoreError> {
         Ok(self.query(dialect)?.execute(on).await?.rows_affected())
     }
 }
 
-pub(super) fn json<T: DeserializeOwned>(row: &AnyRow) -> Stored<T> {
+pub(super) fn json<T: DeserializeOwned>(row: &AnyRow) -> Result<T, StoreError> {
     Ok(serde_json::from_str(row.try_get(0)?)?)
 }
 
 impl Store {
-    pub(super) async fn rows(&self, sql: Sql) -> Stored<Vec<AnyRow>> {
+    pub(super) async fn rows(&self, sql: Sql) -> Result<Vec<AnyRow>, StoreError> {
         let (query, mut connection) = (sql.query(self.dialect)?, self.readers.acquire().await?);
         let Some(rows) = self.dialect.unless_silent(query.fetch_all(&mut *connection)).await else {
             connection.close_on_drop();
@@ -141,17 +143,22 @@ impl Store {
         Ok(rows?)
     }
 
+    /// The text in the first column of each row.
+    pub(super) async fn texts<T: From<String>>(&self, sql: Sql) -> Result<Vec<T>, StoreError> {
+        self.rows(sql).await?.iter().map(|row| Ok(row.try_get::<String, _>(0)?.into())).collect()
+    }
+
     /// The JSON in the first column of each row.
-    pub(super) async fn all<T: DeserializeOwned>(&self, sql: Sql) -> Stored<Vec<T>> {
+    pub(super) async fn all<T: DeserializeOwned>(&self, sql: Sql) -> Result<Vec<T>, StoreError> {
         self.rows(sql).await?.iter().map(json).collect()
     }
 
-    pub(super) async fn one<T: DeserializeOwned>(&self, sql: Sql) -> Stored<Option<T>> {
+    pub(super) async fn one<T: DeserializeOwned>(&self, sql: Sql) -> Result<Option<T>, StoreError> {
         Ok(self.all(sql).await?.pop())
     }
 
     /// `sql` selects JSON and then the two values of a cursor, in their order.
-    pub(super) async fn page<T: DeserializeOwned>(&self, mut sql: Sql, window: Window) -> Stored<Page<T>> {
+    pub(super) async fn page<T: DeserializeOwned>(&self, mut sql: Sql, window: Window) -> Result<Page<T>, StoreError> {
         sql.push(sql!(" LIMIT ?", window.limit + 1));
         let mut rows = self.rows(sql).await?;
         let more = rows.len() > window.limit;
@@ -160,6 +167,6 @@ impl Store {
             Some(last) if more => Some(Cursor(last.try_get(1)?, last.try_get(2)?)),
             _ => None,
         };
-        Ok(Page { items: rows.iter().map(json).collect::<Stored<_>>()?, next })
+        Ok(Page { items: rows.iter().map(json).collect::<Result<_, StoreError>>()?, next })
     }
 }

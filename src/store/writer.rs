@@ -8,7 +8,7 @@ use sqlx::{Any, AnyConnection, AnyPool, pool::PoolConnection};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::{
-    Dialect, Observer, Store, StoreError, Stored, commit,
+    Dialect, Observer, Store, StoreError, commit,
     sql::{SILENT, Sql, sql},
 };
 use crate::domain::Commit;
@@ -17,7 +17,7 @@ const MOST_IN_A_BATCH: usize = 128;
 
 pub(super) struct Job {
     work: Work,
-    done: oneshot::Sender<Stored<Done>>,
+    done: oneshot::Sender<Result<Done, StoreError>>,
 }
 
 enum Work {
@@ -32,7 +32,7 @@ enum Done {
 }
 
 impl Store {
-    async fn submit(&self, work: Work) -> Stored<Done> {
+    async fn submit(&self, work: Work) -> Result<Done, StoreError> {
         let closed = || StoreError::Database("it is closed".to_owned());
         let (done, outcome) = oneshot::channel();
         self.writer.send(Job { work, done }).await.map_err(|_| closed())?;
@@ -40,7 +40,7 @@ impl Store {
     }
 
     /// Records all of it if the conversation is still at the revision it was made from, or else none.
-    pub async fn commit(&self, commit: Commit) -> Stored<Commit> {
+    pub async fn commit(&self, commit: Commit) -> Result<Commit, StoreError> {
         match self.submit(Work::Commit(Box::new(commit))).await? {
             Done::Commit(commit) => Ok(*commit),
             Done::Rows(_) => Err(StoreError::Conflict),
@@ -48,7 +48,7 @@ impl Store {
     }
 
     /// Runs the statements in one transaction, and tells how many rows the last one changed.
-    pub(super) async fn write(&self, statements: Vec<Sql>) -> Stored<u64> {
+    pub(super) async fn write(&self, statements: Vec<Sql>) -> Result<u64, StoreError> {
         match self.submit(Work::Statements(statements)).await? {
             Done::Rows(rows) => Ok(rows),
             Done::Commit(_) => Err(StoreError::Conflict),
@@ -172,7 +172,7 @@ impl Writer {
         }
     }
 
-    async fn connected(&mut self) -> Stored<&mut AnyConnection> {
+    async fn connected(&mut self) -> Result<&mut AnyConnection, StoreError> {
         let connection = match self.connection.take() {
             Some(connection) => connection,
             None => self.pool.acquire().await?,
@@ -181,7 +181,7 @@ impl Writer {
     }
 
     /// After a failure the connection's state is unknown, so it is closed.
-    async fn execute(&mut self, statement: &'static str) -> Stored<()> {
+    async fn execute(&mut self, statement: &'static str) -> Result<(), StoreError> {
         let dialect = self.dialect;
         let connection = self.connected().await?;
         let outcome = match dialect {
@@ -195,7 +195,7 @@ impl Writer {
     }
 }
 
-async fn apply(dialect: Dialect, connection: &mut AnyConnection, batch: &[Job]) -> Stored<Vec<u64>> {
+async fn apply(dialect: Dialect, connection: &mut AnyConnection, batch: &[Job]) -> Result<Vec<u64>, StoreError> {
     let commits = batch.iter().filter_map(|job| match &job.work {
         Work::Commit(commit) => Some(&**commit),
         _ => None,

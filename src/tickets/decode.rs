@@ -1,7 +1,6 @@
 //! A file's bytes as text with one kind of line end.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use super::Fault;
 
@@ -18,7 +17,10 @@ pub fn text(bytes: &[u8]) -> Result<String, Fault> {
     if let Some((_, kind)) = NOT_TEXT.iter().find(|(magic, _)| bytes.starts_with(magic)) {
         return Err(Fault::of_file(format!("this is {kind}; save the tickets as CSV in UTF-8")));
     }
-    let (text, encoding, damaged) = guess(bytes).decode(bytes);
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    // A byte-order mark overrides the guess.
+    let (text, encoding, damaged) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
     // Files that were joined have a byte-order mark at each seam.
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{feff}', "");
     if damaged {
@@ -32,33 +34,6 @@ pub fn text(bytes: &[u8]) -> Result<String, Fault> {
         return Err(Fault::of_file("this is not a text file; save the tickets as CSV in UTF-8"));
     }
     Ok(unfence(text))
-}
-
-/// For a file with no byte-order mark.
-fn guess(bytes: &[u8]) -> &'static Encoding {
-    let head = &bytes[..bytes.len().min(64)];
-    let zeros = |offset| head.iter().skip(offset).step_by(2).filter(|byte| **byte == 0).count();
-    match (zeros(0) * 4 > head.len(), zeros(1) * 4 > head.len()) {
-        (true, false) => return UTF_16BE,
-        (false, true) => return UTF_16LE,
-        _ => {}
-    }
-    // Mostly UTF-8 is damaged UTF-8: reading it as anything else would garble every accent.
-    let (mut valid, mut invalid) = (0, 0);
-    for chunk in bytes.utf8_chunks() {
-        valid += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
-        invalid += chunk.invalid().len();
-    }
-    if valid >= invalid {
-        return UTF_8;
-    }
-    // With only typographic marks and currency signs to go on, the detector takes £ for Ł.
-    if bytes.iter().all(|byte| matches!(byte, 0..=0x80 | 0x85 | 0x91..=0x97 | 0xa0 | 0xa3 | 0xa9 | 0xae | 0xb0)) {
-        return WINDOWS_1252;
-    }
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(bytes, true);
-    detector.guess(None, Utf8Detection::Deny)
 }
 
 /// Drops a Markdown code fence around the whole, and keeps the lines' numbers.

@@ -2,6 +2,7 @@
 
 mod answer;
 mod arguments;
+mod definition;
 mod http;
 mod mcp;
 mod mcp_server;
@@ -12,10 +13,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Context, anyhow, bail};
 use futures_util::future::{join_all, try_join_all};
-use serde_json::{Value, json};
+use serde_json::Value;
 
+pub use self::definition::{Listed, ToolDefinition, ToolDefinitions};
 use self::{
-    arguments::Arguments,
     http::{Clients, HttpTool},
     mcp::McpTool,
     mcp_server::Server,
@@ -31,12 +32,7 @@ pub struct Tools {
 }
 
 pub struct Tool {
-    pub name: String,
-    pub description: String,
-    /// Without the bound arguments.
-    pub parameters: Value,
-    pub settings: ToolSettings,
-    arguments: Arguments,
+    pub definition: Arc<ToolDefinition>,
     transport: Transport,
 }
 
@@ -64,7 +60,7 @@ impl CallError {
         if let CallError::Failed { status, .. } = self { *status } else { None }
     }
 
-    fn failed(message: impl Into<String>) -> CallError {
+    pub fn failed(message: impl Into<String>) -> CallError {
         CallError::Failed { status: None, message: message.into(), transient: false }
     }
 
@@ -106,7 +102,11 @@ impl Tools {
     /// For each MCP server: whether it answers, and has the tools that are declared on it.
     pub async fn probe(&self) -> Vec<(String, Result<(), String>)> {
         let probes = self.servers.iter().map(|(name, server)| async move {
-            let declared = self.tools.values().filter(|tool| tool.settings.mcp.as_ref() == Some(name));
+            let declared = self
+                .tools
+                .values()
+                .map(|tool| &tool.definition)
+                .filter(|tool| tool.settings.mcp.as_ref() == Some(name));
             let mut names = declared.map(|tool| tool.settings.mcp_name.as_ref().unwrap_or(&tool.name));
             let connection = server.connection().await;
             (name.clone(), connection.and_then(|connection| names.try_for_each(|name| connection.tool(name).map(drop))))
@@ -116,6 +116,10 @@ impl Tools {
 
     pub fn get(&self, name: &str) -> Option<&Tool> {
         self.tools.get(name)
+    }
+
+    pub fn definitions(&self) -> ToolDefinitions {
+        self.tools.iter().map(|(name, tool)| (name.clone(), tool.definition.clone())).collect()
     }
 
     /// Ends MCP sessions and the programs that were started for them.
@@ -150,40 +154,23 @@ fn prepare(settings: &Settings) -> anyhow::Result<(Servers, Vec<Transport>)> {
 
 impl Tool {
     async fn new(name: &str, settings: &ToolSettings, transport: Transport) -> anyhow::Result<Tool> {
-        let (mut description, mut schema) = (settings.description.clone(), settings.parameters.clone());
+        let mut listed = Listed::default();
         if let Transport::Mcp(tool) = &transport
-            && (description.is_none() || schema.is_none())
+            && (settings.description.is_none() || settings.parameters.is_none())
         {
-            let (listed_description, listed_schema) = tool.describe().await.map_err(anyhow::Error::msg)?;
-            if schema.is_none() {
-                arguments::check_names(settings, &listed_schema).map_err(anyhow::Error::msg)?;
-            }
-            (description, schema) = (description.or(listed_description), schema.or(Some(listed_schema)));
+            let (description, schema) = tool.describe().await.map_err(anyhow::Error::msg)?;
+            listed = Listed { description, schema: Some(schema) };
         }
-        let schema = schema.unwrap_or_else(|| json!({ "type": "object", "properties": {} }));
-        let parameters = arguments::without_bound(schema, settings);
-        Ok(Tool {
-            name: name.to_owned(),
-            description: description.unwrap_or_else(|| name.to_owned()),
-            arguments: Arguments::new(&parameters).map_err(anyhow::Error::msg)?,
-            parameters,
-            settings: settings.clone(),
-            transport,
-        })
-    }
-
-    /// A caller's arguments, less bound names and the nulls that stand for absence. The error is for a model to read.
-    pub fn validate(&self, mut arguments: Map) -> Result<Map, String> {
-        arguments.retain(|name, _| !self.settings.bind.contains_key(name));
-        self.arguments.validate(arguments)
+        let definition = ToolDefinition::new(name, settings, listed).map_err(anyhow::Error::msg)?;
+        Ok(Tool { definition: Arc::new(definition), transport })
     }
 
     /// Exactly one attempt. `arguments` include the bound values.
     pub async fn call(&self, arguments: &Map, idempotency_key: Option<&str>) -> Result<Value, CallError> {
         match &self.transport {
-            Transport::Http(tool) => tool.call(&self.settings, arguments, idempotency_key).await,
+            Transport::Http(tool) => tool.call(&self.definition.settings, arguments, idempotency_key).await,
             // Boxed, so that HTTP calls in flight do not pay for the size of this future.
-            Transport::Mcp(tool) => Box::pin(tool.call(&self.settings, arguments, idempotency_key)).await,
+            Transport::Mcp(tool) => Box::pin(tool.call(&self.definition.settings, arguments, idempotency_key)).await,
         }
     }
 }

@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::details;
 use crate::{
     config::Settings,
     domain::{Map, Priority, clip},
-    model::{Models, Outcome, OutputSchema},
+    model::{ModelResult, Models, OutputSchema},
+    understanding,
 };
 
 const MOST_TEXT_BYTES: usize = 12_000;
@@ -69,8 +69,8 @@ impl Opinion {
             let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             let value = match settings.details.get(key) {
                 None if !value.is_string() => value.clone(),
-                Some(detail) if detail.number => details::number(&text)?,
-                _ => details::answer(settings, key, &text)?,
+                Some(detail) if detail.number => understanding::number(&text)?,
+                _ => understanding::answer(settings, key, &text)?,
             };
             Some((key.to_owned(), value))
         });
@@ -107,7 +107,7 @@ impl Asker {
     }
 
     /// `similar` are the desk's own examples, each with its route.
-    pub async fn ask(&self, text: &str, similar: &[(&str, Option<&str>)]) -> Outcome<Opinion> {
+    pub async fn ask(&self, text: &str, similar: &[(&str, Option<&str>)]) -> ModelResult<Opinion> {
         let mut user = String::new();
         if !similar.is_empty() {
             user.push_str("Similar messages, and their categories:\n");

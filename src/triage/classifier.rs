@@ -14,7 +14,7 @@ use super::{
     ridge::{Likeness, Ridge},
     words::{Features, hash},
 };
-use crate::embed::gist;
+use crate::embed::strip_noise;
 
 /// A fit needs four bytes for each pair of examples: a gigabyte here.
 const MOST_EXAMPLES: usize = 16_000;
@@ -188,7 +188,7 @@ fn greatest(values: &[f32], most: usize) -> Vec<usize> {
 /// In an order that looks random but is always the same, without repeats.
 fn shuffled(mut examples: Vec<Arc<Example>>) -> Vec<Arc<Example>> {
     examples.sort_by_cached_key(|example| {
-        (hash(gist(&example.text).to_lowercase().chars()).rotate_left(32), example.class)
+        (hash(strip_noise(&example.text).to_lowercase().chars()).rotate_left(32), example.class)
     });
     examples.dedup_by(|a, b| a.class == b.class && a.text.to_lowercase() == b.text.to_lowercase());
     examples

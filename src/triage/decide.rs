@@ -6,7 +6,6 @@ use super::{
     Input, Triage,
     ask::{Asker, Opinion},
     classifier::Verdict,
-    details,
     example::Origin,
     requests,
     router::{Router, rounded},
@@ -16,6 +15,7 @@ use crate::{
     config::TriageMode,
     domain::{Candidate, DecisionSource, ModelCall, OpenRequest, TriageDecision, clip},
     intake,
+    understanding::{details, only_answers, says_nothing, wants_human},
 };
 
 const SUMMARY_BYTES: usize = 300;
@@ -55,7 +55,7 @@ impl Triage {
         let extracted_info = details(&self.settings, input.text);
         let forced = rules::apply(&self.settings.triage.rules, input, &extracted_info);
         let language = intake::language(input.text).or(input.language).map(str::to_owned);
-        let wants_human = intake::wants_human(input.text);
+        let wants_human = wants_human(input.text);
         (TriageDecision { extracted_info, language, wants_human, ..TriageDecision::default() }, forced)
     }
 
@@ -164,22 +164,4 @@ fn concluded(mut decision: TriageDecision, forced: &Forced<'_>, text: &str) -> T
         decision.context_summary = opening.split_whitespace().collect::<Vec<_>>().join(" ");
     }
     decision
-}
-
-/// Words, as against numbers, ids and addresses.
-fn plain_words(text: &str) -> impl Iterator<Item = &str> {
-    let is_plain =
-        |word: &&str| word.contains(char::is_alphabetic) && !word.contains(|c: char| c.is_ascii_digit() || c == '@');
-    text.split_whitespace().filter(is_plain)
-}
-
-fn says_nothing(text: &str) -> bool {
-    // Some scripts put no spaces between words.
-    (text.is_ascii() && plain_words(text).next().is_none()) || intake::is_greeting(text)
-}
-
-fn only_answers(text: &str) -> bool {
-    let words = plain_words(text).take(8).count();
-    let brief = words < 3 && plain_words(text).all(|word| word.len() < 20);
-    brief || intake::is_courtesy(text) || (words < 8 && intake::yes_or_no(text).is_some())
 }

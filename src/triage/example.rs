@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use crate::domain::CorrectionId;
 use crate::embed::{Embedding, Encoder};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -13,7 +14,7 @@ pub(super) enum Origin {
     /// A name, a description or a passage of an article.
     Description,
     /// A customer's own text, which is never quoted; this is the correction's id.
-    Correction(String),
+    Correction(CorrectionId),
 }
 
 #[derive(Clone, Debug, PartialEq)]

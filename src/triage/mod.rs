@@ -4,8 +4,8 @@ mod ask;
 mod calibration;
 mod classifier;
 mod decide;
-mod details;
 mod example;
+mod follow_up;
 mod library;
 mod requests;
 mod ridge;
@@ -23,7 +23,6 @@ use std::{
 use anyhow::Result;
 use tokio::{sync::Mutex, task::spawn_blocking};
 
-pub use self::details::{answer, details};
 use self::{
     ask::Asker,
     example::{Example, Origin},
@@ -32,7 +31,7 @@ use self::{
 };
 use crate::{
     config::{Settings, TriageMode},
-    domain::{Correction, Customer, HUMAN, Map},
+    domain::{Correction, Customer, HUMAN, Map, State},
     embed::{Embedding, Encoder},
     intake,
     model::Models,
@@ -80,6 +79,12 @@ pub struct Input<'a> {
     pub context: &'a Map,
     /// The conversation's, for a text that is too short to tell.
     pub language: Option<&'a str>,
+}
+
+impl<'a> Input<'a> {
+    pub fn in_conversation(state: &'a State, text: &'a str) -> Input<'a> {
+        Input { text, customer: state.customer.as_ref(), context: &state.context, language: state.language.as_deref() }
+    }
 }
 
 /// A procedure's name or an article's id.

@@ -21,7 +21,7 @@ use super::{
     example::{Example, Origin},
     words::{Features, Index},
 };
-use crate::embed::{Memo, gist, progress_bar};
+use crate::embed::{Memo, progress_bar, strip_noise};
 
 const SHARPNESS: f32 = 2.0;
 const WORDS_WEIGHT: f32 = 0.2;
@@ -186,7 +186,7 @@ impl Ridge {
         let examples = self
             .examples
             .iter()
-            .flat_map(|example| [gist(&example.text).as_bytes().to_vec(), bytes(&example.embedding)]);
+            .flat_map(|example| [strip_noise(&example.text).as_bytes().to_vec(), bytes(&example.embedding)]);
         let targets = (0..targets.ncols()).map(|class| bytes(targets.col_as_slice(class)));
         Some(Memo::of(RECIPE.map(Vec::from).into_iter().chain(examples).chain(targets)))
     }

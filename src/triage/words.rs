@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::embed::gist;
+use crate::embed::strip_noise;
 
 const MOST_BYTES: usize = 3_000;
 
@@ -16,7 +16,7 @@ pub(super) struct Features(Vec<(u64, f32)>);
 
 impl Features {
     pub fn of(text: &str) -> Features {
-        let text = gist(&text[..text.floor_char_boundary(MOST_BYTES)]).to_lowercase().replace('\'', "");
+        let text = strip_noise(&text[..text.floor_char_boundary(MOST_BYTES)]).to_lowercase().replace('\'', "");
         let mut found = Vec::new();
         let mut previous = None;
         let mut letters = Vec::new();

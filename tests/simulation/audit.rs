@@ -13,8 +13,9 @@ use super::{
     office::Office,
 };
 use crate::domain::{
-    ActionNews, ActionState, ActionTaken, Approval, ApprovalState, Effect, Escalation, Event, Handoff, Happened,
-    Message, Notice, OpenRequest, Owner, OwnerKind, Priority, ReturnPacket, Role, State, Status, Time, parse_id,
+    ActionEvent, ActionId, ActionState, ActionTaken, Approval, ApprovalId, ApprovalState, Effect, Escalation, Event,
+    Handoff, Happened, Message, MessageId, Notice, OpenRequest, Owner, OwnerKind, Priority, RecordId, ReturnPacket,
+    Role, State, Status, Time,
 };
 
 #[derive(Default)]
@@ -30,18 +31,18 @@ pub struct Audit {
     bound_for: Option<String>,
     abstained: bool,
 
-    messages: BTreeMap<String, String>,
+    messages: BTreeMap<MessageId, String>,
     /// The messages for which Baton owes a turn, and when they came.
-    owed: BTreeMap<String, Time>,
+    owed: BTreeMap<MessageId, Time>,
     customer_spoke_last: bool,
     /// A turn ended without a reply, which only a close excuses.
     fell_silent: bool,
 
-    actions: BTreeMap<String, ActionTaken>,
-    started_this_turn: BTreeSet<String>,
+    actions: BTreeMap<ActionId, ActionTaken>,
+    started_this_turn: BTreeSet<ActionId>,
     /// Writes of other conversations, whose results this one was given.
-    borrowed: BTreeSet<String>,
-    pending: BTreeMap<String, Approval>,
+    borrowed: BTreeSet<ActionId>,
+    pending: BTreeMap<ApprovalId, Approval>,
     approved: Vec<Approval>,
     untold_unknowns: usize,
 
@@ -64,13 +65,13 @@ impl Audit {
         self.owner_kind().is_some_and(|kind| kind != OwnerKind::Worker)
     }
 
-    pub fn unknown_actions(&self) -> impl Iterator<Item = &String> {
+    pub fn unknown_actions(&self) -> impl Iterator<Item = &ActionId> {
         self.actions.values().filter(|action| action.state == ActionState::Unknown).map(|action| &action.id)
     }
 
     /// `edition` is the desk that was served when the event happened.
     pub fn take(&mut self, event: &Event, office: &Office, edition: &Edition) -> anyhow::Result<()> {
-        self.read = parse_id(&event.id).context("an event's id")?.1;
+        self.read = event.id.address().context("an event's id")?.number;
         ensure!(!json!(event).to_string().contains(STALE), "promise 2: stale work landed");
         match &event.body {
             Happened::CaseOpened {} => self.closed = false,
@@ -123,16 +124,16 @@ impl Audit {
                     self.approved.push(asked);
                 }
             }
-            Happened::ActionStarted(news) => self.write_started(news)?,
-            Happened::ActionFinished(ActionNews { action, .. })
-            | Happened::ActionSettled(ActionNews { action, .. }) => {
+            Happened::ActionStarted(started) => self.write_started(started)?,
+            Happened::ActionFinished(ActionEvent { action, .. })
+            | Happened::ActionSettled(ActionEvent { action, .. }) => {
                 let settles = matches!(event.body, Happened::ActionSettled(_));
                 let expected = if settles { ActionState::Unknown } else { ActionState::Started };
                 let before = self.actions.insert(action.id.clone(), action.clone()).map(|before| before.state);
                 ensure!(action.effect == Effect::Read || before == Some(expected), "promise 3: it was {before:?}");
                 self.untold_unknowns += usize::from(action.state == ActionState::Unknown);
             }
-            Happened::ActionRepeated(ActionNews { action, .. }) => {
+            Happened::ActionRepeated(ActionEvent { action, .. }) => {
                 ensure!(office.did(&action.id), "promise 5: that write never happened");
                 self.borrowed.insert(action.id.clone());
             }
@@ -199,7 +200,7 @@ impl Audit {
         Ok(())
     }
 
-    fn write_started(&mut self, ActionNews { specialist, action, .. }: &ActionNews) -> anyhow::Result<()> {
+    fn write_started(&mut self, ActionEvent { specialist, action, .. }: &ActionEvent) -> anyhow::Result<()> {
         if action.arguments.get("amount").and_then(|amount| amount.as_f64()) > Some(100.0) {
             let covers = |approval: &Approval| action.arguments.iter().all(|(key, is)| approval.arguments[key] == *is);
             let approval = self.approved.iter().position(covers).context("promise 3: nobody approved it")?;
@@ -227,8 +228,8 @@ impl Audit {
         for action in &packet.actions {
             ensure!(self.actions.get(&action.id) == Some(action), "promise 5: the ledger differs on {}", action.id);
         }
-        for cited in packet.evidence.iter().filter(|cited| !self.borrowed.contains(&cited.id)) {
-            let state = self.actions.get(&cited.id).map(|action| action.state);
+        for cited in packet.evidence.iter().filter(|cited| !self.borrowed.contains(&cited.id.as_str().into())) {
+            let state = self.actions.get(&cited.id.as_str().into()).map(|action| action.state);
             ensure!(state == Some(ActionState::Succeeded), "promise 5: it cites {}, which is {state:?}", cited.id);
         }
         Ok(())
@@ -236,8 +237,8 @@ impl Audit {
 
     /// Between commits. No message may have waited for Baton since `overdue`.
     pub fn check(&self, state: &State, acknowledged: &[Letter], overdue: Time) -> anyhow::Result<()> {
-        let told = (&self.owner, self.status, self.priority, &self.open_requests);
-        let stored = (&state.owner, state.status, state.priority, &state.open_requests);
+        let told = (self.owner.as_ref(), self.status, self.priority, &self.open_requests);
+        let stored = (state.owner(), state.status, state.priority, &state.open_requests);
         ensure!(told == stored, "the log tells of {told:?}, but the state is {stored:?}");
         ensure!(self.pending.len() == state.pending_approvals().count(), "lost approval");
         ensure!(self.bound_for.is_none(), "promise 2: it never reached {:?}", self.bound_for);

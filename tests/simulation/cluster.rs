@@ -15,10 +15,8 @@ use tempfile::TempDir;
 use super::edition::Edition;
 use crate::{
     config::{self, Source},
-    desk::Desk,
     domain::Time,
-    store::Database,
-    worker::Workers,
+    runtime::{Database, Desk, Workers},
 };
 
 const DAWN: i64 = 1_800_000_000_000;
@@ -32,8 +30,8 @@ pub struct Process {
 impl Process {
     async fn kill(self) -> anyhow::Result<()> {
         drop(self.workers);
-        self.desk.store.retire(&self.desk.node).await?;
-        self.desk.store.close().await;
+        self.desk.store().retire(&self.desk.node).await?;
+        self.desk.store().close().await;
         Ok(())
     }
 }
@@ -87,8 +85,8 @@ impl Cluster {
         let (outside, now) = (format!("{}/{}", self.outside, self.lives), self.now.clone());
         let settings = config::load(&Source::File(self.folder.path().join("baton.toml")), &|_| Some(outside.clone()))?;
         let clock = Arc::new(move || Time(now.load(Ordering::Relaxed)));
-        let (desk, claimed) = Desk::open(settings, &self.database, clock).await?;
-        let workers = Workers::start(desk.clone(), claimed).await?;
+        let (desk, claimed) = Desk::open(settings, &self.database, clock, Vec::new()).await?;
+        let workers = Workers::start(desk.clone(), claimed, Vec::new()).await?;
         self.processes.push(Process { life: self.lives, desk, workers });
         self.keep_alive(Duration::ZERO).await
     }
@@ -96,7 +94,7 @@ impl Cluster {
     /// Leases move when the seed says so, and not because the clock jumped between two real heartbeats.
     async fn keep_alive(&self, through: Duration) -> anyhow::Result<()> {
         for Process { desk, .. } in &self.processes {
-            desk.store.heartbeat(&desk.node, desk.now(), desk.now() + through + Duration::from_secs(8)).await?;
+            desk.store().heartbeat(&desk.node, desk.now(), desk.now() + through + Duration::from_secs(8)).await?;
         }
         Ok(())
     }
@@ -110,7 +108,7 @@ impl Cluster {
         self.keep_alive(time).await?;
         self.now.fetch_add(i64::try_from(time.as_millis())?, Ordering::Relaxed);
         let desk = self.desk();
-        for id in desk.store.due(desk.now(), 100).await? {
+        for id in desk.store().due(desk.now(), 100).await? {
             desk.fire_timers(&id).await?;
         }
         Ok(())

@@ -6,8 +6,15 @@ use serde_json::json;
 
 use super::{SECRET, edition::Edition};
 use crate::{
-    desk::{Actor, Desk, DeskError, HandoffOrder, Incoming, Served},
-    domain::{ApprovalState, Customer, Map, OwnerKind, Report, ReturnStatus, Role, State},
+    domain::{
+        ActionId, ApprovalId, ConversationId, Customer, HandoffId, Map, MessageId, OwnerKind, Report, ReturnStatus,
+        Role, State,
+    },
+    engine::{
+        Actor, Refusal,
+        commands::{decisions::Verdict, owners::HandoffRequest, prepared::Incoming},
+    },
+    runtime::{Desk, DeskError},
 };
 
 const DESTINATIONS: [&str; 10] =
@@ -15,7 +22,7 @@ const DESTINATIONS: [&str; 10] =
 
 #[derive(Clone, Debug)]
 pub struct Letter {
-    pub id: String,
+    pub id: MessageId,
     pub role: Role,
     pub text: String,
 }
@@ -26,10 +33,10 @@ pub enum Command {
     Repeat(Letter),
     ReuseId(Letter),
     HandOff { to: &'static str, by_bot: bool, expected_version: Option<u64> },
-    AnswerOffer { id: String, accept: bool, by_bot: bool },
+    AnswerOffer { id: HandoffId, accept: bool, by_bot: bool },
     Return { status: ReturnStatus, by_bot: bool },
-    Decide { id: String, verdict: ApprovalState },
-    Settle { id: String, done: bool },
+    Decide { id: ApprovalId, verdict: Verdict },
+    Settle { id: ActionId, done: bool },
     Correct(&'static str),
     Reset,
     Close,
@@ -37,12 +44,12 @@ pub enum Command {
 
 /// One conversation, as those outside know it.
 pub struct Party {
-    pub id: String,
+    pub id: ConversationId,
     pub customer: &'static str,
     pub ticket: String,
     pub acknowledged: Vec<Letter>,
     /// Every approval so far, so that some are decided twice or too late.
-    pub approvals: Vec<String>,
+    pub approvals: Vec<ApprovalId>,
 }
 
 fn actor(is_bot: bool) -> Actor {
@@ -51,7 +58,7 @@ fn actor(is_bot: bool) -> Actor {
 
 impl Party {
     pub fn choose(&self, rng: &mut StdRng, state: Option<&State>, edition: &Edition, is_asked: bool) -> Command {
-        let id = format!("m{:x}", rng.random::<u32>());
+        let id = format!("m{:x}", rng.random::<u32>()).into();
         let write = |role, text: &str| Command::Write(Letter { id, role, text: format!("{text} {}", self.ticket) });
         let Some(state) = state else { return write(Role::Customer, "Something is wrong with my order") };
         if is_asked && rng.random_bool(0.7) {
@@ -60,7 +67,7 @@ impl Party {
         let (to, earlier) = (edition.name(DESTINATIONS.choose(rng).unwrap()), self.acknowledged.choose(rng).cloned());
         let by_bot = rng.random_bool(if state.owner_kind() == Some(OwnerKind::External) { 0.8 } else { 0.1 });
         let approval = state.pending_approvals().next().map(|approval| &approval.id);
-        let verdict = if rng.random_bool(0.7) { ApprovalState::Approved } else { ApprovalState::Rejected };
+        let verdict = if rng.random_bool(0.7) { Verdict::Approve } else { Verdict::Reject };
         if let Some(id) = approval.filter(|_| rng.random_bool(0.4)) {
             return Command::Decide { id: id.clone(), verdict };
         }
@@ -94,13 +101,13 @@ impl Party {
     }
 
     /// Tells whether it was taken for a repeat.
-    async fn send(&self, desk: &Desk, letter: &Letter) -> Served<bool> {
+    async fn send(&self, desk: &Desk, letter: &Letter) -> Result<bool, DeskError> {
         let context = [("ticket", json!(self.ticket)), ("private", json!(format!("{SECRET} context")))];
         let incoming = Incoming {
             id: Some(letter.id.clone()),
             role: letter.role,
             text: letter.text.clone(),
-            customer: Some(Customer { id: self.customer.to_owned(), attributes: Map::new() }),
+            customer: Some(Customer { id: self.customer.into(), attributes: Map::new() }),
             context: context.into_iter().map(|(key, value)| (key.to_owned(), value)).collect(),
             ..Incoming::default()
         };
@@ -118,20 +125,20 @@ impl Party {
                 Ok(())
             }
             Command::ReuseId(letter) => match self.send(desk, letter).await {
-                Err(DeskError::Conflict { code: "id_reused", .. }) => return Ok(false),
+                Err(DeskError::Refused(Refusal::Conflict { code: "id_reused", .. })) => return Ok(false),
                 other => bail!("promise 1: {command:?} gave {other:?}"),
             },
             Command::HandOff { to, by_bot, expected_version } => {
                 let (to, message) = ((*to).to_owned(), format!("Please take {}", self.ticket));
-                let order = HandoffOrder { to, message, expected_version: *expected_version, ..Default::default() };
-                desk.hand_off(id, &order, &actor(*by_bot)).await.map(drop)
+                let order = HandoffRequest { to, message, expected_version: *expected_version, ..Default::default() };
+                desk.hand_off(id, order, &actor(*by_bot)).await.map(drop)
             }
             Command::AnswerOffer { id, accept, by_bot } => {
                 desk.answer_offer(id, *accept, &actor(*by_bot), None).await.map(drop)
             }
             Command::Return { status, by_bot } => {
                 let report = Report { status: *status, reply: Some("That is all.".to_owned()), ..Report::default() };
-                desk.post_return(id, None, &report, &actor(*by_bot)).await.map(drop)
+                desk.post_return(id, None, report, &actor(*by_bot)).await.map(drop)
             }
             Command::Decide { id, verdict } => desk.decide(id, *verdict, staff, None).await.map(drop),
             Command::Settle { id, done } => desk.settle(id, *done, staff, None).await.map(drop),

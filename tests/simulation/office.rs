@@ -66,7 +66,7 @@ impl Office {
         let is_true = match state {
             ActionState::Started => false,
             _ if action.effect == Effect::Read => true,
-            ActionState::Succeeded => self.did(id) && self.received[id] == json!(arguments),
+            ActionState::Succeeded => self.did(id) && self.received[&**id] == json!(arguments),
             ActionState::Failed => !self.did(id),
             ActionState::Unknown => true,
         };

@@ -19,8 +19,8 @@ use super::{
     outside::{self, Request},
 };
 use crate::{
-    domain::{Action, Happened, Notice, Stage, State, Time, parse_id},
-    store::Window,
+    domain::{Action, ActionId, CallStage, ConversationKey, HandoffId, Happened, Notice, RecordId, State, Time},
+    runtime::Window,
 };
 
 /// The first two are one customer's, and so are after the same invoices.
@@ -34,21 +34,21 @@ struct Conversation {
     audit: Audit,
     state: Option<State>,
     /// The keys that it had before each erasure.
-    erased: Vec<i64>,
+    erased: Vec<ConversationKey>,
 }
 
 /// Who owns a conversation, and which process works on it. Neither ever goes back to what it was.
-type Tenure = Option<(i64, u64, Option<String>)>;
+type Tenure = Option<(ConversationKey, u64, Option<HandoffId>)>;
 
 impl Conversation {
-    fn new(index: usize, erased: Vec<i64>) -> Conversation {
-        let (id, ticket) = (format!("c{index}"), outside::ticket(index, erased.len()));
+    fn new(index: usize, erased: Vec<ConversationKey>) -> Conversation {
+        let (id, ticket) = (format!("c{index}").into(), outside::ticket(index, erased.len()));
         let party = Party { id, customer: CUSTOMERS[index], ticket, acknowledged: Vec::new(), approvals: Vec::new() };
         Conversation { party, audit: Audit::default(), state: None, erased }
     }
 
     fn tenure(&self) -> Tenure {
-        self.state.as_ref().map(|state| (state.key, state.epoch, state.handoff_id().map(str::to_owned)))
+        self.state.as_ref().map(|state| (state.key, state.epoch, state.handoff_id().cloned()))
     }
 }
 
@@ -123,7 +123,7 @@ impl World {
             self.rest().await?;
         }
         self.conversations.iter().try_for_each(|conversation| conversation.audit.check_at_rest())?;
-        let ledger = self.cluster.desk().store.records::<Action>(None, None, EVERYTHING).await?;
+        let ledger = self.cluster.desk().store().records::<Action>(None, None, EVERYTHING).await?;
         ledger.items.iter().try_for_each(|action| self.office.check(action))
     }
 
@@ -200,7 +200,7 @@ impl World {
         let edition = self.edition();
         let Conversation { party, audit, state, .. } = &mut self.conversations[index];
         // A person looks in the back office's books, and waits for what it is still working on.
-        let is_open = |id: &String| self.held.iter().any(|held| held.request.key.as_ref() == Some(id));
+        let is_open = |id: &ActionId| self.held.iter().any(|held| held.request.key.as_deref() == Some(id));
         let unknown = audit.unknown_actions().find(|id| !is_open(id));
         let commands = (0..count).map(|_| {
             let command = match unknown.filter(|_| self.rng.random_bool(0.3)) {
@@ -279,7 +279,7 @@ impl World {
 
     fn is_busy(&self, index: usize) -> bool {
         let Some(state) = &self.conversations[index].state else { return false };
-        let is_removed = state.owner.as_ref().is_some_and(|owner| !self.cluster.desk().settings.has_owner(owner));
+        let is_removed = state.owner().is_some_and(|owner| !self.cluster.desk().settings.has_owner(owner));
         let waits_for_nobody = is_removed && state.waiting_since().is_some();
         (state.needs_work() || waits_for_nobody) && self.open_requests(index).next().is_none()
     }
@@ -287,14 +287,14 @@ impl World {
     fn is_between_tries(&self) -> bool {
         (0..CUSTOMERS.len()).filter(|index| self.is_busy(*index)).any(|index| {
             let mut calls = self.conversations[index].state.iter().flat_map(|state| &state.calls);
-            calls.any(|call| matches!(call.stage, Stage::Started { .. }))
+            calls.any(|call| matches!(call.stage, CallStage::Started { .. }))
         })
     }
 
     /// Takes in new requests and then the stored states. Tells whether anything has moved.
     async fn look(&mut self) -> anyhow::Result<bool> {
         let arrived: Vec<_> = std::iter::from_fn(|| self.arriving.try_recv().ok()).collect();
-        let (store, mut moved) = (&self.cluster.desk().store, !arrived.is_empty());
+        let (store, mut moved) = (&self.cluster.desk().store(), !arrived.is_empty());
         for conversation in &mut self.conversations {
             let state = store.state(&conversation.party.id).await?;
             let progress = |state: &Option<State>| state.as_ref().map(|state| (state.version, state.journal_length));
@@ -321,11 +321,12 @@ impl World {
         };
         self.count("raw writes");
         self.office.receive(request, id)?;
-        let key = parse_id(id).context("an action's id")?.0;
+        let id = &ActionId::from(id.as_str());
+        let key = id.address().context("an action's id")?.key;
         if let Some(index) = self.conversations.iter().position(|conversation| conversation.erased.contains(&key)) {
             return Ok(index);
         }
-        let intent = self.cluster.desk().store.record::<Action>(id).await?;
+        let intent = self.cluster.desk().store().record::<Action>(id).await?;
         let intent = intent.with_context(|| format!("promise 3: {id} was sent without a recorded intent"))?;
         self.conversations.iter().position(|its| its.party.id == intent.conversation_id).context("its conversation")
     }
@@ -335,14 +336,14 @@ impl World {
         let (overdue, mut kinds) = (desk.now().minus(desk.settings.limits.turn_deadline.0), Vec::new());
         for Conversation { party, audit, state, erased } in &mut self.conversations {
             if let Some(key) = erased.last() {
-                ensure!(desk.store.events(*key, &[], EVERYTHING).await?.items.is_empty(), "an erasure left events");
+                ensure!(desk.store().events(*key, &[], EVERYTHING).await?.items.is_empty(), "an erasure left events");
             }
             let Some(state) = state else {
                 ensure!(party.acknowledged.is_empty(), "promise 1: {} is lost", party.id);
                 continue;
             };
-            let events = desk.store.events(state.key, &[], EVERYTHING.starting_after(audit.read)).await?.items;
-            for event in events.iter().filter(|event| parse_id(&event.id).is_some_and(|id| id.1 <= state.serial)) {
+            let events = desk.store().events(state.key, &[], EVERYTHING.starting_after(audit.read)).await?.items;
+            for event in events.iter().filter(|event| event.id.address().is_some_and(|at| at.number <= state.serial)) {
                 self.trace.push(format!("    {} {}", party.id, event.body.name()));
                 let (_, edition) = self.editions.iter().rfind(|(from, _)| *from <= event.created_at).unwrap();
                 audit

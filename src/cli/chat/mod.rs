@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     config::{Settings, WebUrl},
-    store::Database,
+    runtime::Database,
 };
 
 #[derive(clap::Args)]

@@ -92,9 +92,9 @@ impl Session {
                 if let Ok(line) = time::timeout(POLL_WHILE_IDLE, lines.recv()).await {
                     return Ok(line);
                 }
-                let news = self.news().await?;
-                if !news.is_empty() {
-                    print(&format!("\n{}", news.join("\n")))?;
+                let lines = self.new_lines().await?;
+                if !lines.is_empty() {
+                    print(&format!("\n{}", lines.join("\n")))?;
                     break;
                 }
             }
@@ -145,8 +145,8 @@ impl Session {
         while let Some(place) = &self.place {
             // The status is read first, so that the events include all that led to it.
             let conversation: Value = self.client.get(&place.path, &[]).await?;
-            let news = self.news().await?;
-            news.iter().try_for_each(|line| print(line))?;
+            let lines = self.new_lines().await?;
+            lines.iter().try_for_each(|line| print(line))?;
             match conversation["status"].as_str() {
                 Some("working") => time::sleep(POLL_WHILE_WORKING).await,
                 Some("waiting_for_approval") => return Ok(print("As staff, you can /approve or /reject it.")?),
@@ -160,7 +160,7 @@ impl Session {
         Ok(())
     }
 
-    async fn news(&mut self) -> anyhow::Result<Vec<String>> {
+    async fn new_lines(&mut self) -> anyhow::Result<Vec<String>> {
         let mut lines = Vec::new();
         while let Some(place) = &mut self.place {
             let query = [("cursor", place.cursor.as_deref()), ("limit", Some("25"))];

@@ -96,14 +96,14 @@ export const remove = (path) => request(path, { method: "DELETE" });
  * @template T
  * @param {string} path
  * @param {Record<string, string | null | undefined>} query
- * @returns {Promise<Api.List<T>>}
+ * @returns {Promise<List<T>>}
  */
 export async function list(path, query = {}, most = Infinity) {
-  /** @type {Api.List<T>} */
+  /** @type {List<T>} */
   const all = { items: [], next_cursor: null };
   do {
     const limit = String(Math.min(200, most - all.items.length));
-    /** @type {Api.List<T>} */
+    /** @type {List<T>} */
     const page = await get(path, { ...query, limit, cursor: all.next_cursor });
     all.items.push(...page.items);
     all.next_cursor = page.next_cursor;

@@ -24,7 +24,7 @@ async function start() {
     const key = storedKey();
     if (access.needs_key && !key) return signOut();
     const desk = await staffDesk(key ?? "");
-    /** @type {Api.List<Api.Specialist>} */
+    /** @type {List<Api.SpecialistInfo>} */
     const specialists = await list("v1/specialists");
     signedIn = new AbortController();
     const { signal } = signedIn;

@@ -5,15 +5,16 @@ use serde_json::json;
 
 use super::{Remark, STAFF, Shared, comment};
 use crate::{
-    domain::{Action, ActionState, Approval, ApprovalState},
+    domain::{Action, ActionId, ActionState, Approval, ApprovalId, ApprovalState},
+    engine::commands::decisions::Verdict,
     http::{
         App,
         auth::Caller,
         endpoint::Api,
-        extract::{Body, Id, List, Params},
-        problem::Answer,
+        extract::{Body, Id, List, Params, PathId},
+        problem::Problem,
     },
-    store::{Record, Window},
+    runtime::Window,
 };
 
 pub fn add(api: &mut Api) {
@@ -95,56 +96,60 @@ struct Settlement {
     comment: Option<String>,
 }
 
-async fn list<T: Record>(
-    app: &App,
-    conversation: Option<Id>,
-    state: Option<&str>,
-    window: Window,
-) -> Answer<Json<List<T>>> {
-    let key = match conversation {
-        // No conversation has the key zero, so an unknown one gives an empty list.
-        Some(id) => Some(app.desk.store.state(&id).await?.map_or(0, |state| state.key)),
-        None => None,
-    };
-    Ok(List::of(app.desk.store.records(key, state, window).await?, Some))
-}
-
 async fn list_approvals(
     State(app): Shared,
     Params(filter): Params<ApprovalFilter>,
     window: Window,
-) -> Answer<Json<List<Approval>>> {
-    list(&app, filter.conversation_id, Some(filter.state.unwrap_or(ApprovalState::Pending).into()), window).await
+) -> Result<Json<List<Approval>>, Problem> {
+    let conversation = filter.conversation_id.map(Id::typed);
+    let state = filter.state.unwrap_or(ApprovalState::Pending);
+    Ok(List::of(app.desk.approvals(conversation.as_ref(), state, window).await?, Some))
 }
 
 async fn list_actions(
     State(app): Shared,
     Params(filter): Params<ActionFilter>,
     window: Window,
-) -> Answer<Json<List<Action>>> {
-    list(&app, filter.conversation_id, filter.state.map(Into::into), window).await
+) -> Result<Json<List<Action>>, Problem> {
+    let conversation = filter.conversation_id.map(Id::typed);
+    Ok(List::of(app.desk.actions(conversation.as_ref(), filter.state, window).await?, Some))
 }
 
 async fn decide(
     app: &App,
     caller: &Caller,
-    id: &str,
-    verdict: ApprovalState,
+    id: &ApprovalId,
+    verdict: Verdict,
     remark: Remark,
-) -> Answer<Json<Approval>> {
+) -> Result<Json<Approval>, Problem> {
     let (actor, comment) = (caller.actor(remark.by.as_deref()), comment(remark.comment)?);
     Ok(Json(app.desk.decide(id, verdict, &actor, comment.as_deref()).await?))
 }
 
-async fn approve(State(app): Shared, caller: Caller, id: Id, body: Body<Remark>) -> Answer<Json<Approval>> {
-    decide(&app, &caller, &id, ApprovalState::Approved, body.value).await
+async fn approve(
+    State(app): Shared,
+    caller: Caller,
+    PathId(id): PathId<ApprovalId>,
+    body: Body<Remark>,
+) -> Result<Json<Approval>, Problem> {
+    decide(&app, &caller, &id, Verdict::Approve, body.value).await
 }
 
-async fn reject(State(app): Shared, caller: Caller, id: Id, body: Body<Remark>) -> Answer<Json<Approval>> {
-    decide(&app, &caller, &id, ApprovalState::Rejected, body.value).await
+async fn reject(
+    State(app): Shared,
+    caller: Caller,
+    PathId(id): PathId<ApprovalId>,
+    body: Body<Remark>,
+) -> Result<Json<Approval>, Problem> {
+    decide(&app, &caller, &id, Verdict::Reject, body.value).await
 }
 
-async fn settle_action(State(app): Shared, caller: Caller, id: Id, body: Body<Settlement>) -> Answer<Json<Action>> {
+async fn settle_action(
+    State(app): Shared,
+    caller: Caller,
+    PathId(id): PathId<ActionId>,
+    body: Body<Settlement>,
+) -> Result<Json<Action>, Problem> {
     let Settlement { outcome, by, comment: given } = body.value;
     Ok(Json(
         app.desk

@@ -10,14 +10,14 @@ use serde_json::Value;
 
 use super::Shared;
 use crate::{
-    chatwoot::{self, Credentials},
-    desk::DeskError,
+    channels::{Channel, chatwoot::Credentials},
     domain::Map,
     http::{
         endpoint::{Access, Api},
         extract::{self, Params},
-        problem::{Answer, Problem},
+        problem::Problem,
     },
+    runtime::DeskError,
 };
 
 const SIGNATURE: &str = "X-Chatwoot-Signature";
@@ -58,20 +58,19 @@ async fn hear_from_chatwoot(
     Params(UrlSecret { secret }): Params<UrlSecret>,
     headers: HeaderMap,
     request: Request,
-) -> Answer<StatusCode> {
+) -> Result<StatusCode, Problem> {
     let not_configured =
         || Problem::new(StatusCode::NOT_FOUND, "not_configured", "This desk has no `[chatwoot]` section.");
-    let settings = app.desk.settings.chatwoot.as_ref().ok_or_else(not_configured)?;
+    let chatwoot = app.channels.chatwoot.as_ref().ok_or_else(not_configured)?;
     let unauthorized = |detail| Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
     let header = |name| headers.get(name)?.to_str().ok();
     let credentials =
         Credentials { signature: header(SIGNATURE), timestamp: header(TIMESTAMP), url_secret: secret.as_deref() };
-    let proof = credentials.check(settings, app.desk.now()).map_err(unauthorized)?;
+    let proof = credentials.check(&chatwoot.settings, app.desk.now()).map_err(unauthorized)?;
     let (body, _upload) = extract::bytes(request, &app).await?;
     proof.covers(&body).map_err(unauthorized)?;
     let event = Value::Object(extract::parse::<ChatwootEvent>(&body)?.fields);
-    let Some(inbound) = chatwoot::read(&event, settings.account_id) else { return Ok(StatusCode::NO_CONTENT) };
-    match Box::pin(app.desk.hear_from_chatwoot(settings, inbound)).await {
+    match Box::pin(chatwoot.receive(&app.desk, event)).await {
         Ok(()) => Ok(StatusCode::NO_CONTENT),
         Err(DeskError::Store(error)) => {
             tracing::error!(%error, "an event from Chatwoot failed in the database");

@@ -7,15 +7,15 @@ use serde_json::json;
 
 use super::{ADMINS, BACKENDS, CustomerIdentity, OWNERS, PARTIES, Remark, STAFF, Shared, masked, visible};
 use crate::{
-    desk::Incoming,
-    domain::{ArtifactRef, Conversation, Map, Owner, Priority, Role, Status, TextFormat, Time},
+    domain::{ArtifactRef, Conversation, ConversationId, Map, Owner, Priority, Role, Status, TextFormat, Time},
+    engine::commands::prepared::Incoming,
     http::{
         auth::{Caller, Claims},
         endpoint::Api,
-        extract::{Body, Id, List, LongText, Params},
-        problem::{Answer, Problem},
+        extract::{Body, Id, List, LongText, Params, PathId},
+        problem::Problem,
     },
-    store::{ConversationFilter, Window},
+    runtime::{ConversationFilter, Window},
 };
 
 pub const MOST_LINES: usize = 1_000;
@@ -151,7 +151,7 @@ async fn create_conversation(
     State(app): Shared,
     caller: Caller,
     body: Body<NewConversation>,
-) -> Answer<(StatusCode, Json<Conversation>)> {
+) -> Result<(StatusCode, Json<Conversation>), Problem> {
     let NewConversation { id, customer, context, messages } = body.value;
     if messages.len() > MOST_LINES {
         return Err(Problem::invalid("messages", format!("It can have {MOST_LINES} messages.")));
@@ -159,7 +159,7 @@ async fn create_conversation(
     if !caller.is_staff() && messages.iter().any(|line| matches!(line.role, Some(Role::Note | Role::Agent))) {
         return Err(Problem::forbidden("Only staff can write as staff.").in_field("messages"));
     }
-    let id = id.map_or_else(|| format!("con_{:032x}", rand::random::<u128>()), |id| id.0);
+    let id = id.map_or_else(|| format!("con_{:032x}", rand::random::<u128>()).into(), Id::typed);
     let lines = messages.into_iter().map(|Line { text, role, format, .. }| Incoming {
         text: text.0,
         role: role.unwrap_or_default(),
@@ -175,37 +175,41 @@ async fn list_conversations(
     caller: Caller,
     Params(filter): Params<Filter>,
     window: Window,
-) -> Answer<Json<List<Conversation>>> {
+) -> Result<Json<List<Conversation>>, Problem> {
     let Filter { owner, status, priority, waiting } = filter;
     let owner = caller.specialist().map(str::to_owned).or(owner.map(|owner| owner.0));
     let filter = ConversationFilter { owner, status, priority, waiting: waiting.unwrap_or(false) };
-    let page = app.desk.store.conversations(&filter, window).await?;
+    let page = app.desk.conversations(&filter, window).await?;
     Ok(List::of(page, |state| caller.sees_from(&state).is_ok().then(|| caller.view(&state))))
 }
 
-async fn get_conversation(State(app): Shared, caller: Caller, id: Id) -> Answer<Json<Conversation>> {
+async fn get_conversation(
+    State(app): Shared,
+    caller: Caller,
+    PathId(id): PathId<ConversationId>,
+) -> Result<Json<Conversation>, Problem> {
     Ok(Json(caller.view(&visible(&app, &caller, &id).await?.0)))
 }
 
-async fn erase_conversation(State(app): Shared, id: Id) -> Answer<StatusCode> {
+async fn erase_conversation(State(app): Shared, PathId(id): PathId<ConversationId>) -> Result<StatusCode, Problem> {
     app.desk.erase(&id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn get_owner(State(app): Shared, id: Id) -> Answer<Json<Ownership>> {
-    Ok(Json(Ownership { owner: app.desk.state(&id).await?.owner }))
+async fn get_owner(State(app): Shared, PathId(id): PathId<ConversationId>) -> Result<Json<Ownership>, Problem> {
+    Ok(Json(Ownership { owner: app.desk.state(&id).await?.owner().cloned() }))
 }
 
-async fn reset_owner(State(app): Shared, id: Id) -> Answer<Json<Ownership>> {
-    Ok(Json(Ownership { owner: app.desk.reset(&id).await?.owner.clone() }))
+async fn reset_owner(State(app): Shared, PathId(id): PathId<ConversationId>) -> Result<Json<Ownership>, Problem> {
+    Ok(Json(Ownership { owner: app.desk.reset(&id).await?.owner().cloned() }))
 }
 
 async fn close_conversation(
     State(app): Shared,
     caller: Caller,
-    id: Id,
+    PathId(id): PathId<ConversationId>,
     body: Body<Remark>,
-) -> Answer<Json<Conversation>> {
+) -> Result<Json<Conversation>, Problem> {
     let comment = super::comment(body.value.comment)?;
     Ok(Json(app.desk.close(&id, &caller.actor(body.value.by.as_deref()), comment.as_deref()).await?.conversation()))
 }
@@ -213,9 +217,9 @@ async fn close_conversation(
 async fn mint_token(
     State(app): Shared,
     caller: Caller,
-    id: Id,
+    PathId(id): PathId<ConversationId>,
     body: Body<NewToken>,
-) -> Answer<(StatusCode, Json<Token>)> {
+) -> Result<(StatusCode, Json<Token>), Problem> {
     let NewToken { customer, context, expires_in } = body.value;
     let seconds = Some(expires_in.unwrap_or(3600)).filter(|seconds| (1..=LONGEST_TOKEN_SECONDS).contains(seconds));
     let seconds = seconds
@@ -223,7 +227,7 @@ async fn mint_token(
     let (customer, expires_at) = (customer.into(), app.desk.now() + Duration::from_secs(seconds));
     let conversation_key = app.desk.identify(&id, &customer, &masked(context)).await?.key;
     let claims = Claims {
-        conversation: id.0,
+        conversation: id,
         conversation_key,
         customer: customer.id,
         expires_at,

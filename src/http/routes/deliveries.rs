@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{ADMINS, Shared};
 use crate::{
-    domain::{FailedDelivery, QueuedDelivery},
+    domain::{DeliveryId, FailedDelivery, QueuedDelivery},
     http::{
         endpoint::Api,
-        extract::{Id, List, Params},
-        problem::{Answer, Problem},
+        extract::{Id, List, Params, PathId},
+        problem::Problem,
     },
-    store::{Failures, Window},
+    runtime::Window,
 };
 
 pub fn add(api: &mut Api) {
@@ -72,23 +72,19 @@ struct Requeued {
     count: u64,
 }
 
-fn found(count: u64) -> Answer<u64> {
-    if count == 0 { Err(Problem::not_found("failed delivery")) } else { Ok(count) }
-}
-
 async fn list_deliveries(
     State(app): Shared,
     Params(Destination { endpoint }): Params<Destination>,
     window: Window,
-) -> Answer<Json<List<QueuedDelivery>>> {
-    Ok(List::of(app.desk.store.queued_deliveries(endpoint.as_deref(), window).await?, Some))
+) -> Result<Json<List<QueuedDelivery>>, Problem> {
+    Ok(List::of(app.desk.queued_deliveries(endpoint.as_deref(), window).await?, Some))
 }
 
 async fn send_deliveries(
     State(app): Shared,
     Params(Destination { endpoint }): Params<Destination>,
-) -> Answer<(StatusCode, Json<Requeued>)> {
-    let count = app.desk.store.send_now(endpoint.as_deref(), app.desk.now()).await?;
+) -> Result<(StatusCode, Json<Requeued>), Problem> {
+    let count = app.desk.send_deliveries_now(endpoint.as_deref()).await?;
     Ok((StatusCode::ACCEPTED, Json(Requeued { count })))
 }
 
@@ -96,23 +92,27 @@ async fn list_failed_deliveries(
     State(app): Shared,
     Params(Destination { endpoint }): Params<Destination>,
     window: Window,
-) -> Answer<Json<List<FailedDelivery>>> {
-    Ok(List::of(app.desk.store.failed_deliveries(endpoint.as_deref(), window).await?, Some))
+) -> Result<Json<List<FailedDelivery>>, Problem> {
+    Ok(List::of(app.desk.failed_deliveries(endpoint.as_deref(), window).await?, Some))
 }
 
 async fn retry_deliveries(
     State(app): Shared,
     Params(Destination { endpoint }): Params<Destination>,
-) -> Answer<(StatusCode, Json<Requeued>)> {
-    let count = app.desk.store.retry_deliveries(Failures::Certain(endpoint.as_deref()), app.desk.now()).await?;
+) -> Result<(StatusCode, Json<Requeued>), Problem> {
+    let count = app.desk.retry_deliveries(endpoint.as_deref()).await?;
     Ok((StatusCode::ACCEPTED, Json(Requeued { count })))
 }
 
-async fn retry_delivery(State(app): Shared, id: Id) -> Answer<(StatusCode, Json<Requeued>)> {
-    let count = found(app.desk.store.retry_deliveries(Failures::WithId(&id), app.desk.now()).await?)?;
-    Ok((StatusCode::ACCEPTED, Json(Requeued { count })))
+async fn retry_delivery(
+    State(app): Shared,
+    PathId(id): PathId<DeliveryId>,
+) -> Result<(StatusCode, Json<Requeued>), Problem> {
+    app.desk.retry_delivery(&id).await?;
+    Ok((StatusCode::ACCEPTED, Json(Requeued { count: 1 })))
 }
 
-async fn discard_delivery(State(app): Shared, id: Id) -> Answer<StatusCode> {
-    found(app.desk.store.discard_delivery(&id).await?).map(|_| StatusCode::NO_CONTENT)
+async fn discard_delivery(State(app): Shared, PathId(id): PathId<DeliveryId>) -> Result<StatusCode, Problem> {
+    app.desk.discard_delivery(&id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }

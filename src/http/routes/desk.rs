@@ -11,7 +11,7 @@ use crate::{
         endpoint::{Access, Api},
         extract::List,
     },
-    store::{Cursor, Page, Window},
+    runtime::{Cursor, Page, Window},
 };
 
 pub fn add(api: &mut Api) {

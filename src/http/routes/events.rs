@@ -19,16 +19,15 @@ use tokio::{sync::watch, time::timeout};
 
 use super::{PARTIES, STAFF, Shared};
 use crate::{
-    desk::Handle,
-    domain::{Event, Happened, parse_id},
+    domain::{ConversationId, ConversationKey, Event, EventId, Happened, RecordId},
     http::{
         App,
         auth::Caller,
         endpoint::Api,
-        extract::{Id, List, Params},
-        problem::{Answer, Problem},
+        extract::{List, Params, PathId},
+        problem::Problem,
     },
-    store::Window,
+    runtime::{Handle, Window},
 };
 
 const PAGE: usize = 100;
@@ -70,7 +69,7 @@ struct Resume {
 }
 
 impl Resume {
-    fn position(self, headers: &HeaderMap, read: impl Fn(&str) -> Option<i64>) -> Answer<Option<i64>> {
+    fn position(self, headers: &HeaderMap, read: impl Fn(&str) -> Option<i64>) -> Result<Option<i64>, Problem> {
         let header = headers.get(LAST_EVENT_ID).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
         let given = header.or(self.after).filter(|id| !id.is_empty());
         given
@@ -80,7 +79,7 @@ impl Resume {
 }
 
 enum Source {
-    Conversation { handle: Handle, key: i64 },
+    Conversation { handle: Handle, key: ConversationKey },
     Desk(watch::Receiver<()>),
 }
 
@@ -102,27 +101,24 @@ impl Follower {
                     Ok(state) => {
                         let state = state?;
                         let from = self.caller.sees_from(&state).ok()?.max(self.after);
-                        let page = desk
-                            .store
-                            .events(*key, &[], Window { after: None, limit: PAGE }.starting_after(from))
-                            .await
-                            .ok()?;
+                        let window = Window { after: None, limit: PAGE }.starting_after(from);
+                        let page = desk.events(*key, window).await.ok()?;
                         // A bot must not read past a state in which it still owned the conversation.
                         self.after = page.next.map_or(state.serial, |cursor| cursor.0.min(state.serial));
                         let known = page
                             .items
                             .into_iter()
-                            .filter(|event| parse_id(&event.id).is_some_and(|id| id.1 <= state.serial));
-                        known.map(|event| (event.id.clone(), event)).collect()
+                            .filter(|event| event.id.address().is_some_and(|address| address.number <= state.serial));
+                        known.map(|event| (event.id.to_string(), event)).collect()
                     }
                 }
             }
-            Source::Desk(news) => {
-                news.mark_unchanged();
-                let events = desk.store.feed(self.after, PAGE).await.ok()?;
+            Source::Desk(feed) => {
+                feed.mark_unchanged();
+                let events = desk.feed(self.after, PAGE).await.ok()?;
                 match events.last() {
                     Some((position, _)) => self.after = *position,
-                    None => drop(timeout(POLL_FOR_OTHER_REPLICAS, news.changed()).await),
+                    None => drop(timeout(POLL_FOR_OTHER_REPLICAS, feed.changed()).await),
                 }
                 events.into_iter().map(|(position, event)| (position.to_string(), event)).collect()
             }
@@ -147,22 +143,28 @@ impl Follower {
     }
 }
 
-async fn list_events(State(app): Shared, id: Id, window: Window) -> Answer<Json<List<Event>>> {
-    Ok(List::of(app.desk.store.events(app.desk.state(&id).await?.key, &[], window).await?, Some))
+async fn list_events(
+    State(app): Shared,
+    PathId(id): PathId<ConversationId>,
+    window: Window,
+) -> Result<Json<List<Event>>, Problem> {
+    Ok(List::of(app.desk.events(app.desk.state(&id).await?.key, window).await?, Some))
 }
 
 async fn stream_conversation(
     State(app): Shared,
     caller: Caller,
-    id: Id,
+    PathId(id): PathId<ConversationId>,
     Params(resume): Params<Resume>,
     headers: HeaderMap,
-) -> Answer<Response> {
+) -> Result<Response, Problem> {
     let (handle, state) = app.desk.follow(&id).await?;
     caller.sees_from(&state)?;
     // An id from before an erasure belongs to another conversation of the same name.
-    let after =
-        resume.position(&headers, |id| parse_id(id).map(|(key, number)| if key == state.key { number } else { 0 }))?;
+    let after = resume.position(&headers, |id| {
+        let address = EventId::from(id).address()?;
+        Some(if address.key == state.key { address.number } else { 0 })
+    })?;
     Ok(Follower { app, caller, source: Source::Conversation { handle, key: state.key }, after: after.unwrap_or(0) }
         .respond())
 }
@@ -172,10 +174,10 @@ async fn stream_desk(
     caller: Caller,
     Params(resume): Params<Resume>,
     headers: HeaderMap,
-) -> Answer<Response> {
+) -> Result<Response, Problem> {
     let after = match resume.position(&headers, |id| id.parse().ok())? {
         Some(position) => position,
-        None => app.desk.store.feed_end().await?,
+        None => app.desk.feed_end().await?,
     };
-    Ok(Follower { source: Source::Desk(app.desk.news.clone()), app, caller, after }.respond())
+    Ok(Follower { source: Source::Desk(app.desk.watch_feed()), app, caller, after }.respond())
 }

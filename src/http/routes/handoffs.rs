@@ -5,16 +5,19 @@ use serde_json::json;
 
 use super::{OWNERS, Remark, Shared, comment, masked};
 use crate::{
-    desk::HandoffOrder,
-    domain::{Artifact, Finding, Handoff, Happened, Map, Report, ReturnPacket, ReturnStatus},
+    domain::{
+        Artifact, ArtifactId, ConversationId, ConversationKey, Finding, Handoff, HandoffId, HandoffPacket, Map, Report,
+        ReturnPacket, ReturnStatus,
+    },
+    engine::commands::owners::HandoffRequest,
     http::{
         App,
         auth::Caller,
         endpoint::Api,
-        extract::{Body, Id, List, Text},
-        problem::{Answer, Problem},
+        extract::{Body, Id, List, PathId, Text},
+        problem::Problem,
     },
-    store::Window,
+    runtime::Window,
 };
 
 pub fn add(api: &mut Api) {
@@ -86,7 +89,7 @@ struct NewHandoff {
 struct NewReturnPacket {
     status: ReturnStatus,
     /// 409 unless the conversation is still under this handoff.
-    handoff_id: Option<String>,
+    handoff_id: Option<HandoffId>,
     /// The person, where several share one key.
     by: Option<Id>,
     /// All that the customer sees.
@@ -109,61 +112,84 @@ struct NewReturnPacket {
 }
 
 /// These are kept in the conversation's state, which has to stay small.
-fn require_small(field: &str, record: &impl serde::Serialize) -> Answer<()> {
+fn require_small(field: &str, record: &impl serde::Serialize) -> Result<(), Problem> {
     Text::<200_000>::try_from(json!(record).to_string()).map(drop).map_err(|problem| Problem::invalid(field, problem))
 }
 
 async fn hand_off(
     State(app): Shared,
     caller: Caller,
-    id: Id,
+    PathId(id): PathId<ConversationId>,
     body: Body<NewHandoff>,
-) -> Answer<(StatusCode, Json<Handoff>)> {
+) -> Result<(StatusCode, Json<Handoff>), Problem> {
     let NewHandoff { to, message, summary, reason, context, expected_version } = body.value;
     require_small("summary", &summary).and(require_small("reason", &reason))?;
     if !caller.is_staff() && context.is_some() {
         // Tools are bound to the context, so only the desk's own systems may vouch for it.
         return Err(Problem::forbidden("An external specialist may not set it.").in_field("context"));
     }
-    let order = HandoffOrder { to, message: message.0, summary, reason, context: masked(context), expected_version };
-    let mut handoff = app.desk.hand_off(&id, &order, &caller.actor(None)).await?;
+    let request =
+        HandoffRequest { to, message: message.0, summary, reason, context: masked(context), expected_version };
+    let mut handoff = app.desk.hand_off(&id, request, &caller.actor(None)).await?;
     if !caller.is_staff() {
-        (handoff.packet, handoff.withheld_keys) = Default::default();
+        handoff.packet = HandoffPacket::default();
+        handoff.withheld_keys.clear();
     }
     Ok((StatusCode::CREATED, Json(handoff)))
 }
 
 /// The conversation's key, if it has ever been handed to the caller.
-async fn key_for(app: &App, caller: &Caller, id: &str) -> Answer<i64> {
+async fn key_for(app: &App, caller: &Caller, id: &ConversationId) -> Result<ConversationKey, Problem> {
     let state = app.desk.state(id).await?;
     let involved = caller.specialist().is_none_or(|name| state.case.handoffs.iter().any(|handoff| handoff.to == name));
     involved.then_some(state.key).ok_or_else(|| Problem::not_found("conversation"))
 }
 
-async fn list_handoffs(State(app): Shared, caller: Caller, id: Id, window: Window) -> Answer<Json<List<Handoff>>> {
+async fn list_handoffs(
+    State(app): Shared,
+    caller: Caller,
+    PathId(id): PathId<ConversationId>,
+    window: Window,
+) -> Result<Json<List<Handoff>>, Problem> {
     let page = app.desk.handoffs(key_for(&app, &caller, &id).await?, window).await?;
     Ok(List::of(page, |handoff| caller.specialist().is_none_or(|name| handoff.to == name).then_some(handoff)))
 }
 
-async fn answer(app: &App, caller: &Caller, id: &str, accept: bool, remark: Remark) -> Answer<Json<Handoff>> {
+async fn answer(
+    app: &App,
+    caller: &Caller,
+    id: &HandoffId,
+    accept: bool,
+    remark: Remark,
+) -> Result<Json<Handoff>, Problem> {
     let (actor, reason) = (caller.actor(remark.by.as_deref()), comment(remark.comment)?);
     Ok(Json(app.desk.answer_offer(id, accept, &actor, reason.as_deref()).await?))
 }
 
-async fn accept_handoff(State(app): Shared, caller: Caller, id: Id, body: Body<Remark>) -> Answer<Json<Handoff>> {
+async fn accept_handoff(
+    State(app): Shared,
+    caller: Caller,
+    PathId(id): PathId<HandoffId>,
+    body: Body<Remark>,
+) -> Result<Json<Handoff>, Problem> {
     answer(&app, &caller, &id, true, body.value).await
 }
 
-async fn decline_handoff(State(app): Shared, caller: Caller, id: Id, body: Body<Remark>) -> Answer<Json<Handoff>> {
+async fn decline_handoff(
+    State(app): Shared,
+    caller: Caller,
+    PathId(id): PathId<HandoffId>,
+    body: Body<Remark>,
+) -> Result<Json<Handoff>, Problem> {
     answer(&app, &caller, &id, false, body.value).await
 }
 
 async fn post_return_packet(
     State(app): Shared,
     caller: Caller,
-    id: Id,
+    PathId(id): PathId<ConversationId>,
     body: Body<NewReturnPacket>,
-) -> Answer<(StatusCode, Json<ReturnPacket>)> {
+) -> Result<(StatusCode, Json<ReturnPacket>), Problem> {
     let NewReturnPacket {
         status,
         handoff_id,
@@ -178,28 +204,29 @@ async fn post_return_packet(
     } = body.value;
     let report = Report { status, reply, summary, findings, evidence, next_actions, open_questions, remaining_work };
     require_small("body", &report)?;
-    let packet = app.desk.post_return(&id, handoff_id.as_deref(), &report, &caller.actor(by.as_deref())).await?;
+    let packet = app.desk.post_return(&id, handoff_id.as_ref(), report, &caller.actor(by.as_deref())).await?;
     Ok((StatusCode::CREATED, Json(packet)))
 }
 
 async fn list_return_packets(
     State(app): Shared,
     caller: Caller,
-    id: Id,
+    PathId(id): PathId<ConversationId>,
     window: Window,
-) -> Answer<Json<List<ReturnPacket>>> {
-    let page = app.desk.store.events(key_for(&app, &caller, &id).await?, &["return_packet.created"], window).await?;
-    Ok(List::of(page, |event| match event.body {
-        Happened::Returned(packet) if caller.specialist().is_none_or(|name| packet.specialist == name) => Some(*packet),
-        _ => None,
-    }))
+) -> Result<Json<List<ReturnPacket>>, Problem> {
+    let page = app.desk.return_packets(key_for(&app, &caller, &id).await?, window).await?;
+    Ok(List::of(page, |packet| caller.specialist().is_none_or(|name| packet.specialist == name).then_some(packet)))
 }
 
-async fn get_artifact(State(app): Shared, caller: Caller, id: Id) -> Answer<Json<Artifact>> {
-    let artifact: Artifact = app.desk.store.record(&id).await?.ok_or_else(|| Problem::not_found("artifact"))?;
+async fn get_artifact(
+    State(app): Shared,
+    caller: Caller,
+    PathId(id): PathId<ArtifactId>,
+) -> Result<Json<Artifact>, Problem> {
+    let artifact = app.desk.artifact(&id).await?;
     if !caller.is_staff() {
         let state = app.desk.state(&artifact.conversation_id).await?;
-        let in_packet = state.assignment.iter().flat_map(|assignment| &assignment.handoff.packet.artifacts);
+        let in_packet = state.assignment().into_iter().flat_map(|assignment| &assignment.handoff.packet.artifacts);
         let given = in_packet
             .chain(state.request.iter().flat_map(|request| &request.artifacts))
             .any(|given| given.id == artifact.id);

@@ -11,15 +11,15 @@ use serde_json::json;
 
 use super::{CustomerIdentity, PARTIES, Shared, masked, visible};
 use crate::{
-    desk::Incoming,
-    domain::{Conversation, Customer, Map, Message, Role, TextFormat},
+    domain::{Conversation, ConversationId, Customer, Map, Message, Role, TextFormat},
+    engine::commands::prepared::Incoming,
     http::{
         auth::{Audience, Caller},
         endpoint::Api,
-        extract::{Body, Id, List, LongText, Params},
-        problem::{Answer, Problem},
+        extract::{Body, Id, List, LongText, Params, PathId},
+        problem::Problem,
     },
-    store::Window,
+    runtime::Window,
 };
 
 const LONGEST_WAIT_SECONDS: f64 = 300.0;
@@ -82,14 +82,14 @@ struct MessageResult {
 }
 
 /// Holds the message to what its sender may say, and gives its role.
-fn permitted_role(caller: &Caller, message: &NewMessage) -> Answer<Role> {
+fn permitted_role(caller: &Caller, message: &NewMessage) -> Result<Role, Problem> {
     let only = match caller.audience {
         Audience::Admin | Audience::Agent => return Ok(message.role.unwrap_or_default()),
         Audience::Channel | Audience::Customer => Role::Customer,
         Audience::Specialist => Role::Assistant,
     };
     let own_identity = |given: &CustomerIdentity| {
-        caller.claims.as_ref().is_some_and(|claims| claims.customer == *given.id) && given.attributes.is_empty()
+        caller.claims.as_ref().is_some_and(|claims| *claims.customer == *given.id) && given.attributes.is_empty()
     };
     let vouches = caller.audience == Audience::Channel;
     let refused = [
@@ -104,7 +104,7 @@ fn permitted_role(caller: &Caller, message: &NewMessage) -> Answer<Role> {
     }
 }
 
-fn idempotency_key(headers: &HeaderMap) -> Answer<Option<String>> {
+fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
     let key = headers
         .get("idempotency-key")
         .map(|value| Id::try_from(String::from_utf8_lossy(value.as_bytes()).trim_matches('"').to_owned()));
@@ -119,11 +119,11 @@ fn shown(caller: &Caller, mut message: Message) -> Option<Message> {
 async fn post_message(
     State(app): Shared,
     caller: Caller,
-    id: Id,
+    PathId(id): PathId<ConversationId>,
     Params(Patience { wait }): Params<Patience>,
     headers: HeaderMap,
     body: Body<NewMessage>,
-) -> Answer<(StatusCode, Json<MessageResult>)> {
+) -> Result<(StatusCode, Json<MessageResult>), Problem> {
     let wait = Some(wait.unwrap_or(30.0)).filter(|seconds| (0.0..=LONGEST_WAIT_SECONDS).contains(seconds));
     let wait =
         wait.ok_or_else(|| Problem::invalid("wait", format!("It must be from 0 to {LONGEST_WAIT_SECONDS} seconds.")))?;
@@ -133,7 +133,7 @@ async fn post_message(
     }
     let holder = caller.claims.as_ref().map(|claims| Customer { id: claims.customer.clone(), attributes: Map::new() });
     let incoming = Incoming {
-        id: message.id.map(|id| id.0),
+        id: message.id.map(Id::typed),
         idempotency_key: idempotency_key(&headers)?,
         role,
         text: message.text.0,
@@ -153,7 +153,12 @@ async fn post_message(
     Ok((status, Json(MessageResult { message: accepted.message, conversation, replies: replies.unwrap_or_default() })))
 }
 
-async fn list_messages(State(app): Shared, caller: Caller, id: Id, window: Window) -> Answer<Json<List<Message>>> {
+async fn list_messages(
+    State(app): Shared,
+    caller: Caller,
+    PathId(id): PathId<ConversationId>,
+    window: Window,
+) -> Result<Json<List<Message>>, Problem> {
     let (state, from) = visible(&app, &caller, &id).await?;
     Ok(List::of(app.desk.messages(state.key, window.starting_after(from)).await?, |message| shown(&caller, message)))
 }

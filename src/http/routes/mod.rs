@@ -20,10 +20,10 @@ use super::{
     auth::{Audience, Caller},
     endpoint::{Access, Api},
     extract::{Id, Text},
-    problem::Answer,
+    problem::Problem,
 };
 use crate::{
-    domain::{Customer, Map, State},
+    domain::{ConversationId, Customer, Map, State},
     intake,
 };
 
@@ -52,7 +52,7 @@ pub fn api() -> Api {
 }
 
 /// The conversation, if the caller may see it, and the number after which its log is theirs to read.
-async fn visible(app: &App, caller: &Caller, id: &str) -> Answer<(State, i64)> {
+async fn visible(app: &App, caller: &Caller, id: &ConversationId) -> Result<(State, i64), Problem> {
     let state = app.desk.state(id).await?;
     let from = caller.sees_from(&state)?;
     Ok((state, from))
@@ -70,7 +70,7 @@ struct CustomerIdentity {
 
 impl From<CustomerIdentity> for Customer {
     fn from(given: CustomerIdentity) -> Customer {
-        Customer { id: given.id.0, attributes: masked(Some(given.attributes)) }
+        Customer { id: given.id.typed(), attributes: masked(Some(given.attributes)) }
     }
 }
 
@@ -85,7 +85,7 @@ struct Remark {
     comment: Option<String>,
 }
 
-fn comment(given: Option<String>) -> Answer<Option<String>> {
+fn comment(given: Option<String>) -> Result<Option<String>, Problem> {
     let text = given.filter(|text| !text.trim().is_empty()).map(Text::<4_000>::try_from).transpose();
     let text = text.map_err(|problem| super::Problem::invalid("comment", problem))?;
     Ok(text.map(|text| intake::mask_cards(&text).into_owned()))

@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use axum::{
     Json,
     extract::State,
@@ -14,13 +12,9 @@ use crate::{
     domain::Map,
     http::{
         endpoint::{Access, Api},
-        problem::{Answer, Problem},
+        problem::Problem,
     },
 };
-
-const DATABASE_PATIENCE: Duration = Duration::from_secs(2);
-/// The heartbeat writes every second.
-const LONGEST_WITHOUT_A_WRITE: Duration = Duration::from_secs(3);
 
 pub fn add(api: &mut Api) {
     api.tag = "service";
@@ -48,20 +42,17 @@ async fn health() -> Json<Health> {
     Json(Health { status: "ok" })
 }
 
-async fn readiness(State(app): Shared) -> Answer<Json<Health>> {
-    let answered = tokio::time::timeout(DATABASE_PATIENCE, app.desk.store.has_keys()).await;
-    let not_ready = |detail| Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "not_ready", detail));
-    match answered {
-        _ if app.draining.is_cancelled() => not_ready("The service is stopping."),
-        Ok(Ok(_)) if app.desk.store.time_since_last_write() > LONGEST_WITHOUT_A_WRITE => {
-            not_ready("Nothing can be written to the database.")
-        }
-        Ok(Ok(_)) => Ok(health().await),
-        _ => not_ready("The database does not answer."),
+async fn readiness(State(app): Shared) -> Result<Json<Health>, Problem> {
+    let not_ready = |detail| Problem::new(StatusCode::SERVICE_UNAVAILABLE, "not_ready", detail);
+    let database = app.desk.check_database().await;
+    if app.draining.is_cancelled() {
+        return Err(not_ready("The service is stopping."));
     }
+    database.map_err(not_ready)?;
+    Ok(health().await)
 }
 
-async fn metrics(State(app): Shared) -> Answer<impl IntoResponse> {
+async fn metrics(State(app): Shared) -> Result<impl IntoResponse, Problem> {
     Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.desk.metrics().await?))
 }
 

@@ -7,12 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{STAFF, Shared};
 use crate::{
     domain::Time,
-    http::{
-        endpoint::Api,
-        extract::Params,
-        problem::{Answer, Problem},
-    },
-    store::Sum,
+    http::{endpoint::Api, extract::Params, problem::Problem},
+    runtime::Sum,
 };
 
 const MOST_DAYS: u64 = 366;
@@ -90,15 +86,15 @@ impl Figures {
     }
 }
 
-async fn get_stats(State(app): Shared, Params(Reach { days }): Params<Reach>) -> Answer<Json<Stats>> {
+async fn get_stats(State(app): Shared, Params(Reach { days }): Params<Reach>) -> Result<Json<Stats>, Problem> {
     let days = Some(days.unwrap_or(30)).filter(|days| (1..=MOST_DAYS).contains(days));
     let days = days.ok_or_else(|| Problem::invalid("days", format!("It must be from 1 to {MOST_DAYS}.")))?;
     let (start, period_hours) = (app.desk.now().minus(Duration::from_hours(24 * days)), if days <= 2 { 1 } else { 24 });
     let (mut total, mut periods) = (Figures { start, ..Figures::default() }, BTreeMap::new());
-    for sum in app.desk.store.sums(start, period_hours).await? {
+    for sum in app.desk.sums(start, period_hours).await? {
         total.add(&sum);
         periods.entry(sum.period).or_insert_with(|| Figures { start: sum.period, ..Figures::default() }).add(&sum);
     }
-    let statuses = app.desk.store.count_by_status().await?.into_iter().collect();
+    let statuses = app.desk.count_by_status().await?.into_iter().collect();
     Ok(Json(Stats { statuses, total, period_hours, periods: periods.into_values().collect() }))
 }

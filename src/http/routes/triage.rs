@@ -9,13 +9,13 @@ use super::{
     masked,
 };
 use crate::{
-    domain::{Correction, Map, Role, TextFormat, TriageDecision},
+    domain::{ConversationId, Correction, CorrectionId, Map, Role, TextFormat, TriageDecision},
     http::{
         endpoint::Api,
-        extract::{Body, Id, List, LongText},
-        problem::{Answer, Problem},
+        extract::{Body, List, LongText, PathId},
+        problem::Problem,
     },
-    store::Window,
+    runtime::Window,
     triage::Input,
 };
 
@@ -64,7 +64,7 @@ struct NewCorrection {
     category: String,
 }
 
-async fn triage(State(app): Shared, body: Body<TriageRequest>) -> Answer<Json<TriageDecision>> {
+async fn triage(State(app): Shared, body: Body<TriageRequest>) -> Result<Json<TriageDecision>, Problem> {
     let TriageRequest { text, format, messages, customer, context } = body.value;
     let from_customer = |line: &Line| line.role.unwrap_or_default() == Role::Customer;
     let mut lines = match (text, messages) {
@@ -80,28 +80,23 @@ async fn triage(State(app): Shared, body: Body<TriageRequest>) -> Answer<Json<Tr
         return Err(Problem::invalid("messages", "It has no message from the customer."));
     }
     let (text, customer, context) = (texts.join("\n\n"), customer.map(Into::into), masked(context));
-    Ok(Json(
-        app.desk
-            .triage
-            .decide(&Input { text: &text, customer: customer.as_ref(), context: &context, language: None })
-            .await
-            .0,
-    ))
+    let input = Input { text: &text, customer: customer.as_ref(), context: &context, language: None };
+    Ok(Json(app.desk.triage(&input).await))
 }
 
 async fn correct_route(
     State(app): Shared,
-    id: Id,
+    PathId(id): PathId<ConversationId>,
     body: Body<NewCorrection>,
-) -> Answer<(StatusCode, Json<Correction>)> {
+) -> Result<(StatusCode, Json<Correction>), Problem> {
     Ok((StatusCode::CREATED, Json(app.desk.correct(&id, &body.value.category).await?)))
 }
 
-async fn list_corrections(State(app): Shared, window: Window) -> Answer<Json<List<Correction>>> {
-    Ok(List::of(app.desk.store.records(None, None, window).await?, Some))
+async fn list_corrections(State(app): Shared, window: Window) -> Result<Json<List<Correction>>, Problem> {
+    Ok(List::of(app.desk.corrections(window).await?, Some))
 }
 
-async fn remove_correction(State(app): Shared, id: Id) -> Answer<StatusCode> {
+async fn remove_correction(State(app): Shared, PathId(id): PathId<CorrectionId>) -> Result<StatusCode, Problem> {
     app.desk.remove_correction(&id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

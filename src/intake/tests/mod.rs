@@ -1,7 +1,6 @@
 mod cards;
 mod languages;
 mod mail;
-mod phrases;
 mod properties;
 mod text;
 
@@ -17,7 +16,7 @@ fn cleaned(raw: &str, format: TextFormat) -> Cleaned {
 
 /// Asserts the same verdict on each of the texts between `|`, and lists all that get another.
 #[track_caller]
-fn judge<T: PartialEq + std::fmt::Debug>(verdict: impl Fn(&str) -> T, expected: T, texts: &str) {
+pub fn judge<T: PartialEq + std::fmt::Debug>(verdict: impl Fn(&str) -> T, expected: T, texts: &str) {
     let wrong: Vec<_> =
         texts.split('|').map(|text| (text, verdict(text))).filter(|(_, got)| *got != expected).collect();
     assert!(wrong.is_empty(), "expected {expected:?}: {wrong:?}");

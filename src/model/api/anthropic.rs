@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 
-use super::{Dialect, Ending, Formatted, Reply, Request, Tokens, count, opaque, text_of, tool_call};
+use super::{Dialect, Formatted, Reply, Request, StopReason, Tokens, count, opaque, text_of, tool_call};
 use crate::{
     domain::Map,
     model::{
@@ -94,7 +94,7 @@ struct Format<'a> {
 }
 
 #[derive(Deserialize)]
-struct Answer {
+struct ResponseBody {
     content: Vec<Value>,
     stop_reason: Option<String>,
     #[serde(default)]
@@ -123,17 +123,17 @@ impl Dialect for Anthropic {
     }
 
     fn read(&self, body: &[u8], model: &str, ids: &mut CallIds<'_>) -> Option<Reply> {
-        let Answer { mut content, stop_reason, usage } = serde_json::from_slice(body).ok()?;
-        let ending = match stop_reason.as_deref() {
-            Some("refusal") => Ending::Refused,
-            Some("max_tokens") => Ending::Cut,
-            Some("model_context_window_exceeded") => Ending::Overflowed,
-            Some("schema_enforcement_failed" | "pause_turn") => Ending::Broken,
-            _ => Ending::Whole,
+        let ResponseBody { mut content, stop_reason, usage } = serde_json::from_slice(body).ok()?;
+        let stop_reason = match stop_reason.as_deref() {
+            Some("refusal") => StopReason::Refused,
+            Some("max_tokens") => StopReason::Cut,
+            Some("model_context_window_exceeded") => StopReason::Overflowed,
+            Some("schema_enforcement_failed" | "pause_turn") => StopReason::Broken,
+            _ => StopReason::Whole,
         };
         let calls = content.iter_mut().filter(|block| block["type"] == "tool_use").map(|block| {
             let call = tool_call(&block["id"], &block["name"], &block["input"], ids);
-            block["id"] = call.id.as_str().into();
+            block["id"] = call.id.to_string().into();
             block["name"] = replayable_name(&call.name).into();
             if !block["input"].is_object() {
                 block["input"] = json!({});
@@ -150,7 +150,7 @@ impl Dialect for Anthropic {
         // The API gives blank text blocks at times, and refuses to take them back.
         content.retain(|block| block["text"].as_str().is_none_or(|text| !text.trim().is_empty()));
         let thought = content.iter().any(|block| block["type"] != "text" && block["type"] != "tool_use");
-        Some(Reply { text, calls, opaque: thought.then(|| opaque(self, model, content.into())), ending, tokens })
+        Some(Reply { text, calls, opaque: thought.then(|| opaque(self, model, content.into())), stop_reason, tokens })
     }
 }
 

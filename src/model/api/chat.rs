@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Dialect, Ending, Function, NamedSchema, Reply, Request, Tokens, count, opaque, text_of, tool_call};
+use super::{Dialect, Function, NamedSchema, Reply, Request, StopReason, Tokens, count, opaque, text_of, tool_call};
 use crate::{
     domain::Map,
     model::{
@@ -89,7 +89,7 @@ pub(super) enum Format<'a> {
 }
 
 #[derive(Deserialize)]
-struct Answer {
+struct ResponseBody {
     choices: Vec<Choice>,
     #[serde(default)]
     usage: Value,
@@ -145,16 +145,17 @@ impl Dialect for Chat {
     }
 
     fn read(&self, body: &[u8], model: &str, ids: &mut CallIds<'_>) -> Option<Reply> {
-        let Answer { choices, usage, .. } = serde_json::from_slice(body).ok().filter(|a: &Answer| a.error.is_none())?;
+        let ResponseBody { choices, usage, .. } =
+            serde_json::from_slice(body).ok().filter(|a: &ResponseBody| a.error.is_none())?;
         let choice = choices.into_iter().next()?;
         let mut message = choice.message.unwrap_or_default();
         let refused = message.get("refusal").and_then(Value::as_str).is_some_and(|words| !words.is_empty());
-        let ending = match choice.finish_reason.as_deref() {
-            _ if refused => Ending::Refused,
-            Some("content_filter") => Ending::Refused,
-            Some("length") => Ending::Cut,
-            Some("error" | "insufficient_system_resource" | "aborted" | "abort") => Ending::Broken,
-            _ => Ending::Whole,
+        let stop_reason = match choice.finish_reason.as_deref() {
+            _ if refused => StopReason::Refused,
+            Some("content_filter") => StopReason::Refused,
+            Some("length") => StopReason::Cut,
+            Some("error" | "insufficient_system_resource" | "aborted" | "abort") => StopReason::Broken,
+            _ => StopReason::Whole,
         };
         let text = match message.get_mut("content").map(Value::take) {
             Some(Value::String(text)) => text,
@@ -186,7 +187,7 @@ impl Dialect for Chat {
             output: count(&usage["completion_tokens"]).max(count(&usage["total_tokens"]).saturating_sub(input)),
         };
         let opaque = keep.then(|| opaque(self, model, json!({ "message": message, "calls": proposed })));
-        Some(Reply { text, calls, opaque, ending, tokens })
+        Some(Reply { text, calls, opaque, stop_reason, tokens })
     }
 }
 

@@ -58,12 +58,12 @@ pub struct Reply {
     pub text: String,
     pub calls: Vec<ToolCall>,
     pub opaque: Option<Value>,
-    pub ending: Ending,
+    pub stop_reason: StopReason,
     pub tokens: Tokens,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Ending {
+pub enum StopReason {
     #[default]
     Whole,
     /// At the output limit.
@@ -220,7 +220,7 @@ fn tool_call(id: &Value, name: &Value, arguments: &Value, ids: &mut CallIds<'_>)
         Value::Null => String::new(),
         other => other.to_string(),
     };
-    ToolCall { id: ids.unique(id.as_str()), name: name.as_str().unwrap_or_default().to_owned(), arguments }
+    ToolCall { id: ids.unique(id.as_str()).into(), name: name.as_str().unwrap_or_default().to_owned(), arguments }
 }
 
 /// The text of the parts of one type, such as `text` among `thinking`.

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Dialect, Ending, Formatted, Function, NamedSchema, Reply, Request, Tokens, chat, count, opaque, text_of, tool_call,
+    Dialect, Formatted, Function, NamedSchema, Reply, Request, StopReason, Tokens, chat, count, opaque, text_of,
+    tool_call,
 };
 use crate::{
     domain::Map,
@@ -71,7 +72,7 @@ enum Format<'a> {
 }
 
 #[derive(Deserialize)]
-struct Answer {
+struct ResponseBody {
     output: Vec<Value>,
     status: Option<String>,
     #[serde(default)]
@@ -127,23 +128,23 @@ impl Dialect for Responses {
     }
 
     fn read(&self, body: &[u8], model: &str, ids: &mut CallIds<'_>) -> Option<Reply> {
-        let mut answer = serde_json::from_slice(body).ok().filter(|answer: &Answer| answer.error.is_none())?;
+        let mut answer = serde_json::from_slice(body).ok().filter(|answer: &ResponseBody| answer.error.is_none())?;
         let messages = answer.output.iter().filter(|item| item["type"] == "message");
         // Commentary is the model thinking aloud, and not for the customer.
         let answers = messages.clone().filter(|message| message["phase"] != "commentary");
         let text = text_of(answers.filter_map(|message| message["content"].as_array()).flatten(), "output_text");
         let mut parts = messages.filter_map(|message| message["content"].as_array()).flatten();
         let refused = parts.any(|part| part["type"] == "refusal");
-        let ending = match answer.status.as_deref() {
-            _ if refused => Ending::Refused,
-            Some("incomplete") if answer.incomplete_details["reason"] == "content_filter" => Ending::Refused,
-            Some("incomplete") => Ending::Cut,
-            Some("failed" | "cancelled" | "queued" | "in_progress") => Ending::Broken,
-            _ => Ending::Whole,
+        let stop_reason = match answer.status.as_deref() {
+            _ if refused => StopReason::Refused,
+            Some("incomplete") if answer.incomplete_details["reason"] == "content_filter" => StopReason::Refused,
+            Some("incomplete") => StopReason::Cut,
+            Some("failed" | "cancelled" | "queued" | "in_progress") => StopReason::Broken,
+            _ => StopReason::Whole,
         };
         let calls = answer.output.iter_mut().filter(|item| item["type"] == "function_call").map(|item| {
             let call = tool_call(&item["call_id"], &item["name"], &item["arguments"], ids);
-            item["call_id"] = call.id.as_str().into();
+            item["call_id"] = call.id.to_string().into();
             item["name"] = replayable_name(&call.name).into();
             item["arguments"] = replayable_arguments(&call.arguments).get().into();
             call
@@ -156,6 +157,6 @@ impl Dialect for Responses {
             cache_written: count(&details["cache_write_tokens"]),
             output: count(&answer.usage["output_tokens"]),
         };
-        Some(Reply { text, calls, opaque: Some(opaque(self, model, answer.output.into())), ending, tokens })
+        Some(Reply { text, calls, opaque: Some(opaque(self, model, answer.output.into())), stop_reason, tokens })
     }
 }

@@ -18,7 +18,7 @@ async fn with_fallback(api: &str, more: &str, acts: Vec<Act>) -> (Models, Provid
     (models(&(toml + &settings("spare", "anthropic", &spare.url, ""))), main, spare)
 }
 
-fn errors<T>(outcome: &Outcome<T>) -> Vec<Option<&str>> {
+fn errors<T>(outcome: &ModelResult<T>) -> Vec<Option<&str>> {
     outcome.calls.iter().map(|call| call.error.as_deref()).collect()
 }
 

@@ -42,11 +42,11 @@ fn result<'a>(call: &'a ToolCall, content: &'a str) -> Line<'a> {
     Line::ToolResult { call_id: &call.id, content: content.into(), is_error: false }
 }
 
-async fn step(models: &Models, lines: &[Line<'_>]) -> Outcome<Completion> {
+async fn step(models: &Models, lines: &[Line<'_>]) -> ModelResult<Completion> {
     models.converse("main", "Help.", lines, &[&lookup()]).await
 }
 
-async fn hello(models: &Models) -> Outcome<Completion> {
+async fn hello(models: &Models) -> ModelResult<Completion> {
     step(models, &[user("Hello")]).await
 }
 
@@ -65,7 +65,7 @@ enum Category {
     Technical,
 }
 
-async fn triage(models: &Models) -> Outcome<Verdict> {
+async fn triage(models: &Models) -> ModelResult<Verdict> {
     let schema = OutputSchema::new("verdict", schemars::schema_for!(Verdict).into());
     let check = |verdict: &Verdict| if verdict.notes.len() > 2 { Err("too many notes".to_owned()) } else { Ok(()) };
     models.structured("main", "Sort.", "I was charged twice.", &schema, check).await

@@ -91,7 +91,7 @@ async fn missing_and_repeated_call_ids_are_replaced() {
     let (models, _provider) = scripted("openai-chat", "", [Act::Raw(200, vec![], body)]).await;
     let earlier = completion("main", &[("old", "lookup", "{}"), ("call00002", "lookup", "{}")]);
     let calls = step(&models, &[user("Hello"), Line::Model(&earlier)]).await.result.unwrap().calls;
-    let ids: Vec<&str> = calls.iter().map(|call| call.id.as_str()).collect();
+    let ids: Vec<&str> = calls.iter().map(|call| &*call.id).collect();
     assert_eq!(ids, ["call00003", "call00004", "call00005", "new", "call00006"]);
     assert_eq!(calls[0].arguments, r#"{"invoice":"INV-1"}"#);
 }

@@ -4,7 +4,7 @@ use super::{Flow, Replay, Step, Written};
 use crate::{
     domain::{Approach, Heard, Item, Notice, Question, Report, ReturnStatus, Unparsed},
     expression::Template,
-    intake, triage,
+    understanding,
 };
 
 const MOST_ASKS: usize = 3;
@@ -63,7 +63,7 @@ impl<'a> Replay<'a> {
     /// "Visa, but wait" answers the question, and takes back the yes before it.
     fn take_answer(&mut self) -> Option<&'a Heard> {
         let heard = self.take_heard()?;
-        if intake::has_reservation(&heard.text) {
+        if understanding::has_reservation(&heard.text) {
             self.withdraw_yes();
         }
         Some(heard)
@@ -75,7 +75,7 @@ impl<'a> Replay<'a> {
             _ if heard.elsewhere => Err(self.run.out_of_scope().into()),
             Some(other) => Err(self.begin(other, self.values.details.clone())),
             None if self.run.model_is_up => Err(Step::Record(Item::Began(Approach::Model)).into()),
-            None if intake::yes_or_no(&heard.text) == Some(false) => Err(self.dropped()),
+            None if understanding::declines(&heard.text) => Err(self.dropped()),
             None => Ok(()),
         }
     }
@@ -88,8 +88,8 @@ impl<'a> Replay<'a> {
                 let question = self.render(question)?;
                 self.question((&question, &purpose), (if_unclear, Notice::NotUnderstood), |replay, heard| {
                     let loosely = || {
-                        triage::answer(replay.run.settings, detail, &heard.text)
-                            .filter(|_| !heard.elsewhere && intake::yes_or_no(&heard.text) != Some(false))
+                        understanding::answer(replay.run.settings, detail, &heard.text)
+                            .filter(|_| !heard.elsewhere && !understanding::declines(&heard.text))
                     };
                     Ok(heard.details.get(detail).cloned().or_else(loosely))
                 })?

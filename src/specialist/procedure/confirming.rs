@@ -8,8 +8,8 @@ use super::{Flow, Replay, Step, Written, late_answers};
 use crate::{
     domain::{Effect, Item, Map, Notice, Offer, Question},
     expression::{Argument, Template},
-    intake,
     specialist::plan,
+    understanding,
 };
 
 /// A confirmation that is different each time can never be agreed to.
@@ -31,20 +31,15 @@ fn asks(item: &Item, offer: &Offer) -> bool {
     matches!(item, Item::Said { asked: Some(Question::Confirmation(asked)), .. } if asked == offer)
 }
 
-/// Consent in the offer's own words, with each of its values either whole or left out.
-fn repeats(text: &str, question: &str, offer: &Offer) -> bool {
-    intake::accepts_offer(text, question, &offer.shown)
-        && !offer.shown_texts().iter().any(|value| intake::alters_value(text, value))
-}
-
 impl<'a> Replay<'a> {
     /// Messages that came while no question was open. They give details, but never consent.
     pub(super) fn take_in_interjections(&mut self) {
         while let Some(heard) = self.take_heard() {
-            let repeats_yes =
-                |yes: &Yes<'_>| yes.offer.as_ref().is_some_and(|offer| repeats(&heard.text, &yes.question, offer));
-            let harmless = intake::yes_or_no(&heard.text) == Some(true)
-                || intake::is_courtesy(&heard.text)
+            let repeats_yes = |yes: &Yes<'_>| {
+                yes.offer.as_ref().is_some_and(|offer| understanding::repeats_offer(&heard.text, &yes.question, offer))
+            };
+            let harmless = understanding::yes_or_no(&heard.text) == Some(true)
+                || understanding::is_courtesy(&heard.text)
                 || self.last_yes.as_ref().is_some_and(repeats_yes);
             if !harmless {
                 self.withdraw_yes();
@@ -79,13 +74,13 @@ impl<'a> Replay<'a> {
                 return Ok(Some(*given));
             }
             replay.restart_if_corrected(Map::new())?;
-            if repeats(&heard.text, &question, &offer) {
+            if understanding::repeats_offer(&heard.text, &question, &offer) {
                 return Ok(Some(true));
             }
             if !heard.elsewhere {
                 replay.restart_if_corrected(late_answers(replay.run.settings, replay.name, &heard.text))?;
             }
-            Ok(intake::yes_or_no(&heard.text).filter(|_| !heard.elsewhere))
+            Ok(understanding::yes_or_no(&heard.text).filter(|_| !heard.elsewhere))
         })?;
         match self.ahead.split_first() {
             None => return Err(Step::Record(Item::Consent { given: agreed }).into()),
@@ -128,7 +123,7 @@ impl<'a> Replay<'a> {
         if latest.elsewhere {
             return Err(self.run.out_of_scope().into());
         }
-        if intake::yes_or_no(&latest.text) == Some(false) {
+        if understanding::declines(&latest.text) {
             self.restart_if_corrected(late_answers(self.run.settings, self.name, &latest.text))?;
             return Err(self.dropped());
         }

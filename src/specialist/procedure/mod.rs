@@ -12,14 +12,12 @@ use super::{Run, Step, Transfer, Values, checks};
 use crate::{
     config::{self, Ending, Settings, Step as Written},
     domain::{
-        ActionState, Approach, CallResult, Effect, Finding, Heard, Item, Map, Notice, Report, ReturnStatus, Unparsed,
-        same_arguments,
+        ActionState, Approach, CallId, CallResult, Effect, Finding, Heard, Item, Map, Notice, Report, ReturnStatus,
+        Unparsed, same_arguments,
     },
     expression::{Argument, Template},
-    triage,
+    understanding,
 };
-
-const MOST_WORDS_BESIDE_A_NUMBER: usize = 4;
 
 /// `Err` is the step that the world has to take before the procedure can go on.
 type Flow<T = ()> = Result<T, Box<Step>>;
@@ -71,13 +69,10 @@ pub(super) fn concerns_any(settings: &Settings, name: &str, details: &Map) -> bo
     subjects(settings, name).any(|detail| details.contains_key(detail))
 }
 
-/// "Sorry, 1003", when the question for it is no longer open. Only numbers count: almost any words could be a name.
+/// The procedure's details that the text gives, although no question for them is open.
 pub(super) fn late_answers(settings: &Settings, name: &str, text: &str) -> Map {
-    let has_digit = |text: &str| text.contains(|c: char| c.is_ascii_digit());
-    let is_bare = text.split_whitespace().filter(|word| !has_digit(word)).count() <= MOST_WORDS_BESIDE_A_NUMBER;
-    let declared = subjects(settings, name).filter(|detail| is_bare && settings.details.contains_key(*detail));
-    let found = declared.filter_map(|detail| Some((detail.clone(), triage::answer(settings, detail, text)?)));
-    found.filter(|(_, value)| has_digit(&value.to_string())).collect()
+    let late_answer = |detail: &String| Some((detail.clone(), understanding::late_answer(settings, detail, text)?));
+    subjects(settings, name).filter_map(late_answer).collect()
 }
 
 impl<'a> Replay<'a> {
@@ -177,7 +172,7 @@ impl<'a> Replay<'a> {
         Some(heard)
     }
 
-    fn result_of(&mut self, tool: &str, step: impl FnOnce(String) -> Step) -> Flow<&'a CallResult> {
+    fn result_of(&mut self, tool: &str, step: impl FnOnce(CallId) -> Step) -> Flow<&'a CallResult> {
         self.take_in_interjections();
         match self.ahead.split_first() {
             Some((Item::Result(result), rest)) if result.tool == tool => {
@@ -185,7 +180,7 @@ impl<'a> Replay<'a> {
                 Ok(result)
             }
             Some(_) => Err(self.changed()),
-            None => Err(step(format!("step:{}", self.run.items.len())).into()),
+            None => Err(step(format!("step:{}", self.run.items.len()).into()).into()),
         }
     }
 
@@ -269,7 +264,7 @@ impl<'a> Replay<'a> {
             reply: self.reply(optional(&ending.reply)?),
             summary: vec![optional(&ending.summary)?.unwrap_or_else(usual_summary)],
             findings: finding.into_iter().collect::<Flow<_>>()?,
-            evidence: succeeded.map(|action| action.id).collect(),
+            evidence: succeeded.map(|action| action.id.to_string()).collect(),
             remaining_work: optional(&ending.remaining_work)?.into_iter().filter(|text| !text.is_empty()).collect(),
             ..Report::default()
         };

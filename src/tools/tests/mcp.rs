@@ -60,7 +60,7 @@ async fn both_revisions_work_over_http_and_no_call_is_repeated() {
         let tools = start(&desk(&format!("url = '{}'\nheaders = {{ authorization = 'Bearer k' }}", office.url), more))
             .await
             .unwrap();
-        let tool = tools.get("pay").unwrap();
+        let tool = &tools.get("pay").unwrap().definition;
         assert_eq!((tool.description.as_str(), &tool.parameters["required"]), ("Pays.", &json!([])));
         assert_eq!(tools.probe().await, [("office".to_owned(), Ok(()))]);
         assert_eq!(

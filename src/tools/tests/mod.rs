@@ -14,6 +14,7 @@ use axum::{
 use tokio::net::TcpListener;
 
 use super::*;
+use serde_json::json;
 
 #[derive(Clone, Debug)]
 struct Seen {

@@ -16,7 +16,7 @@ labels = { type = "object" }
 
 #[tokio::test]
 async fn bound_names_and_forced_nulls_are_dropped() {
-    let refund = tool("http://127.0.0.1/", REFUND).await;
+    let refund = tool("http://127.0.0.1/", REFUND).await.definition;
     assert!(!refund.parameters.to_string().contains("customer_id"));
     let given = json!({ "amount": 5, "customer_id": "cus_2", "email": null, "lines": [{ "sku": "a", "note": null }], "labels": { "x": 1 } });
     assert_eq!(
@@ -27,7 +27,7 @@ async fn bound_names_and_forced_nulls_are_dropped() {
 
 #[tokio::test]
 async fn bad_arguments_are_named() {
-    let refund = tool("http://127.0.0.1/", REFUND).await;
+    let refund = tool("http://127.0.0.1/", REFUND).await.definition;
     for (given, told) in [
         (json!({ "amount": "twelve" }), r#"`amount`: "twelve" is not of type "number""#),
         (json!({ "amount": null }), "`amount`: null"),
@@ -39,8 +39,9 @@ async fn bad_arguments_are_named() {
         let error = refund.validate(object(given)).unwrap_err();
         assert!(error.contains(told), "{error}");
     }
-    assert!(tool("http://127.0.0.1/", "").await.validate(object(json!({ "any": 1 }))).is_err());
-    let open = tool("http://127.0.0.1/", "parameters = { additionalProperties = { type = 'integer' } }").await;
+    assert!(tool("http://127.0.0.1/", "").await.definition.validate(object(json!({ "any": 1 }))).is_err());
+    let open =
+        tool("http://127.0.0.1/", "parameters = { additionalProperties = { type = 'integer' } }").await.definition;
     assert!(
         open.validate(object(json!({ "any": 1 }))).is_ok() && open.validate(object(json!({ "any": "1" }))).is_err()
     );

@@ -13,7 +13,7 @@ const MOST_SHOWN = 200;
  * @param {AbortSignal} queue.signal
  * @param {string} queue.title
  * @param {RegExp} queue.events The types of the events that change it.
- * @param {() => Promise<Api.List<Api.Approval | Api.Action>>} queue.read
+ * @param {() => Promise<List<Api.Approval | Api.Action>>} queue.read
  * @param {HTMLElement} queue.nothing
  */
 function section({ signal, title, events, read, nothing }) {

@@ -105,7 +105,7 @@ export function inboxPage({ specialists, query, signal }) {
   }
 
   async function load() {
-    /** @type {Api.List<Api.Conversation>} */
+    /** @type {List<Api.Conversation>} */
     const { items, next_cursor } = await list(
       "v1/conversations",
       { ...chosen(), waiting: view.value ? null : "true" },

@@ -16,13 +16,13 @@ const REACHES = [
   ["90", "Last 90 days"],
 ];
 
-/** @param {Api.Counts} counts */
+/** @param {Record<string, number>} counts */
 const ranked = (counts) =>
   Object.entries(counts)
     .filter(([, value]) => value > 0)
     .sort((one, other) => other[1] - one[1]);
 
-/** @param {Api.Counts} counts */
+/** @param {Record<string, number>} counts */
 const totalOf = (counts) => sum(Object.values(counts));
 
 /** @param {Api.Figures} figures A case can be resolved in a later period than it began, hence the cap. */

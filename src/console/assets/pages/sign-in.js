@@ -8,7 +8,7 @@ import { brand, field, problemBox } from "../parts/widgets.js";
  */
 export async function staffDesk(key) {
   if (/[^!-~]/.test(key)) throw new Problem("This is not a key: it has spaces or unusual characters.", "unauthorized");
-  /** @type {Api.Desk} */
+  /** @type {Api.DeskInfo} */
   const desk = await (await request("v1/desk", { key })).json();
   if (["agent", "admin"].includes(desk.role)) return desk;
   throw new Problem(

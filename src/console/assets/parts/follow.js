@@ -25,7 +25,7 @@ export function follow(id, signal, show, report) {
 
   /** @returns {Promise<Api.Event[]>} */
   async function readEvents() {
-    /** @type {Api.List<Api.Event>} */
+    /** @type {List<Api.Event>} */
     const page = await get(`${conversationPath(id)}/events`, { cursor, limit: "200" });
     if (!page.next_cursor) return [...settled, ...page.items];
     settled.push(...page.items);
@@ -36,7 +36,7 @@ export function follow(id, signal, show, report) {
   async function load() {
     // First, so that a command's `expected_version` is never older than what the user sees.
     const events = await readEvents();
-    /** @type {[Api.Conversation, Api.List<Api.Approval>, Api.List<Api.Action>, Api.List<Api.Action>]} */
+    /** @type {[Api.Conversation, List<Api.Approval>, List<Api.Action>, List<Api.Action>]} */
     const [conversation, approvals, unknown, failed] = await Promise.all([
       get(conversationPath(id)),
       list("v1/approvals", { conversation_id: id }),

@@ -31,14 +31,14 @@ function shown(value) {
   return value && typeof value === "object" ? pairs({ ...value }) : value === true ? "Yes" : String(value);
 }
 
-/** @param {Api.Values} values Blank ones are left out. */
+/** @param {Record<string, unknown>} values Blank ones are left out. */
 export function facts(values) {
   const known = Object.entries(values).filter(([, value]) => value instanceof Node || !isBlank(value));
   const rows = known.flatMap(([name, value]) => [h("dt", {}, words(name)), h("dd", { dir: "auto" }, shown(value))]);
   return known.length > 0 && h("dl", { class: "facts" }, rows);
 }
 
-/** @param {Api.Values} values */
+/** @param {Record<string, unknown>} values */
 export const pairs = (values) =>
   h(
     "span",
@@ -71,7 +71,7 @@ export const artifact = ({ id, name, bytes }) =>
 export const requestLines = (requests) =>
   requests.map(({ category, text }) => (category ? `${text} (${category})` : text));
 
-/** @param {Api.Decision} decision */
+/** @param {Api.TriageDecision} decision */
 export function decisionDetails({ candidates, reasoning, extracted_info, other_requests, source }) {
   const scores = candidates.slice(0, 5).map(({ category, score }) => ({ label: category, value: score }));
   return [

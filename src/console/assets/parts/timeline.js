@@ -18,12 +18,12 @@ const remark = (text) => text && h("p", { class: "muted", dir: "auto" }, prose(t
 
 /**
  * @param {string} conversation
- * @param {Api.CallNews} call
+ * @param {Api.ActionNews} call
  * @returns {Entry}
  */
 function callEntry(conversation, { id, specialist, tool, effect, arguments: values, state, error }) {
   async function result() {
-    /** @type {Api.List<Api.Action>} */
+    /** @type {List<Api.Action>} */
     const ledger = await list("v1/actions", { conversation_id: conversation });
     return json(ledger.items.find((action) => action.id === id)?.result ?? null);
   }

@@ -1,0 +1,110 @@
+//! Follows what happens in Chatwoot: its messages, and its changes of status.
+
+use serde_json::json;
+
+use super::{
+    inbound::{InboundMessage, Update},
+    link::{Link, Status},
+};
+use crate::{
+    channels::channel::stored_link,
+    config::CHATWOOT,
+    domain::{ConversationId, Customer, Map, Role},
+    engine::{
+        Actor, Change, Halt,
+        commands::{
+            messages,
+            prepared::{Incoming, PreparedMessage},
+            staff,
+        },
+    },
+    runtime::{Desk, DeskError, Start, StoreError},
+};
+
+/// A message that is ready to be stored, and who wrote it.
+struct Arrival {
+    message: PreparedMessage,
+    author: Actor,
+}
+
+pub(super) async fn follow(desk: &Desk, account_id: u64, mut update: Update) -> Result<(), DeskError> {
+    let mut _place_in_the_queue = None;
+    let mut arrival = None;
+    if let Some(message) = update.message.take() {
+        _place_in_the_queue = desk.admit(message.role)?;
+        arrival = Some(prepare(desk, message).await?);
+    }
+    // That people have it is worth knowing even before its first message arrives.
+    let start = if arrival.is_some() || update.status == Status::Open { Start::StoredOrNew } else { Start::Stored };
+    let id = ConversationId::from(format!("{CHATWOOT}-{account_id}-{}", update.number));
+    let changed = desk.change(&id, start, |change| match stored_link(change.state(), CHATWOOT) {
+        Ok(link) => apply(change, link.unwrap_or_else(|| Link::new(update.number)), &update, arrival.as_ref()).map(Ok),
+        Err(damaged) => Ok(Err(damaged)),
+    });
+    match changed.await {
+        Ok((applied, _)) => Ok(applied.map_err(StoreError::from)?),
+        Err(error) if error.is_not_found() => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+async fn prepare(desk: &Desk, sent: InboundMessage) -> Result<Arrival, DeskError> {
+    let incoming = Incoming {
+        id: Some(format!("{CHATWOOT}-{}", sent.id).into()),
+        role: sent.role,
+        text: sent.text,
+        customer: sent.customer_id.map(|id| Customer { id, attributes: Map::new() }),
+        context: sent.context,
+        ..Incoming::default()
+    };
+    let mut message = desk.prepare(incoming).await?;
+    message.cleaned.automatic |= sent.automatic;
+    message.cleaned.sender = sent.mail_sender.map(|contact| format!("{CHATWOOT}-{contact}"));
+    Ok(Arrival { message, author: Actor::named(&sent.author) })
+}
+
+fn apply(change: &mut Change<'_>, mut link: Link, update: &Update, arrival: Option<&Arrival>) -> Result<(), Halt> {
+    if let Some(arrival) = arrival
+        && messages::is_stored(change, &arrival.message)?
+    {
+        return Ok(());
+    }
+    messages::identify(change, None, &Map::new())?;
+    let reported_at = update.at.unwrap_or(link.reported_at);
+    let status_changed = link.observe(update.status, reported_at, update.announced);
+    let role = arrival.map(|arrival| arrival.message.incoming.role);
+    let is_live = role.is_some_and(|role| link.is_live(role, update.status, reported_at));
+
+    let next_number = change.state().serial + 1;
+    if status_changed {
+        link.statuses_from = next_number;
+    }
+    if (status_changed && link.status != Status::Pending) || (is_live && role == Some(Role::Agent)) {
+        link.replies_from = next_number;
+    }
+    change.reported_by(CHATWOOT, json!(link));
+
+    match link.status {
+        Status::Open if status_changed || is_live => staff::take_over(change, "It is open in Chatwoot.")?,
+        Status::Pending if status_changed && Status::of(change.state()) == Status::Open => staff::reset(change),
+        Status::Resolved if status_changed => staff::close(change, &Actor::named(CHATWOOT), None),
+        _ => {}
+    }
+    arrival.map_or(Ok(()), |arrival| store_message(change, arrival, is_live))
+}
+
+fn store_message(change: &mut Change<'_>, Arrival { message, author }: &Arrival, is_live: bool) -> Result<(), Halt> {
+    let Incoming { customer, context, .. } = &message.incoming;
+    let known_and_given = change.state().customer.as_ref().zip(customer.as_ref());
+    if known_and_given.is_none_or(|(known, given)| known.id == given.id) {
+        messages::identify(change, customer.as_ref(), context)?;
+    } else if is_live {
+        // After a merge of contacts, say. Tools must not act for one customer on the word of another.
+        staff::take_over(change, "The contact is now verified as another customer.")?;
+    }
+    if is_live {
+        return messages::receive(change, message, author);
+    }
+    messages::receive_as_history(change, message, author);
+    Ok(())
+}

@@ -1,0 +1,65 @@
+//! A conversation's present case, and the request that is being worked in it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{ActionTaken, ArtifactRef, EarlierHandoff, FailedAttempt, Map, PendingMessage, RequestId};
+
+/// From a first message to a close.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Case {
+    pub subject: String,
+    /// The number of its first event.
+    pub since: i64,
+    pub closed: bool,
+    /// The last request was completed, and nothing has been asked since.
+    pub settled: bool,
+    /// Triage has asked the customer to say more, and may not ask again.
+    pub clarified: bool,
+    pub had_person: bool,
+    /// It is counted as resolved without a person.
+    pub resolved_alone: bool,
+    /// Moves that specialists made since a request was last completed.
+    pub hops: usize,
+    pub steps: u32,
+    pub tokens: u64,
+    pub stored_bytes: usize,
+    /// The text that triage last saw and the route that it chose, for a correction to learn from.
+    pub triaged: Option<(String, Option<String>)>,
+    pub handoffs: Vec<EarlierHandoff>,
+    pub actions: Vec<ActionTaken>,
+    pub failed_attempts: Vec<FailedAttempt>,
+}
+
+/// What the customer wants at present.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub id: RequestId,
+    /// The first message, and the latest few after it.
+    pub texts: Vec<String>,
+    pub details: Map,
+    pub summary: String,
+    pub artifacts: Vec<ArtifactRef>,
+}
+
+impl Request {
+    const MOST_TEXTS: usize = 12;
+
+    pub fn new(id: RequestId) -> Request {
+        Request { id, texts: Vec::new(), details: Map::new(), summary: String::new(), artifacts: Vec::new() }
+    }
+
+    pub fn text(&self) -> String {
+        self.texts.join("\n\n")
+    }
+
+    pub fn add(&mut self, message: &PendingMessage) {
+        while self.texts.len() >= Self::MOST_TEXTS {
+            self.texts.remove(1);
+        }
+        self.texts.push(message.text.clone());
+        self.details.extend(message.details.clone());
+        self.artifacts.extend(message.artifact.clone());
+        self.artifacts.drain(..self.artifacts.len().saturating_sub(Self::MOST_TEXTS));
+    }
+}

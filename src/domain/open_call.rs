@@ -1,0 +1,48 @@
+//! A tool call that awaits approval or an outcome.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Action, Approval, CallId, HandoffId};
+
+/// Which step of which run is waiting for a call's result.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CallOrigin {
+    pub handoff_id: HandoffId,
+    /// The specialist that made it, if that is not the owner but one that the owner consults.
+    pub consulted: Option<String>,
+    pub call_id: CallId,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OpenCall {
+    pub action: Action,
+    #[serde(rename = "caller")]
+    pub origin: CallOrigin,
+    pub stage: CallStage,
+    /// The key that it holds in the ledger.
+    pub once_key: Option<String>,
+    /// What the customer wrote while it waited.
+    pub meanwhile: Vec<String>,
+    /// The journal's length when it was proposed: its rules read the results before that.
+    #[serde(default)]
+    pub journal_length: Option<i64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum CallStage {
+    Held(Box<Approval>),
+    Approved,
+    /// Its intent is recorded, and it may have been sent this many times.
+    Started {
+        tries: u32,
+    },
+}
+
+impl OpenCall {
+    pub fn approval(&self) -> Option<&Approval> {
+        match &self.stage {
+            CallStage::Held(approval) => Some(approval),
+            _ => None,
+        }
+    }
+}

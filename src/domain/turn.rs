@@ -1,0 +1,51 @@
+//! The work that Baton owes for a customer's latest messages.
+
+use serde::{Deserialize, Serialize};
+
+use super::{ActionId, ArtifactRef, Map, Message, MessageId, OpenRequest, Time};
+
+/// A customer's message that has no answer yet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PendingMessage {
+    pub id: MessageId,
+    pub text: String,
+    pub details: Map,
+    pub artifact: Option<ArtifactRef>,
+    pub received_at: Time,
+}
+
+/// Work that Baton owes, from a message to an answer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turn {
+    pub number: i64,
+    pub opened_at: Time,
+    pub deadline: Time,
+    pub messages: Vec<PendingMessage>,
+    /// How many of the messages triage or the owner has taken in.
+    pub read: usize,
+    /// How often a new message has sent the work back to be reconsidered.
+    pub joins: u32,
+    pub steps: u32,
+    /// Who has held this request since the customer last spoke.
+    pub visited: Vec<String>,
+    /// The request as it stood before this turn's messages, and where those start, in case they change the topic.
+    pub interrupted: Option<(OpenRequest, usize)>,
+    /// Texts of the requests that this turn set aside. They wait for a later one.
+    pub set_aside: Vec<String>,
+    /// Fingerprints of this turn's writes, with their actions' ids.
+    pub writes: Vec<(String, ActionId)>,
+    pub replies: Vec<Message>,
+}
+
+impl Turn {
+    pub fn unread(&self) -> &[PendingMessage] {
+        self.messages.get(self.read..).unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EndedTurn {
+    pub message_ids: Vec<MessageId>,
+    pub replies: Vec<Message>,
+}

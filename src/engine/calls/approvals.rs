@@ -1,0 +1,140 @@
+//! Holds a call for a person's decision, and acts on the decision.
+
+use crate::{
+    domain::{
+        Approval, ApprovalState, CallResult, CallStage, Escalation, FaultKind, Happened, Item, Notice, OpenCall, State,
+    },
+    engine::{
+        calls::{ledger::fingerprint, outcomes::note_refusal},
+        change::Change,
+        error::Halt,
+        ownership::handoff::escalate,
+    },
+};
+
+const MOST_PENDING: usize = 10;
+
+/// A call that awaits approval.
+pub struct Held {
+    /// Its place in `State::calls`.
+    pub index: usize,
+    pub approval: Approval,
+}
+
+/// How the wait for an approval ends.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Resolution {
+    Approved,
+    Rejected,
+    Expired,
+    /// The case was closed, or the rules no longer allow the call. The customer is not told.
+    Cancelled,
+}
+
+/// The first pending approval that is `wanted`.
+pub fn find_held(state: &State, wanted: impl Fn(&Approval) -> bool) -> Option<Held> {
+    state.calls.iter().enumerate().find_map(|(index, call)| {
+        let approval = call.approval().filter(|approval| wanted(approval))?;
+        Some(Held { index, approval: approval.clone() })
+    })
+}
+
+pub fn hold(change: &mut Change<'_>, mut call: OpenCall, reason: String) -> Result<(), Halt> {
+    let action = &call.action;
+    let own_fingerprint = fingerprint(change, &action.tool, &action.arguments);
+    let is_same = |other: &Approval| fingerprint(change, &other.tool, &other.arguments) == own_fingerprint;
+    if let Some(same) = find_held(change.state(), is_same) {
+        // Asked for again while it is still pending: one approval, and its result goes to the new run.
+        change.redirect_call(same.index, call.origin);
+    } else if change.state().pending_approvals().count() >= MOST_PENDING {
+        let fault = FaultKind::Refused.because(format!("{MOST_PENDING} approvals are already pending."));
+        note_refusal(change, &action.specialist, &action.tool, &fault);
+        return escalate(change, Escalation::Limit, &format!("{} was not held. {}", action.tool, fault.message));
+    } else {
+        let approval = Approval {
+            id: change.next_id(),
+            conversation_id: change.state().id.clone(),
+            specialist: action.specialist.clone(),
+            tool: action.tool.clone(),
+            arguments: action.arguments.clone(),
+            reason,
+            later_messages: Vec::new(),
+            state: ApprovalState::Pending,
+            decided_by: None,
+            comment: None,
+            created_at: change.now(),
+            expires_at: change.now() + change.settings().limits.approval_expiry.0,
+        };
+        change.store_approval(&approval);
+        change.emit(Happened::ApprovalRequested(approval.clone()));
+        call.action.approval_id = Some(approval.id.clone());
+        call.stage = CallStage::Held(Box::new(approval));
+        change.add_call(call);
+    }
+    change.notify(Notice::WaitingForApproval);
+    change.end_turn();
+    Ok(())
+}
+
+pub fn resolve(
+    change: &mut Change<'_>,
+    Held { index, mut approval }: Held,
+    resolution: Resolution,
+    by: Option<&str>,
+    comment: Option<&str>,
+) -> Approval {
+    approval.state = match resolution {
+        Resolution::Approved => ApprovalState::Approved,
+        Resolution::Rejected => ApprovalState::Rejected,
+        Resolution::Expired => ApprovalState::Expired,
+        Resolution::Cancelled => ApprovalState::Cancelled,
+    };
+    approval.decided_by = by.map(str::to_owned);
+    approval.comment = comment.map(str::to_owned);
+    change.store_approval(&approval);
+    change.emit(Happened::ApprovalDecided(approval.clone()));
+
+    let state = change.state();
+    if resolution != Resolution::Cancelled && state.is_current(&state.calls[index].origin) {
+        change.open_turn();
+    }
+    match resolution {
+        Resolution::Approved => change.set_call_stage(index, CallStage::Approved),
+        Resolution::Rejected => turn_down(change, index, &REJECTED, comment),
+        Resolution::Expired => turn_down(change, index, &EXPIRED, comment),
+        Resolution::Cancelled => drop(change.remove_call(index)),
+    }
+    approval
+}
+
+/// What the run and the customer are told of a call that was not approved.
+struct Denial {
+    kind: FaultKind,
+    message: &'static str,
+    notice: Notice,
+}
+
+const REJECTED: Denial =
+    Denial { kind: FaultKind::Rejected, message: "A person rejected it.", notice: Notice::ApprovalRejected };
+const EXPIRED: Denial =
+    Denial { kind: FaultKind::Expired, message: "Nobody approved it in time.", notice: Notice::ApprovalExpired };
+
+fn turn_down(change: &mut Change<'_>, index: usize, denial: &Denial, comment: Option<&str>) {
+    let OpenCall { action, origin, meanwhile, .. } = change.remove_call(index);
+    change.note_failure(&action.specialist, &action.tool, denial.message);
+    if change.state().is_with_people() {
+        // Baton does not talk over a person, so it is theirs to tell.
+        change.await_owner();
+    } else {
+        change.notify(denial.notice);
+    }
+    if !change.state().is_current(&origin) {
+        return;
+    }
+    let comment = comment.map(|comment| format!(" {comment}")).unwrap_or_default();
+    let fault = denial.kind.because(format!("{}{comment} The customer has been told.", denial.message));
+    let tool = change.settings().present_name_of(&action.tool).unwrap_or(&action.tool);
+    let result =
+        CallResult { meanwhile, ..CallResult::refused(&origin.call_id, tool, action.taken().arguments, fault) };
+    change.append_to_journal(origin.consulted.as_deref(), Item::Result(result));
+}

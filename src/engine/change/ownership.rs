@@ -1,0 +1,121 @@
+//! Who owns the conversation, what became of their offer, and what they owe.
+
+use std::time::Duration;
+
+use super::Change;
+use crate::domain::{Assignment, HandoffState, Happened, OfferAnswer, OwnerKind, Ownership};
+
+const BOT_ANSWERS_WITHIN: Duration = Duration::from_mins(5);
+
+/// How an offer to people or to an outside bot ends.
+#[derive(Clone, Copy)]
+pub enum OfferEnd<'a> {
+    Accepted { by: &'a str, reason: Option<&'a str> },
+    Declined { by: &'a str, reason: Option<&'a str> },
+    Expired { reason: &'a str },
+}
+
+impl Change<'_> {
+    pub fn assign(&mut self, ownership: Ownership) {
+        self.end_offer(OfferEnd::Expired { reason: "It was handed on." });
+        self.emit(Happened::HandoffCreated(Box::new(ownership.assignment.handoff.clone())));
+        self.remember_handoff(&ownership.assignment.handoff);
+        self.set_ownership(Some(ownership), "handoff");
+    }
+
+    /// Leaves the conversation to triage.
+    pub fn release(&mut self, reason: &str) {
+        self.end_offer(OfferEnd::Expired { reason });
+        if self.state.ownership.is_some() {
+            self.set_ownership(None, reason);
+        }
+        self.set_interrupted_request(None);
+    }
+
+    fn set_ownership(&mut self, ownership: Option<Ownership>, reason: &str) {
+        let previous = self.state().owner_name().map(str::to_owned);
+        self.state.ownership = ownership;
+        let owner = self.state().owner().cloned();
+        self.emit(Happened::OwnerChanged { previous, owner, reason: reason.to_owned() });
+    }
+
+    fn assignment_mut(&mut self) -> Option<&mut Assignment> {
+        self.state.ownership.as_mut().map(|ownership| &mut ownership.assignment)
+    }
+
+    /// Does nothing unless an offer is open.
+    pub fn end_offer(&mut self, end: OfferEnd<'_>) {
+        let Some(Assignment { handoff, expires_at, .. }) = self.assignment_mut() else { return };
+        if handoff.state != HandoffState::Offered {
+            return;
+        }
+        let handoff_id = handoff.id.clone();
+        let answer = |by: Option<&str>, reason: Option<&str>| OfferAnswer {
+            handoff_id,
+            by: by.map(str::to_owned),
+            reason: reason.map(str::to_owned),
+        };
+        let event = match end {
+            OfferEnd::Accepted { by, reason } => {
+                handoff.state = HandoffState::Accepted;
+                handoff.accepted_by = Some(by.to_owned());
+                *expires_at = None;
+                Happened::HandoffAccepted(answer(Some(by), reason))
+            }
+            OfferEnd::Declined { by, reason } => {
+                handoff.state = HandoffState::Declined;
+                Happened::HandoffDeclined(answer(Some(by), reason))
+            }
+            OfferEnd::Expired { reason } => {
+                handoff.state = HandoffState::Expired;
+                Happened::HandoffExpired(answer(None, Some(reason)))
+            }
+        };
+        self.emit(event);
+    }
+
+    /// A person or an outside bot now owes the customer an answer.
+    pub fn await_owner(&mut self) {
+        let now = self.now();
+        if let Some(assignment) = self.assignment_mut() {
+            assignment.awaited_since.get_or_insert(now);
+        }
+        self.start_owners_deadline();
+    }
+
+    pub fn count_unanswered_message(&mut self) {
+        if let Some(assignment) = self.assignment_mut() {
+            assignment.unanswered += 1;
+        }
+    }
+
+    /// An open offer keeps its own deadline, and a running deadline is not moved.
+    pub fn start_owners_deadline(&mut self) {
+        let Some(owner) = self.state().owner() else { return };
+        let configured = self.settings().specialists.get(&owner.name).and_then(|owner| owner.answer_within);
+        let default = (owner.kind == OwnerKind::External).then_some(BOT_ANSWERS_WITHIN);
+        let deadline = configured.map(|span| span.0).or(default).map(|within| self.now() + within);
+        if let Some(assignment) = self.assignment_mut()
+            && assignment.handoff.state != HandoffState::Offered
+        {
+            assignment.expires_at = assignment.expires_at.or(deadline);
+        }
+    }
+
+    /// Answering accepts the offer too.
+    pub fn owner_answered(&mut self, by: &str) {
+        self.end_offer(OfferEnd::Accepted { by, reason: None });
+        if let Some(assignment) = self.assignment_mut() {
+            assignment.awaited_since = None;
+            assignment.unanswered = 0;
+            assignment.expires_at = None;
+        }
+    }
+
+    /// The owner no longer reads the journal's entries before `number`.
+    pub fn forget_journal_before(&mut self, number: i64) {
+        if let Some(assignment) = self.assignment_mut() {
+            assignment.journal_from = number;
+        }
+    }
+}

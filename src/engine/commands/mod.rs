@@ -1,0 +1,9 @@
+//! All that can be asked of the engine. Each command is a function that makes a `Change`.
+
+pub mod decisions;
+pub mod messages;
+pub mod owners;
+pub mod prepared;
+pub mod staff;
+pub mod timers;
+pub mod work;

@@ -1,0 +1,153 @@
+//! Makes a handoff. Every new owner comes through `hand_over`.
+
+use std::time::Duration;
+
+use crate::{
+    domain::{
+        Assignment, ChainPosition, Escalation, HUMAN, Handoff, HandoffState, Happened, Notice, Owner, OwnerKind,
+        Ownership, State, TRIAGE,
+    },
+    engine::{
+        change::Change,
+        error::Halt,
+        ownership::{
+            order::{Initiator, Order},
+            packet,
+        },
+    },
+};
+
+const BOT_ACCEPTS_WITHIN: Duration = Duration::from_mins(1);
+
+pub fn hand_over(change: &mut Change<'_>, mut order: Order) -> Result<Handoff, Halt> {
+    let settings = change.settings();
+    if let Some(chain) = settings.chains.get(&order.to) {
+        order.chain = Some(ChainPosition { chain: order.to, phase: 0, pass: 1 });
+        order.to = chain.phases[0].specialist.clone();
+    }
+    let receiver = &settings.specialists[&order.to];
+    let is_worker = receiver.kind == OwnerKind::Worker;
+    let by_staff = order.initiator == Initiator::Staff;
+    let reaches_people = receiver.kind == OwnerKind::Human && !change.state().is_with_people();
+    if !is_worker || by_staff {
+        change.read_all_into_request();
+    }
+    if let Some(priority) = receiver.priority {
+        change.raise_priority(priority);
+    }
+
+    let now = change.now();
+    let (packet, withheld_keys) = packet::for_handoff(change, receiver, &order)?;
+    let handoff = Handoff {
+        id: change.next_id(),
+        conversation_id: change.state().id.clone(),
+        request_id: change.request().id.clone(),
+        from: change.state().owner_name().unwrap_or(TRIAGE).to_owned(),
+        to: order.to.clone(),
+        message: packet.message.clone(),
+        summary: order.summary,
+        reason: order.reason,
+        state: if is_worker { HandoffState::Accepted } else { HandoffState::Offered },
+        accepted_by: None,
+        packet,
+        withheld_keys,
+        created_at: now,
+    };
+    let default_patience = (receiver.kind == OwnerKind::External).then_some(BOT_ACCEPTS_WITHIN);
+    let accept_within = receiver.accept_within.map(|span| span.0).or(default_patience);
+    let assignment = Assignment {
+        handoff: handoff.clone(),
+        by_staff,
+        chain: order.chain,
+        journal_from: change.state().journal_length,
+        awaited_since: (!is_worker).then(|| change.state().waiting_since().unwrap_or(now)),
+        unanswered: 0,
+        expires_at: accept_within.map(|within| now + within),
+    };
+    change.assign(Ownership { owner: Owner { name: order.to, kind: receiver.kind, since: now }, assignment });
+    change.set_settled(false);
+
+    if is_worker {
+        change.begin_workers_turn();
+        if by_staff {
+            change.forget_visits();
+        }
+        change.note_visit(&handoff.to);
+        return Ok(handoff);
+    }
+    if reaches_people {
+        let reason = order.escalation.unwrap_or(if by_staff { Escalation::Takeover } else { Escalation::Routed });
+        change.emit(Happened::Escalated { reason, detail: handoff.message.clone() });
+        change.note_person();
+        if order.initiator == Initiator::Owner {
+            change.notify(Notice::HandedToPerson);
+        }
+    }
+    change.end_turn();
+    Ok(handoff)
+}
+
+/// Brings the conversation to people's attention, and hands it to them unless they have it.
+pub fn escalate(change: &mut Change<'_>, reason: Escalation, detail: &str) -> Result<(), Halt> {
+    let order = Order::to_people(reason, detail);
+    if change.state().is_with_people() {
+        change.emit(Happened::Escalated { reason, detail: order.message });
+        change.await_owner();
+        return Ok(());
+    }
+    // What goes wrong after a close still has to reach someone.
+    change.set_closed(false);
+    hand_over(change, order)?;
+    Ok(())
+}
+
+/// A specialist's own handoff. A circle, or too many hops, ends with people instead.
+pub fn pass_on(change: &mut Change<'_>, order: Order) -> Result<Handoff, Halt> {
+    change.count_hop();
+    let settings = change.settings();
+    let state = change.state();
+    let was_visited = state.turn.as_ref().is_some_and(|turn| turn.visited.contains(&order.to));
+    let reason = if order.to == HUMAN {
+        None
+    } else if was_visited && !settings.chains.contains_key(&order.to) {
+        Some(Escalation::HandoffLoop)
+    } else {
+        (state.case.hops > settings.limits.hops).then_some(Escalation::HopBudget)
+    };
+    let Some(reason) = reason else { return hand_over(change, order) };
+    let sender = state.owner_name().unwrap_or(TRIAGE);
+    let detail = format!("{sender} would have handed it to {}: {}", order.to, order.message);
+    hand_over(change, Order { summary: order.summary, ..Order::to_people(reason, &detail) })
+}
+
+/// Passes what a queue of people or an outside bot did not take, or could not do, to its fallback.
+pub fn fall_back(change: &mut Change<'_>, order: Order) -> Result<(), Halt> {
+    let owner = change.state().owner_name().and_then(|name| change.settings().specialists.get(name));
+    let to = owner.and_then(|owner| owner.fallback.clone()).unwrap_or_else(|| HUMAN.to_owned());
+    pass_on(change, Order { to, ..order })?;
+    Ok(())
+}
+
+/// Moves on from an owner that is no longer in the desk. Triage can take a customer's message from it. Anything else
+/// that it owed goes to people.
+pub fn replace_removed_owner(change: &mut Change<'_>) -> Result<(), Halt> {
+    let Some(owner) = change.state().owner().filter(|owner| !change.settings().has_owner(owner)) else {
+        return Ok(());
+    };
+    let detail = format!("It was {}.", owner.name);
+    if owner.kind == OwnerKind::Human {
+        let handoff = hand_over(change, Order::to_people(Escalation::OwnerRemoved, &detail))?;
+        change.emit(Happened::Escalated { reason: Escalation::OwnerRemoved, detail: handoff.message });
+    } else if owner_has_work_in_hand(change.state()) {
+        escalate(change, Escalation::OwnerRemoved, &detail)?;
+    } else {
+        change.release("The owner is no longer in the configuration.");
+    }
+    Ok(())
+}
+
+fn owner_has_work_in_hand(state: &State) -> bool {
+    state.awaited_since().is_some()
+        || state.calls.iter().any(|call| state.is_current(&call.origin))
+        || state.turn.as_ref().is_some_and(|turn| turn.messages.is_empty() || !turn.writes.is_empty())
+}

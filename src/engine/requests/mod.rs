@@ -1,0 +1,4 @@
+//! A request from its start to its end: where it goes, and what follows when its owner reports.
+
+pub mod returns;
+pub mod routing;

@@ -1,0 +1,111 @@
+//! Everything that runs in the background.
+
+mod learning;
+mod supervisor;
+mod upkeep;
+
+use std::{fs::File, sync::Arc, time::Duration};
+
+use tokio::{
+    sync::{Mutex, Notify, Semaphore, mpsc},
+    task::JoinSet,
+};
+use tokio_util::task::TaskTracker;
+
+use self::supervisor::supervise;
+use super::{
+    desk::{Desk, Work},
+    outbox::{Courier, sending, webhook},
+};
+
+/// A few corrections are learned within this, and then count from the first request. A start does not wait for more.
+const PATIENCE_WITH_CORRECTIONS: Duration = Duration::from_millis(250);
+
+/// Dropping it stops everything at once, as a crash would.
+pub struct Workers {
+    desk: Arc<Desk>,
+    loops: JoinSet<()>,
+    turns: TaskTracker,
+    _lock: Option<File>,
+}
+
+impl Workers {
+    /// `couriers` deliver to the desk's channels.
+    pub async fn start(
+        desk: Arc<Desk>,
+        claimed: mpsc::UnboundedReceiver<Work>,
+        mut couriers: Vec<Arc<dyn Courier>>,
+    ) -> anyhow::Result<Workers> {
+        let _lock = desk.store.retire_predecessors().await?;
+        upkeep::heartbeat(&desk).await?;
+        webhook::enable_those_with_a_new_url(&desk).await?;
+        let mut workers = Workers { desk, loops: JoinSet::new(), turns: TaskTracker::new(), _lock };
+        let (claimed, turns) = (Arc::new(Mutex::new(claimed)), workers.turns.clone());
+        workers.keep_running("turns", move |desk| dispatch(desk, claimed.clone(), turns.clone()));
+        workers.keep_running("leases", upkeep::keep_leases);
+        workers.keep_running("timers", upkeep::fire_timers);
+        workers.keep_running("tidying", upkeep::tidy);
+        for (name, settings) in &workers.desk.settings.webhooks {
+            couriers.push(Arc::new(webhook::Sender::new(name, settings)?));
+        }
+        for courier in couriers {
+            let name = format!("deliveries to {}", courier.endpoint());
+            let in_flight = workers.turns.clone();
+            workers.keep_running(&name, move |desk| sending::run(desk, courier.clone(), in_flight.clone()));
+        }
+        let caught_up = Arc::new(Notify::new());
+        let signal = caught_up.clone();
+        workers.keep_running("learning", move |desk| learning::keep_learning(desk, signal.clone()));
+        let _or_it_goes_on_meanwhile = tokio::time::timeout(PATIENCE_WITH_CORRECTIONS, caught_up.notified()).await;
+        Ok(workers)
+    }
+
+    fn keep_running<F>(&mut self, name: &str, task: impl Fn(Arc<Desk>) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let desk = self.desk.clone();
+        self.loops.spawn(supervise(name.to_owned(), move || task(desk.clone())));
+    }
+
+    /// Lets the turns under way finish, for up to `grace`.
+    pub async fn drain(&self, grace: Duration) {
+        self.turns.close();
+        if tokio::time::timeout(grace, self.turns.wait()).await.is_err() {
+            tracing::warn!(turns = self.turns.len(), "unfinished turns will resume from their journals");
+        }
+    }
+
+    /// Stops, and leaves whatever is unfinished to the next process at once.
+    pub async fn stop(mut self) {
+        self.loops.shutdown().await;
+        self.turns.wait().await;
+        if let Err(error) = self.desk.store.retire(&self.desk.node).await {
+            tracing::warn!(%error, "this process's leases will have to run out");
+        }
+    }
+}
+
+async fn dispatch(desk: Arc<Desk>, claimed: Arc<Mutex<mpsc::UnboundedReceiver<Work>>>, turns: TaskTracker) {
+    let mut claimed = claimed.lock().await;
+    let places = Arc::new(Semaphore::new(desk.settings.limits.workers.min(Semaphore::MAX_PERMITS)));
+    // Owned here, so that stopping this task stops them too.
+    let mut running = JoinSet::new();
+    loop {
+        tokio::select! {
+            Some(work) = claimed.recv() => {
+                let (desk, places) = (desk.clone(), places.clone());
+                running.spawn(turns.track_future(async move {
+                    let _place = places.acquire().await;
+                    desk.work(work).await;
+                }));
+            }
+            Some(ended) = running.join_next() => {
+                if ended.is_err() {
+                    tracing::error!("a turn panicked; it will be taken up again");
+                }
+            }
+            else => return,
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Periodic work. Every replica does all of it; the revision check makes doing it twice harmless.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::{StreamExt, stream};
+use tokio::time::{Instant, sleep};
+
+use crate::{
+    domain::{ConversationKey, OwnerKind},
+    runtime::{desk::Desk, error::DeskError},
+    store::{ConversationFilter, StoreError, Window},
+};
+
+const HEARTBEAT: Duration = Duration::from_secs(1);
+const LEASE: Duration = Duration::from_secs(8);
+/// After an outage of the database, living replicas get this long to say that they are alive.
+const BEATS_BEFORE_RECLAIMING: u32 = 3;
+const TIMER_TICK: Duration = Duration::from_millis(200);
+const TIDY_EVERY: Duration = Duration::from_secs(60);
+const BATCH: usize = 512;
+const STATES_AT_ONCE: usize = 64;
+
+/// Tells whether every one of them worked.
+async fn for_all<T, F: Future<Output = Result<(), DeskError>>>(items: Vec<T>, task: impl FnMut(T) -> F) -> bool {
+    let outcomes: Vec<_> = stream::iter(items).map(task).buffer_unordered(64).collect().await;
+    let mut errors = outcomes.into_iter().filter_map(Result::err).filter(|error| !error.is_not_found());
+    errors.next().inspect(|error| tracing::warn!(%error, "upkeep failed for a conversation")).is_none()
+}
+
+pub(super) async fn heartbeat(desk: &Desk) -> Result<(), StoreError> {
+    let now = desk.now();
+    desk.store.heartbeat(&desk.node, now, now + LEASE).await
+}
+
+pub(super) async fn keep_leases(desk: Arc<Desk>) {
+    let mut beats_to_wait = 0;
+    loop {
+        let began = Instant::now();
+        let beat = heartbeat(&desk).await;
+        // A beat that outlasts an outage succeeds, but the other replicas' were held up just as long.
+        if began.elapsed() > LEASE / 2 {
+            beats_to_wait = BEATS_BEFORE_RECLAIMING;
+        }
+        let outcome = match beat {
+            Ok(()) if beats_to_wait == 0 => reclaim(&desk).await,
+            other => other.map(|()| false),
+        };
+        beats_to_wait = outcome.as_ref().map_or(BEATS_BEFORE_RECLAIMING, |_| beats_to_wait.saturating_sub(1));
+        if !outcome.inspect_err(|error| tracing::warn!(%error, "the heartbeat failed")).unwrap_or(false) {
+            sleep(HEARTBEAT).await;
+        }
+    }
+}
+
+/// Takes up dead processes' work, and any of our own that has no worker. Tells whether there may be more.
+async fn reclaim(desk: &Desk) -> Result<bool, StoreError> {
+    desk.store.free_orphaned_lanes(desk.now()).await?;
+    let mut leases = desk.store.orphans(desk.now(), BATCH).await?;
+    let more = leases.len() == BATCH;
+    leases.extend(desk.store.leased_to(&desk.node).await?.into_iter().map(|id| (id, desk.node.clone())));
+    Ok(for_all(leases, |(id, holder)| async move { desk.reclaim(&id, &holder).await }).await && more)
+}
+
+pub(super) async fn fire_timers(desk: Arc<Desk>) {
+    let desk = &*desk;
+    loop {
+        // The heartbeat reports a database that is down.
+        let due = desk.store.due(desk.now(), BATCH).await.unwrap_or_default();
+        let more = due.len() == BATCH;
+        if !(for_all(due, |id| async move { desk.fire_timers(&id).await }).await && more) {
+            sleep(TIMER_TICK).await;
+        }
+    }
+}
+
+pub(super) async fn tidy(desk: Arc<Desk>) {
+    let retention = desk.settings.desk.retention.map(|span| span.0);
+    let mut owners_checked = false;
+    loop {
+        if !owners_checked {
+            let checked = replace_removed_owners(&desk).await;
+            owners_checked = checked.inspect_err(|error| tracing::warn!(%error, "owners could not be checked")).is_ok();
+        }
+        desk.mail_cap.retain_recent();
+        if let Err(error) = delete_lapsed_keys(&desk).await {
+            tracing::warn!(%error, "lapsed `once_per` keys could not be deleted");
+        }
+        if let Some(retention) = retention
+            && let Err(error) = erase_older_than(&desk, retention).await
+        {
+            tracing::warn!(%error, "old conversations could not be erased");
+        }
+        sleep(retention.map_or(TIDY_EVERY, |retention| retention.clamp(TIMER_TICK, TIDY_EVERY))).await;
+    }
+}
+
+/// After an edit of the desk, nobody may be left with an owner that is gone. A worker's quiet conversations can wait
+/// for their next message.
+async fn replace_removed_owners(desk: &Desk) -> Result<(), DeskError> {
+    let removed = desk.store.owners().await?.into_iter().filter(|name| !desk.settings.specialists.contains_key(name));
+    let of_removed = removed.map(|name| ConversationFilter { owner: Some(name), ..ConversationFilter::default() });
+    // A name may also have stayed, and changed its kind.
+    for filter in of_removed.chain([ConversationFilter { waiting: true, ..ConversationFilter::default() }]) {
+        let mut window = Window { after: None, limit: STATES_AT_ONCE };
+        loop {
+            let page = desk.store.conversations(&filter, window).await?;
+            for state in page.items {
+                let Some(owner) = state.owner().filter(|owner| !desk.settings.has_owner(owner)) else {
+                    continue;
+                };
+                if owner.kind == OwnerKind::Human || state.waiting_since().is_some() {
+                    desk.replace_removed_owner(&state.id).await?;
+                }
+            }
+            let Some(next) = page.next else { break };
+            window.after = Some(next);
+        }
+    }
+    Ok(())
+}
+
+async fn delete_lapsed_keys(desk: &Desk) -> Result<(), StoreError> {
+    while desk.store.delete_lapsed_once_keys(desk.now(), BATCH).await? == BATCH as u64 {}
+    Ok(())
+}
+
+async fn erase_older_than(desk: &Desk, retention: Duration) -> Result<(), StoreError> {
+    let mut after_key = ConversationKey::default();
+    loop {
+        let old = desk.store.unchanged_since(desk.now().minus(retention), after_key, BATCH).await?;
+        let Some(&(last_key, _)) = old.last() else { break };
+        after_key = last_key;
+        for_all(old, |(key, revision)| async move { Ok(desk.store.erase(key, Some(revision)).await.map(drop)?) }).await;
+    }
+    if after_key == ConversationKey::default() { Ok(()) } else { desk.store.flush_erasures().await }
+}

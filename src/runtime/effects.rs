@@ -1,0 +1,79 @@
+//! All that a turn does outside the process, behind one trait.
+
+use serde_json::{Value, json};
+
+use crate::{
+    config::{Article, Settings},
+    domain::{Action, ActionId, Completion, Entry, ModelCall, State, TriageDecision},
+    engine::{Prompt, Task, TaskResult},
+    model::ModelResult,
+    tools::CallError,
+    understanding::{Reading, Utterance},
+};
+
+pub trait Effects {
+    /// The names of the models that are worth asking.
+    fn models_up(&self) -> Vec<&str>;
+
+    /// Decides on a request. `earlier` is its text so far, and `latest` what the customer has added.
+    async fn triage(&self, state: &State, earlier: &str, latest: &str) -> (TriageDecision, Vec<ModelCall>);
+
+    async fn understand(&self, state: &State, specialist: &str, utterance: Utterance<'_>) -> Reading;
+
+    async fn think(&self, prompt: &Prompt<'_>) -> ModelResult<Completion>;
+
+    /// The specialist's best articles, best first.
+    async fn search(&self, specialist: &str, query: &str) -> Vec<&Article>;
+
+    /// Exactly one attempt.
+    async fn call_tool(&self, action: &Action, idempotency_key: Option<&ActionId>) -> Result<Value, CallError>;
+}
+
+/// `state` and `journal` are as they were committed with the task. A pause has no result.
+pub async fn perform(
+    effects: &impl Effects,
+    settings: &Settings,
+    state: &State,
+    journal: &[Entry],
+    task: Task,
+) -> Option<TaskResult> {
+    Some(match task {
+        Task::Pause(time) => {
+            tokio::time::sleep(time).await;
+            return None;
+        }
+        Task::Triage { earlier, latest, count } => {
+            let (decision, model_calls) = effects.triage(state, &earlier, &latest).await;
+            TaskResult::Triaged { count, decision: Box::new(decision), model_calls }
+        }
+        Task::Understand(input) => {
+            let reading = effects.understand(state, input.specialist(), input.utterance()).await;
+            TaskResult::Understood { input, reading }
+        }
+        Task::Think { consulted } => {
+            let prompt = Prompt::new(settings, state, journal, consulted.as_deref())?;
+            let answer = effects.think(&prompt).await;
+            TaskResult::Thought { specialist: prompt.specialist.to_owned(), consulted: consulted.clone(), answer }
+        }
+        Task::Search { specialist, origin, query } => {
+            let found = effects.search(&specialist, &query).await.into_iter();
+            let articles = found.map(|article| json!({"id": article.id, "title": article.title, "text": article.body}));
+            TaskResult::Found { origin, articles: articles.collect() }
+        }
+        Task::Read(call) => {
+            let mut answer = effects.call_tool(&call.action, None).await;
+            // A read changes nothing, so it is safe to try once more. A write's retries are the engine's to decide.
+            if matches!(answer, Err(CallError::Unknown { .. } | CallError::Failed { transient: true, .. })) {
+                answer = effects.call_tool(&call.action, None).await;
+            }
+            TaskResult::Read { call, answer }
+        }
+        Task::Write { action, after } => {
+            if !after.is_zero() {
+                tokio::time::sleep(after).await;
+            }
+            let answer = effects.call_tool(&action, Some(&action.id)).await;
+            TaskResult::Written { action_id: action.id, answer }
+        }
+    })
+}

@@ -1,0 +1,81 @@
+//! The effects of a desk that is being served: its real triage, models and tools.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde_json::Value;
+
+use super::effects::Effects;
+use crate::{
+    config::{Article, Settings},
+    domain::{Action, ActionId, Completion, ModelCall, State, TriageDecision},
+    engine::Prompt,
+    model::{ModelResult, Models},
+    specialist::Toolbox,
+    tools::{CallError, Tools},
+    triage::{Input, Triage},
+    understanding::{Reading, Utterance},
+};
+
+const ARTICLES_FOUND: usize = 3;
+
+pub struct Live {
+    pub triage: Triage,
+    pub tools: Tools,
+    settings: Arc<Settings>,
+    models: Arc<Models>,
+    /// For each specialist that has a model.
+    toolboxes: BTreeMap<String, Toolbox>,
+}
+
+impl Live {
+    pub async fn start(settings: Arc<Settings>, tools: Tools) -> anyhow::Result<Live> {
+        let models = Arc::new(Models::new(&settings.models)?);
+        let triage = Triage::start(settings.clone(), models.clone()).await?;
+        let definitions = tools.definitions();
+        let with_models = settings.specialists.iter().filter(|(_, specialist)| specialist.model.is_some());
+        let toolboxes = with_models
+            .map(|(name, specialist)| (name.clone(), Toolbox::new(&settings, specialist, &definitions)))
+            .collect();
+        Ok(Live { triage, tools, settings, models, toolboxes })
+    }
+}
+
+impl Effects for Live {
+    fn models_up(&self) -> Vec<&str> {
+        self.settings.models.keys().map(String::as_str).filter(|name| self.models.is_up(name)).collect()
+    }
+
+    async fn triage(&self, state: &State, earlier: &str, latest: &str) -> (TriageDecision, Vec<ModelCall>) {
+        // The answer to a clarifying question is often clearer without what made triage ask. A model can tell itself.
+        if !earlier.is_empty() && !latest.is_empty() && self.settings.triage.model.is_none() {
+            let decision = self.triage.decide_locally(&Input::in_conversation(state, latest)).await;
+            if decision.category.is_some() {
+                return (decision, Vec::new());
+            }
+        }
+        let text = [earlier, latest].join("\n\n");
+        self.triage.decide(&Input::in_conversation(state, text.trim())).await
+    }
+
+    async fn understand(&self, state: &State, specialist: &str, utterance: Utterance<'_>) -> Reading {
+        self.triage.read(state, specialist, utterance).await
+    }
+
+    async fn think(&self, prompt: &Prompt<'_>) -> ModelResult<Completion> {
+        let toolbox = &self.toolboxes[prompt.specialist];
+        let tools = toolbox.offered(prompt.read_only, prompt.is_consulted);
+        self.models.converse(prompt.model, &toolbox.system_prompt, &prompt.lines, &tools).await
+    }
+
+    async fn search(&self, specialist: &str, query: &str) -> Vec<&Article> {
+        let ids = self.triage.search_articles(specialist, query, ARTICLES_FOUND).await;
+        let articles = self.settings.specialists.get(specialist).map_or(&[][..], |specialist| &specialist.articles);
+        ids.iter().filter_map(|id| articles.iter().find(|article| article.id == *id)).collect()
+    }
+
+    async fn call_tool(&self, action: &Action, idempotency_key: Option<&ActionId>) -> Result<Value, CallError> {
+        let tool =
+            self.tools.get(&action.tool).ok_or_else(|| CallError::failed("The tool is no longer configured."))?;
+        tool.call(&action.arguments, idempotency_key.map(|id| &**id)).await
+    }
+}

@@ -1,0 +1,51 @@
+//! What is known of a tool without calling it.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde_json::{Value, json};
+
+use super::arguments::{self, Arguments};
+use crate::{config::ToolSettings, domain::Map};
+
+pub type ToolDefinitions = BTreeMap<String, Arc<ToolDefinition>>;
+
+pub struct ToolDefinition {
+    pub name: String,
+    pub description: String,
+    /// Without the bound arguments.
+    pub parameters: Value,
+    pub settings: ToolSettings,
+    arguments: Arguments,
+}
+
+impl ToolDefinition {
+    /// The desk's own description and schema win over those that an MCP server has `listed`.
+    pub fn new(name: &str, settings: &ToolSettings, listed: Listed) -> Result<ToolDefinition, String> {
+        if let (None, Some(schema)) = (&settings.parameters, &listed.schema) {
+            arguments::check_names(settings, schema)?;
+        }
+        let schema = settings.parameters.clone().or(listed.schema);
+        let schema = schema.unwrap_or_else(|| json!({ "type": "object", "properties": {} }));
+        let parameters = arguments::without_bound(schema, settings);
+        Ok(ToolDefinition {
+            name: name.to_owned(),
+            description: settings.description.clone().or(listed.description).unwrap_or_else(|| name.to_owned()),
+            arguments: Arguments::new(&parameters)?,
+            parameters,
+            settings: settings.clone(),
+        })
+    }
+
+    /// A caller's arguments, less bound names and the nulls that stand for absence. The error is for a model to read.
+    pub fn validate(&self, mut arguments: Map) -> Result<Map, String> {
+        arguments.retain(|name, _| !self.settings.bind.contains_key(name));
+        self.arguments.validate(arguments)
+    }
+}
+
+/// What an MCP server says of a tool.
+#[derive(Default)]
+pub struct Listed {
+    pub description: Option<String>,
+    pub schema: Option<Value>,
+}
