@@ -139,7 +139,7 @@ fn the_engine_is_synchronous_and_knows_no_channel() {
     let sources = sources();
     let channels =
         sources.iter().filter_map(|source| Some(source.module.strip_prefix("channels::")?.split_once("::")?.0));
-    let impure = ["async ", ".await", "tokio::", "rand::", "SystemTime", "Instant", "std::fs", "Mutex", "Atomic"];
+    let impure = ["async ", "block_on", "tokio::", "rand::", "SystemTime", "Instant", "std::fs", "Mutex", "Atomic"];
     let forbidden: Vec<_> = channels.chain(impure).collect();
     let pure = ["engine", "specialist", "understanding", "domain"];
     for Source { module, code } in

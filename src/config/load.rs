@@ -154,7 +154,8 @@ fn offset_of(root: &DeValue<'_>, path: &str) -> usize {
     let mut offset = 0;
     for part in path.split('.') {
         let Some(next) = here.get(part).or_else(|| here.get(part.parse::<usize>().ok()?)) else { break };
-        (here, offset) = (next.get_ref(), next.span().start);
+        offset = next.span().start;
+        here = next.get_ref();
     }
     offset
 }

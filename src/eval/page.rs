@@ -61,7 +61,8 @@ impl Axis {
 impl Plot {
     fn scaled(mut self) -> Plot {
         for [x, y] in self.line.iter_mut().chain(&mut self.dots).chain(&mut self.guide) {
-            (*x, *y) = (self.across.place(*x), self.up.place(*y));
+            *x = self.across.place(*x);
+            *y = self.up.place(*y);
         }
         self
     }

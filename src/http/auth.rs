@@ -231,7 +231,11 @@ impl Caller {
 
     /// The original of a message can hold headers and quoted mail that are not for a customer or an outside bot.
     pub fn redact(&self, message: &mut Message) {
-        message.original.iter_mut().filter(|_| !self.is_staff()).for_each(|original| original.preview.clear());
+        if let Some(original) = &mut message.original
+            && !self.is_staff()
+        {
+            original.preview.clear();
+        }
     }
 
     pub fn view(&self, state: &State) -> Conversation {

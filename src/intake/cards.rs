@@ -41,7 +41,8 @@ pub fn mask_cards(text: &str) -> Cow<'_, str> {
                 to_hide -= usize::from(hide);
                 masked.push(if hide { '*' } else { c });
             }
-            (copied, skip_to) = (at + length, at + length);
+            copied = at + length;
+            skip_to = at + length;
         }
     }
     if copied == 0 { text.into() } else { (masked + &text[copied..]).into() }
@@ -124,7 +125,8 @@ fn card_at(text: &str) -> Option<(usize, usize)> {
         if let Some(value) = digit(c) {
             *digits.get_mut(count)? = value;
             *groups.get_mut(group)? += 1;
-            (count, separators) = (count + 1, 0);
+            count += 1;
+            separators = 0;
             continue;
         }
         if separators == 0 {

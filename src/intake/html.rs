@@ -226,7 +226,8 @@ impl Writer {
         } else if self.space && !self.text.ends_with(' ') {
             self.text.push(' ');
         }
-        (self.breaks, self.space) = (0, false);
+        self.breaks = 0;
+        self.space = false;
         self.text.push_str(piece);
     }
 }

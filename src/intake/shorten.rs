@@ -56,7 +56,9 @@ pub fn to(text: &str, most_bytes: usize) -> String {
         let cost = pieces[at].len() + 1 + if beside_kept { 0 } else { GAP.len() + 1 };
         let log_cost = if worth >= Worth::LoggedError { cost } else { 0 };
         if cost <= room && log_cost <= log_room {
-            (kept[at], room, log_room) = (true, room - cost, log_room - log_cost);
+            kept[at] = true;
+            room -= cost;
+            log_room -= log_cost;
         }
     }
     let mut short = String::new();

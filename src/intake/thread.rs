@@ -80,7 +80,8 @@ fn split<'a>(lines: &[&'a str], kind: Kind) -> Parts<'a> {
             // Answers may follow between the quoted lines, or under them.
             if next.is_some_and(|line| is_quoted(line)) {
                 parts.forwarded |= forward;
-                (replying, at) = (true, at + length);
+                replying = true;
+                at += length;
                 continue;
             }
             if sure {

@@ -23,11 +23,9 @@ pub(super) async fn load(
     hasher: &Hasher,
     now: Time,
 ) -> anyhow::Result<Schemes> {
-    let mut stored: Vec<Scheme> = store.once_schemes().await?;
-    let mut some_are_unexplained = false;
-    if stored.is_empty() {
-        (stored, some_are_unexplained) = schemes_of_unlabelled_keys(store, settings, hasher, now).await?;
-    }
+    let saved: Vec<Scheme> = store.once_schemes().await?;
+    let (mut stored, some_are_unexplained) =
+        if saved.is_empty() { schemes_of_unlabelled_keys(store, settings, hasher, now).await? } else { (saved, false) };
     let mut in_use = Vec::new();
     for id in stored.iter().map(|scheme| scheme.id(hasher)) {
         if store.has_once_keys(&id, now).await? {

@@ -186,13 +186,19 @@ impl Lint<'_> {
                 self.require((400..600).contains(status.get_ref()), status, "`fails` is an HTTP status, 400 to 599");
             }
         }
-        turn.held.iter().for_each(|held| self.call(&held.tool, held.with.keys()));
-        turn.refused.iter().for_each(|tool| self.call(tool, []));
+        if let Some(held) = &turn.held {
+            self.call(&held.tool, held.with.keys());
+        }
+        if let Some(tool) = &turn.refused {
+            self.call(tool, []);
+        }
         if let Some(name) = &turn.procedure {
             self.known("procedure", name, settings.procedures.keys().map(String::as_str));
         }
         let specialists = || settings.specialists.keys().map(String::as_str);
-        turn.owner.iter().for_each(|name| self.known("specialist", name, specialists().chain([NOBODY])));
+        if let Some(name) = &turn.owner {
+            self.known("specialist", name, specialists().chain([NOBODY]));
+        }
         for name in turn.handoffs.iter().flat_map(Spanned::get_ref) {
             self.known("specialist", name, specialists());
         }

@@ -47,7 +47,9 @@ pub fn redirect_tools(settings: &mut Settings, base: &str) {
             // Only its server knows the schema.
             tool.parameters.get_or_insert_with(|| json!({"type": "object", "additionalProperties": true}));
         }
-        (tool.effect, tool.method, tool.mcp_name) = (Some(tool.effect()), Method::Post, None);
+        tool.effect = Some(tool.effect());
+        tool.method = Method::Post;
+        tool.mcp_name = None;
         tool.url = Some(format!("{base}/{name}"));
         tool.headers.clear();
     }

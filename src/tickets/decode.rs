@@ -19,8 +19,12 @@ pub fn text(bytes: &[u8]) -> Result<String, Fault> {
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
+    // With no accented letter to go on, the detector takes £ for the Polish Ł unless it is told to expect English.
+    let has_only_signs =
+        bytes.iter().all(|byte| matches!(byte, 0..=0x80 | 0x85 | 0x91..=0x97 | 0xa0 | 0xa3 | 0xa9 | 0xae | 0xb0));
+    let country = has_only_signs.then_some(&b"uk"[..]);
     // A byte-order mark overrides the guess.
-    let (text, encoding, damaged) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
+    let (text, encoding, damaged) = detector.guess(country, Utf8Detection::Allow).decode(bytes);
     // Files that were joined have a byte-order mark at each seam.
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{feff}', "");
     if damaged {
@@ -30,8 +34,11 @@ pub fn text(bytes: &[u8]) -> Result<String, Fault> {
             format!("this is not valid {} like the rest; save the file as UTF-8", encoding.name()),
         ));
     }
-    if text.chars().filter(|c| c.is_control() && !"\n\t\0\x1b".contains(*c)).count() > 2 + text.len() / 50 {
-        return Err(Fault::of_file("this is not a text file; save the tickets as CSV in UTF-8"));
+    let unpadded = text.trim_end_matches('\0');
+    if unpadded.chars().filter(|c| c.is_control() && !"\n\t\x1b".contains(*c)).count() > 2 + text.len() / 50 {
+        return Err(Fault::of_file(
+            "this is not a text file, or is UTF-16 with no byte-order mark; save the tickets as CSV in UTF-8",
+        ));
     }
     Ok(unfence(text))
 }

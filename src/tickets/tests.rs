@@ -37,7 +37,7 @@ fn untidy_files_read_like_the_clean_one() {
     ] {
         assert_eq!(read(name, text.as_bytes(), &labelled()), expected, "{text}");
     }
-    for bytes in [utf16(clean), utf16(&format!("\u{feff}{clean}")), encoding_rs::WINDOWS_1252.encode(clean).0.into()] {
+    for bytes in [utf16(&format!("\u{feff}{clean}")), encoding_rs::WINDOWS_1252.encode(clean).0.into()] {
         assert_eq!(read("a.csv", &bytes, &labelled()), expected);
     }
 }
@@ -88,7 +88,8 @@ fn faults_name_the_file_line_and_cause() {
         (b"text,label\na, b,x", "a.csv, line 2: the header has 2 columns but this row has 3"),
         (b"text,label\na\nb,x", "a.csv, line 2: the header has 2 columns but this row has 1"),
         (b"text,label\n\"a,x\nb,y\n\"c\",z", "a.csv, line 2: a quotation mark"),
-        (b"text,label\n\xc3\xa9\xc3\xa9,x\n\xe9,y", "a.csv, line 3: this is not valid UTF-8"),
+        (&utf16("text,label\na,b"), "a.csv: this is not a text file, or is UTF-16 with no byte-order mark"),
+        (b"\xef\xbb\xbftext,label\n\xc3\xa9\xc3\xa9,x\n\xe9,y", "a.csv, line 3: this is not valid UTF-8"),
         (b"{\"text\":\"a\",\"label\":1}\n{\"text\":\"b\",\n{}", "a.csv, line 2: this is not valid JSON"),
         (b"[{\"text\":\"a\",\"label\":1},\n{\"txet\":\"b\"}]", "a.csv, line 2: the record has no `text`"),
         (b"{\"text\":\"a\",\"label\":[1,2]}", "a.csv, line 1: `label` must be one text"),

@@ -114,7 +114,8 @@ impl HttpTool {
             Method::Delete => reqwest::Method::DELETE,
         };
         let mut request = Request::new(method, url);
-        (*request.headers_mut(), *request.body_mut()) = (headers, body);
+        *request.headers_mut() = headers;
+        *request.body_mut() = body;
         Ok(request)
     }
 

@@ -191,7 +191,8 @@ impl Server {
         if let Some((client, url)) = self.client.clone().zip(self.settings.url.as_ref()) {
             let mut config = StreamableHttpClientTransportConfig::with_uri(url.0.as_str());
             config.max_concurrent_requests = MAX_REQUESTS_AT_ONCE;
-            (config.max_json_response_size, config.max_sse_event_size) = (self.message_limit, self.message_limit);
+            config.max_json_response_size = self.message_limit;
+            config.max_sse_event_size = self.message_limit;
             return serve(StreamableHttpClientTransport::with_client(client, config), mode).await;
         }
         let program = self.settings.command.as_deref().unwrap_or_default();

@@ -139,7 +139,8 @@ impl Triage {
         };
         decision.context_summary = clip(opinion.context_summary.unwrap_or_default().trim(), REASONING_BYTES);
         decision.wants_human |= opinion.wants_human.unwrap_or(false);
-        (decision.category, decision.priority) = (opinion.category, opinion.priority);
+        decision.category = opinion.category;
+        decision.priority = opinion.priority;
         decision.source = DecisionSource::Model;
     }
 
@@ -153,7 +154,9 @@ fn concluded(mut decision: TriageDecision, forced: &Forced<'_>, text: &str) -> T
     if let Some((route, rule)) = forced.route {
         decision.reasoning = format!("The rule “{rule}” routes it to {route}.");
         decision.candidates = vec![Candidate { category: route.to_owned(), score: 1.0 }];
-        (decision.category, decision.confidence, decision.source) = (Some(route.to_owned()), 1.0, DecisionSource::Rule);
+        decision.category = Some(route.to_owned());
+        decision.confidence = 1.0;
+        decision.source = DecisionSource::Rule;
     }
     if let Some((priority, rule)) = forced.priority {
         decision.priority = priority;

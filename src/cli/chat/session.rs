@@ -175,7 +175,8 @@ impl Session {
             }
             place.shown_of_page = page.items.len();
             let Some(next) = page.next_cursor else { break };
-            (place.cursor, place.shown_of_page) = (Some(next), 0);
+            place.cursor = Some(next);
+            place.shown_of_page = 0;
         }
         Ok(lines)
     }

@@ -167,7 +167,9 @@ fn messages<'a>(request: &Request<'a>) -> Vec<Message<'a>> {
                 if let Some(blocks) = request.replay(*opaque).and_then(Value::as_array) {
                     blocks.iter().for_each(|block| add("assistant", Block::Replayed(block)));
                 } else {
-                    text.iter().for_each(|text| add("assistant", Block::Text { text }));
+                    if let Some(text) = text {
+                        add("assistant", Block::Text { text });
+                    }
                     for call in calls {
                         add("assistant", Block::ToolUse { id: &call.id, name: call.name, input: call.arguments });
                     }

@@ -42,7 +42,8 @@ impl<'a> Replay<'a> {
             let mut latest = self.take_answer().ok_or_else(|| self.changed())?;
             let mut answer = understand(self, latest)?;
             while let Some(heard) = answer.is_none().then(|| self.take_answer()).flatten() {
-                (latest, answer) = (heard, understand(self, heard)?);
+                latest = heard;
+                answer = understand(self, heard)?;
             }
             if let Some(answer) = answer {
                 return Ok(answer);
