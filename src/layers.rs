@@ -52,11 +52,11 @@ fn documented_order(heading: &str) -> Vec<String> {
     captures(r"(?m)^\| ([^|]*)", section).iter().flat_map(|cell| captures("`([a-z_:]+)`", cell)).collect()
 }
 
-/// Every path that starts with `crate` or `super`, in full: `crate::a::{b, c::D}` gives `a::b` and `a::c::D`.
+/// Every path that starts with `crate`, `super` or `std`, in full: `crate::a::{b, c::D}` gives `a::b` and `a::c::D`.
 fn imports(source: &Source) -> BTreeSet<String> {
     let token = Regex::new(r"\w+|::|\S").unwrap();
     let mut paths = BTreeSet::new();
-    for start in Regex::new(r"\b(crate|super)::").unwrap().find_iter(&source.code) {
+    for start in Regex::new(r"\b(crate|super|std)::").unwrap().find_iter(&source.code) {
         let mut path: Vec<&str> =
             if start.as_str() == "super::" { source.module.split("::").collect() } else { Vec::new() };
         let mut lengths_at_open_braces = Vec::new();
@@ -98,7 +98,7 @@ fn assert_imports_point_down(parent: &str, order: &[String]) {
             continue;
         }
         let own_rank = rank(module).unwrap_or_else(|| panic!("`{module}` is not on the architecture page"));
-        for path in imports(source).iter().filter(|path| path.starts_with(parent)) {
+        for path in imports(source).iter().filter(|path| path.starts_with(parent) && !is_within(path, "std")) {
             let rank = rank(path).unwrap_or_else(|| panic!("`{module}` must import `{path}` from where it is defined"));
             assert!(rank >= own_rank, "`{module}` imports `{path}`, which is above it");
         }
@@ -135,18 +135,28 @@ fn libraries_and_the_store_stay_in_their_layers() {
 }
 
 #[test]
-fn the_engine_is_synchronous_and_knows_no_channel() {
+fn the_engine_is_pure_and_knows_no_channel() {
     let sources = sources();
-    let channels =
-        sources.iter().filter_map(|source| Some(source.module.strip_prefix("channels::")?.split_once("::")?.0));
-    let impure = ["async ", "block_on", "tokio::", "rand::", "SystemTime", "Instant", "std::fs", "Mutex", "Atomic"];
-    let forbidden: Vec<_> = channels.chain(impure).collect();
     let pure = ["engine", "specialist", "understanding", "domain"];
-    for Source { module, code } in
-        sources.iter().filter(|source| pure.iter().any(|layer| is_within(&source.module, layer)))
-    {
-        for word in &forbidden {
-            assert!(!code.to_lowercase().contains(&word.to_lowercase()), "`{module}` has `{word}`");
+    // Besides each other, they may import only what can reach no clock, file, socket or shared mutable state.
+    let harmless = "config expression intake model::Line model::ModelResult model::ToolSpec model::arguments \
+                    tools::CallError tools::ToolDefinition tools::ToolDefinitions std::borrow std::cmp std::collections \
+                    std::fmt std::io std::iter std::mem std::ops std::slice std::sync::Arc std::sync::LazyLock \
+                    std::time::Duration";
+    let allowed: Vec<_> = harmless.split_whitespace().chain(pure).collect();
+    let impure = Regex::new(r"\b(async|tokio|rand|governor|reqwest|Timestamp::now)\b").unwrap();
+    let channels: BTreeSet<_> = sources
+        .iter()
+        .filter_map(|source| Some(source.module.strip_prefix("channels::")?.split_once("::")?.0))
+        .collect();
+    for source in sources.iter().filter(|source| pure.iter().any(|layer| is_within(&source.module, layer))) {
+        let Source { module, code } = source;
+        for path in imports(source) {
+            assert!(allowed.iter().any(|allowed| is_within(&path, allowed)), "`{module}` imports `{path}`");
+        }
+        assert_eq!(impure.find(code), None, "in `{module}`");
+        for channel in &channels {
+            assert!(!code.to_lowercase().contains(channel), "`{module}` names the channel `{channel}`");
         }
     }
 }

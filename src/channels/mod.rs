@@ -7,7 +7,7 @@ mod outgoing;
 use std::sync::Arc;
 
 pub use self::channel::Channel;
-use self::{chatwoot::Chatwoot, outgoing::Outgoing};
+use self::{chatwoot::Chatwoot, outgoing::ChannelSender};
 use crate::{
     config::Settings,
     runtime::{Courier, Mirror},
@@ -32,7 +32,7 @@ impl Channels {
 
     fn add<C: Channel>(&mut self, channel: C) -> Arc<C> {
         let channel = Arc::new(channel);
-        let outgoing = Arc::new(Outgoing(channel.clone()));
+        let outgoing = Arc::new(ChannelSender(channel.clone()));
         self.mirrors.push(outgoing.clone());
         self.couriers.push(outgoing);
         channel

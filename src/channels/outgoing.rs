@@ -18,9 +18,9 @@ use crate::{
 const RETRIES_OF_A_MINOR_UPDATE: usize = 2;
 const NEVER_CONFIRMED: &str = "no answer and no echo confirmed it, so it may or may not have arrived";
 
-pub(super) struct Outgoing<C>(pub Arc<C>);
+pub(super) struct ChannelSender<C>(pub Arc<C>);
 
-impl<C: Channel> Mirror for Outgoing<C> {
+impl<C: Channel> Mirror for ChannelSender<C> {
     fn endpoint(&self) -> &str {
         C::NAME
     }
@@ -35,7 +35,7 @@ impl<C: Channel> Mirror for Outgoing<C> {
     }
 }
 
-impl<C: Channel> Courier for Outgoing<C> {
+impl<C: Channel> Courier for ChannelSender<C> {
     fn endpoint(&self) -> &str {
         C::NAME
     }

@@ -58,7 +58,9 @@ impl Network {
     /// Some encoders put all texts close together. `centred` spreads them as the default one does by itself.
     pub fn load(files: Files, centred: bool) -> Result<Network> {
         let hash = Sha256::new().chain_update(&files.network).chain_update(&files.tokenizer).finalize();
-        let mut tokenizer = Tokenizer::from_bytes(&files.tokenizer).map_err(|e| anyhow!("tokenizer.json: {e}"))?;
+        // Not `from_bytes`: that is generic, and would have this crate compile the whole parser again.
+        let definition = str::from_utf8(&files.tokenizer).context("tokenizer.json")?;
+        let mut tokenizer = definition.parse::<Tokenizer>().map_err(|e| anyhow!("tokenizer.json: {e}"))?;
         let truncation = TruncationParams { max_length: MOST_TOKENS, ..TruncationParams::default() };
         tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(|e| anyhow!("tokenizer.json: {e}"))?;
         let model = ModelOptions::with_all_ops().prepack_weights(true).load(files.network)?;

@@ -1,5 +1,5 @@
-//! Runs one of the engine's commands, and commits its change if the conversation has not changed meanwhile. That one
-//! check is the fence behind every promise.
+//! Runs one of the engine's commands, and commits its change if the conversation has not changed meanwhile. Every
+//! promise rests on that one check.
 
 use std::{collections::HashMap, sync::Arc};
 

@@ -11,7 +11,7 @@ use crate::{
     engine::{
         Actor, Change, Halt, Refusal,
         commands::{
-            decisions::{self, Verdict},
+            decisions::{self, ApprovalChoice},
             owners::{self, HandoffRequest},
             staff, timers,
         },
@@ -69,13 +69,13 @@ impl Desk {
     pub async fn decide(
         &self,
         id: &ApprovalId,
-        verdict: Verdict,
+        choice: ApprovalChoice,
         actor: &Actor,
         comment: Option<&str>,
     ) -> Result<Approval, DeskError> {
         let stored: Approval = self.store.record(id).await?.ok_or(Refusal::NotFound("approval"))?;
         let decided =
-            self.command(&stored.conversation_id, |change| decisions::decide(change, id, verdict, actor, comment));
+            self.command(&stored.conversation_id, |change| decisions::decide(change, id, choice, actor, comment));
         Ok(decided.await??)
     }
 

@@ -19,6 +19,7 @@ use crate::{
     config::Settings,
     domain::{Commit, NodeId, Time},
     engine::{Hasher, Setup, commands::work::Lease},
+    model::Models,
     store::{Database, Store},
     tools::Tools,
 };
@@ -49,7 +50,7 @@ pub struct Desk {
     pub(super) metrics: Arc<Metrics>,
     pub(super) slots: Slots,
     /// Conversations that have, or are about to have, work in this process.
-    pub(super) load: Gauge,
+    pub(super) busy: Gauge,
     pub(super) mail_cap: DefaultKeyedRateLimiter<String>,
     /// Signalled when a correction is added or removed in this process.
     pub(super) corrections_changed: Notify,
@@ -62,7 +63,7 @@ pub struct Desk {
 pub struct Work {
     pub(super) handle: Handle,
     pub(super) lease: Lease,
-    _in_desks_load: Counted,
+    _as_busy: Counted,
     _as_conversations_worker: Counted,
 }
 
@@ -70,7 +71,7 @@ pub struct Work {
 struct Observer {
     node: NodeId,
     slots: Slots,
-    load: Gauge,
+    busy: Gauge,
     metrics: Arc<Metrics>,
     work: mpsc::UnboundedSender<Work>,
     new_events: watch::Sender<()>,
@@ -84,7 +85,7 @@ impl Observer {
         if state.epoch != before.epoch && state.lease.as_ref() == Some(&self.node) {
             let _fails_only_when_stopping = self.work.send(Work {
                 lease: Lease::of(state),
-                _in_desks_load: self.load.add_one(),
+                _as_busy: self.busy.add_one(),
                 _as_conversations_worker: handle.workers().add_one(),
                 handle,
             });
@@ -109,7 +110,7 @@ impl Desk {
         let observer = Arc::new(Observer {
             node: hex::encode(rand::random::<[u8; 6]>()).into(),
             slots: Slots::default(),
-            load: Gauge::default(),
+            busy: Gauge::default(),
             metrics: Arc::new(Metrics::new()),
             work,
             new_events: watch::Sender::default(),
@@ -118,6 +119,7 @@ impl Desk {
         let stores_observer = observer.clone();
         let store = Store::open(database, Arc::new(move |commit| stores_observer.observe(commit))).await?;
         let hasher = Hasher::new(&store.value_or("secret", hex::encode(rand::random::<[u8; 32]>())).await?)?;
+        let models = Arc::new(Models::new(&settings.models)?);
         let tools = Tools::start(&settings).await?;
         let definitions = tools.definitions();
         let once_schemes = once_schemes::load(&store, &settings, &definitions, &hasher, clock()).await?;
@@ -126,11 +128,11 @@ impl Desk {
             node: observer.node.clone(),
             setup: Setup { settings: settings.clone(), tools: definitions, hasher, once_schemes },
             store,
-            effects: Live::start(settings.clone(), tools).await?,
+            effects: Live::start(settings.clone(), models, tools).await?,
             mirrors,
             metrics: observer.metrics.clone(),
             slots: observer.slots.clone(),
-            load: observer.load.clone(),
+            busy: observer.busy.clone(),
             mail_cap: DefaultKeyedRateLimiter::keyed(Quota::per_hour(mails_per_hour)),
             corrections_changed: Notify::new(),
             new_events: observer.new_events.subscribe(),

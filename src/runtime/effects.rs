@@ -1,4 +1,4 @@
-//! All that a turn does outside the process, behind one trait.
+//! All that a conversation's work needs from outside the engine, behind one trait.
 
 use serde_json::{Value, json};
 
@@ -8,6 +8,7 @@ use crate::{
     engine::{Prompt, Task, TaskResult},
     model::ModelResult,
     tools::CallError,
+    triage::Input,
     understanding::{Reading, Utterance},
 };
 
@@ -17,6 +18,9 @@ pub trait Effects {
 
     /// Decides on a request. `earlier` is its text so far, and `latest` what the customer has added.
     async fn triage(&self, state: &State, earlier: &str, latest: &str) -> (TriageDecision, Vec<ModelCall>);
+
+    /// With no model, for the packet of a customer who asks for a person at once.
+    async fn triage_locally(&self, input: &Input<'_>) -> TriageDecision;
 
     async fn understand(&self, state: &State, specialist: &str, utterance: Utterance<'_>) -> Reading;
 

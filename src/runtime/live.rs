@@ -28,8 +28,7 @@ pub struct Live {
 }
 
 impl Live {
-    pub async fn start(settings: Arc<Settings>, tools: Tools) -> anyhow::Result<Live> {
-        let models = Arc::new(Models::new(&settings.models)?);
+    pub async fn start(settings: Arc<Settings>, models: Arc<Models>, tools: Tools) -> anyhow::Result<Live> {
         let triage = Triage::start(settings.clone(), models.clone()).await?;
         let definitions = tools.definitions();
         let with_models = settings.specialists.iter().filter(|(_, specialist)| specialist.model.is_some());
@@ -55,6 +54,10 @@ impl Effects for Live {
         }
         let text = [earlier, latest].join("\n\n");
         self.triage.decide(&Input::in_conversation(state, text.trim())).await
+    }
+
+    async fn triage_locally(&self, input: &Input<'_>) -> TriageDecision {
+        self.triage.decide_locally(input).await
     }
 
     async fn understand(&self, state: &State, specialist: &str, utterance: Utterance<'_>) -> Reading {

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use super::{
     changing::Start,
     desk::Desk,
+    effects::Effects,
     error::DeskError,
     slots::{Counted, Handle},
     watching::QUICK_POLL,
@@ -138,10 +139,10 @@ impl Desk {
             return Ok(None);
         }
         let limits = &self.settings.limits;
-        if self.load.count() >= limits.workers.saturating_add(limits.queued_turns) {
+        if self.busy.count() >= limits.workers.saturating_add(limits.queued_turns) {
             return Err(Refusal::Overloaded("Too many conversations are waiting for a worker."));
         }
-        Ok(Some(self.load.add_one()))
+        Ok(Some(self.busy.add_one()))
     }
 
     pub async fn prepare(&self, incoming: Incoming) -> Result<PreparedMessage, Refusal> {
@@ -155,7 +156,7 @@ impl Desk {
     async fn triage_for_people(&self, prepared: &mut PreparedMessage) {
         let Incoming { customer, context, .. } = &prepared.incoming;
         let input = Input { text: &prepared.cleaned.text, customer: customer.as_ref(), context, language: None };
-        prepared.decision = Some(self.effects.triage.decide_locally(&input).await);
+        prepared.decision = Some(self.effects.triage_locally(&input).await);
     }
 
     async fn read(&self, incoming: Incoming) -> Result<PreparedMessage, Refusal> {

@@ -20,7 +20,7 @@ use crate::{
     domain::{ConversationId, Happened, State},
     engine::{
         Actor,
-        commands::{decisions, prepared::Incoming},
+        commands::{decisions::ApprovalChoice, prepared::Incoming},
     },
     http,
     runtime::{Database, Desk, Window, Workers, system_clock},
@@ -100,11 +100,11 @@ impl Stage {
         let Some(approval) = state.pending_approvals().next() else {
             return Ok(Some(Difference::new(staff, "staff", "a call that awaits approval", "none")));
         };
-        let verdict = match staff.get_ref() {
-            Verdict::Approves => decisions::Verdict::Approve,
-            Verdict::Rejects => decisions::Verdict::Reject,
+        let choice = match staff.get_ref() {
+            Verdict::Approves => ApprovalChoice::Approve,
+            Verdict::Rejects => ApprovalChoice::Reject,
         };
-        self.desk.decide(&approval.id, verdict, &actor, None).await?;
+        self.desk.decide(&approval.id, choice, &actor, None).await?;
         Ok(None)
     }
 

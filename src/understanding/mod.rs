@@ -1,4 +1,4 @@
-//! What a customer's words mean. Every guess about that is made here, so the engine and the specialists read no text.
+//! What a customer's words mean. Every guess about that is made here: the engine and the specialists only ask.
 
 mod details;
 mod follow_up;

@@ -12,7 +12,7 @@ use crate::{
     },
     engine::{
         Actor, Refusal,
-        commands::{decisions::Verdict, owners::HandoffRequest, prepared::Incoming},
+        commands::{decisions::ApprovalChoice, owners::HandoffRequest, prepared::Incoming},
     },
     runtime::{Desk, DeskError},
 };
@@ -35,7 +35,7 @@ pub enum Command {
     HandOff { to: &'static str, by_bot: bool, expected_version: Option<u64> },
     AnswerOffer { id: HandoffId, accept: bool, by_bot: bool },
     Return { status: ReturnStatus, by_bot: bool },
-    Decide { id: ApprovalId, verdict: Verdict },
+    Decide { id: ApprovalId, choice: ApprovalChoice },
     Settle { id: ActionId, done: bool },
     Correct(&'static str),
     Reset,
@@ -67,9 +67,9 @@ impl Party {
         let (to, earlier) = (edition.name(DESTINATIONS.choose(rng).unwrap()), self.acknowledged.choose(rng).cloned());
         let by_bot = rng.random_bool(if state.owner_kind() == Some(OwnerKind::External) { 0.8 } else { 0.1 });
         let approval = state.pending_approvals().next().map(|approval| &approval.id);
-        let verdict = if rng.random_bool(0.7) { Verdict::Approve } else { Verdict::Reject };
+        let choice = if rng.random_bool(0.7) { ApprovalChoice::Approve } else { ApprovalChoice::Reject };
         if let Some(id) = approval.filter(|_| rng.random_bool(0.4)) {
-            return Command::Decide { id: id.clone(), verdict };
+            return Command::Decide { id: id.clone(), choice };
         }
         // Where Baton has no move to make, those who have get more of the turns.
         match (rng.random_range(0..if state.owned_outside() { 24 } else { 44 }), earlier) {
@@ -90,7 +90,7 @@ impl Party {
             (15 | 16, _) => Command::Reset,
             (17, _) => Command::Close,
             (18, _) => Command::Correct(to),
-            (19, _) if let Some(id) = self.approvals.choose(rng) => Command::Decide { id: id.clone(), verdict },
+            (19, _) if let Some(id) = self.approvals.choose(rng) => Command::Decide { id: id.clone(), choice },
             (20 | 26 | 27, Some(letter)) => Command::Repeat(letter),
             (28, Some(letter)) => Command::ReuseId(Letter { text: format!("Other words {}", self.ticket), ..letter }),
             (29, _) => write(Role::Customer, "I want to talk to a human"),
@@ -140,7 +140,7 @@ impl Party {
                 let report = Report { status: *status, reply: Some("That is all.".to_owned()), ..Report::default() };
                 desk.post_return(id, None, report, &actor(*by_bot)).await.map(drop)
             }
-            Command::Decide { id, verdict } => desk.decide(id, *verdict, staff, None).await.map(drop),
+            Command::Decide { id, choice } => desk.decide(id, *choice, staff, None).await.map(drop),
             Command::Settle { id, done } => desk.settle(id, *done, staff, None).await.map(drop),
             Command::Correct(category) => desk.correct(id, category).await.map(drop),
             Command::Reset => desk.reset(id).await.map(drop),

@@ -33,6 +33,7 @@ pub struct Change<'a> {
     is_forced: bool,
     /// The channel that reported this change.
     source: Option<&'static str>,
+    /// How many of the answers in `Fetched::past_mail_cap` have been used.
     mails_checked: usize,
 }
 

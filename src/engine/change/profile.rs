@@ -7,16 +7,18 @@ use crate::{
 };
 
 impl Change<'_> {
-    /// The id is set once. Later attributes are merged into the earlier ones.
-    pub fn merge_customer(&mut self, given: &Customer) -> Result<(), Refusal> {
+    /// The customer's id is set once. Later attributes are merged into the earlier ones.
+    pub fn merge_identity(&mut self, customer: Option<&Customer>, context: &Map) -> Result<(), Refusal> {
+        let Some(given) = customer else { return self.merge_context(context) };
         let known = self.state.customer.get_or_insert_with(|| given.clone());
         if known.id != given.id {
             let problem = "This conversation belongs to another customer.";
             return Err(Refusal::conflict_in("customer.id", "customer_mismatch", problem));
         }
         known.attributes.extend(given.attributes.clone());
-        let bytes = json_bytes(&known.attributes);
-        self.require_within_context_limit("customer", bytes)
+        let attribute_bytes = json_bytes(&known.attributes);
+        self.merge_context(context)?;
+        self.require_within_context_limit("customer", attribute_bytes)
     }
 
     pub fn merge_context(&mut self, context: &Map) -> Result<(), Refusal> {

@@ -17,7 +17,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Verdict {
+pub enum ApprovalChoice {
     Approve,
     Reject,
 }
@@ -26,13 +26,13 @@ pub enum Verdict {
 pub fn decide(
     change: &mut Change<'_>,
     id: &ApprovalId,
-    verdict: Verdict,
+    choice: ApprovalChoice,
     actor: &Actor,
     comment: Option<&str>,
 ) -> Result<Result<Approval, Refusal>, Halt> {
     let held = find_held(change.state(), |approval| approval.id == *id && change.now() < approval.expires_at)
         .ok_or_else(|| Refusal::conflict("not_pending", "This approval is no longer pending."))?;
-    if verdict == Verdict::Reject {
+    if choice == ApprovalChoice::Reject {
         return Ok(Ok(resolve(change, held, Resolution::Rejected, Some(&actor.name), comment)));
     }
     let call = &change.state().calls[held.index];

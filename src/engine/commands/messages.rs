@@ -48,7 +48,9 @@ pub fn post(change: &mut Change<'_>, prepared: &PreparedMessage, actor: &Actor) 
     }
     identify(change, prepared.incoming.customer.as_ref(), &prepared.incoming.context)?;
     let StoredMessage { message, number, .. } = store_and_act(change, prepared, actor)?;
-    store_receipts(change, prepared, number);
+    for name in &prepared.names {
+        change.store_receipt(Receipt { key: name.receipt_key.clone(), fingerprint: name.fingerprint.clone(), number });
+    }
     Ok(Posted::New { message: Box::new(message), number })
 }
 
@@ -82,10 +84,7 @@ pub fn identify(change: &mut Change<'_>, customer: Option<&Customer>, context: &
     if change.state().serial == 0 {
         change.open_case();
     }
-    if let Some(customer) = customer {
-        change.merge_customer(customer)?;
-    }
-    Ok(change.merge_context(context)?)
+    Ok(change.merge_identity(customer, context)?)
 }
 
 /// For a channel, which may send a message twice and with other fields: whether one of that name is stored.
@@ -101,19 +100,20 @@ pub fn is_stored(change: &Change<'_>, prepared: &PreparedMessage) -> Result<bool
 /// For a channel: stores a message and acts on it.
 pub fn receive(change: &mut Change<'_>, prepared: &PreparedMessage, actor: &Actor) -> Result<(), Halt> {
     let number = store_and_act(change, prepared, actor)?.number;
-    store_receipts(change, prepared, number);
+    store_channels_receipts(change, prepared, number);
     Ok(())
 }
 
 /// For a channel: stores a message that came too late to be acted on.
 pub fn receive_as_history(change: &mut Change<'_>, prepared: &PreparedMessage, actor: &Actor) {
     let number = store(change, prepared, actor).number;
-    store_receipts(change, prepared, number);
+    store_channels_receipts(change, prepared, number);
 }
 
-fn store_receipts(change: &mut Change<'_>, prepared: &PreparedMessage, number: i64) {
+/// With no fingerprint: a channel's message is known by its name alone, and no caller's message can pass for it.
+fn store_channels_receipts(change: &mut Change<'_>, prepared: &PreparedMessage, number: i64) {
     for name in &prepared.names {
-        change.store_receipt(Receipt { key: name.receipt_key.clone(), fingerprint: name.fingerprint.clone(), number });
+        change.store_receipt(Receipt { key: name.receipt_key.clone(), fingerprint: String::new(), number });
     }
 }
 

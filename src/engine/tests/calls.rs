@@ -6,7 +6,7 @@ use super::bench::{Bench, Pending, code, staff, write_in};
 use crate::{
     domain::{ActionState, ApprovalId, Escalation, Notice, Status},
     engine::commands::{
-        decisions::{self, Verdict},
+        decisions::{self, ApprovalChoice},
         timers,
     },
     tools::CallError,
@@ -111,7 +111,7 @@ fn a_held_write_is_sent_once_it_is_approved() {
     assert_eq!(bench.state.status, Status::WaitingForApproval);
     let id = pending_approval(&bench);
     let approve =
-        |bench: &mut Bench| bench.run(|change| decisions::decide(change, &id, Verdict::Approve, &staff(), None));
+        |bench: &mut Bench| bench.run(|change| decisions::decide(change, &id, ApprovalChoice::Approve, &staff(), None));
     approve(&mut bench).unwrap().unwrap();
     assert_eq!(code(approve(&mut bench)), Some("not_pending"));
     assert_eq!(write_in(&bench.work()).unwrap().arguments["amount"], 500);
@@ -132,7 +132,7 @@ fn a_rejection_is_not_announced_over_a_person() {
     model_refunds(&mut bench, 500);
     bench.staff_replies("Let me check");
     let id = pending_approval(&bench);
-    bench.run(|change| decisions::decide(change, &id, Verdict::Reject, &staff(), None)).unwrap().unwrap();
+    bench.run(|change| decisions::decide(change, &id, ApprovalChoice::Reject, &staff(), None)).unwrap().unwrap();
     assert_eq!(bench.replies(), [Notice::WaitingForApproval.english()]);
     assert_eq!(bench.state.status, Status::WaitingForOwner);
 }

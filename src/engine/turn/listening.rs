@@ -11,7 +11,7 @@ use crate::{
         ownership::{actor::CurrentOwner, order::DEFAULT_MESSAGE},
         turn::{
             run::current_run,
-            task::{Input, InputKind, Task, Timing},
+            task::{RunInput, RunInputKind, Task, Timing},
         },
     },
     understanding::{self, Reading},
@@ -20,7 +20,7 @@ use crate::{
 /// A longer run is cut back to about half of this, in one go, so that prompts keep a stable prefix between cuts.
 const MOST_ENTRIES: usize = 80;
 
-pub fn opening(state: &State) -> InputKind {
+pub fn opening(state: &State) -> RunInputKind {
     let mut wordings = Vec::new();
     if let Some(Assignment { handoff, .. }) = state.assignment() {
         if handoff.message != DEFAULT_MESSAGE {
@@ -32,21 +32,21 @@ pub fn opening(state: &State) -> InputKind {
         wordings.push(latest.clone());
     }
     wordings.retain(|text| !text.is_empty());
-    InputKind::Opening { wordings }
+    RunInputKind::Opening { wordings }
 }
 
-pub fn follow_up(state: &State, timing: Timing) -> InputKind {
-    InputKind::FollowUp { text: joined(state.unread()), count: state.unread().len(), timing }
+pub fn follow_up(state: &State, timing: Timing) -> RunInputKind {
+    RunInputKind::FollowUp { text: joined(state.unread()), count: state.unread().len(), timing }
 }
 
 /// Asks for the words to be understood. A specialist that has only a model reads them itself, and takes them at once.
-pub fn listen(change: &mut Change<'_>, owner: &CurrentOwner, kind: InputKind) -> Result<Option<Task>, Halt> {
-    let input = Input { owner: owner.clone(), kind };
+pub fn listen(change: &mut Change<'_>, owner: &CurrentOwner, kind: RunInputKind) -> Result<Option<Task>, Halt> {
+    let input = RunInput { owner: owner.clone(), kind };
     let has_only_a_model = change.settings().specialists.get(input.specialist()).is_some_and(|specialist| {
         specialist.model.is_some() && specialist.procedures.is_empty() && specialist.articles.is_empty()
     });
     // While an approval is pending the model is not asked, so Baton has to read the message itself.
-    let is_suspended = matches!(input.kind, InputKind::FollowUp { timing: Timing::AwaitingApproval, .. });
+    let is_suspended = matches!(input.kind, RunInputKind::FollowUp { timing: Timing::AwaitingApproval, .. });
     if has_only_a_model && !is_suspended {
         take_in(change, &input, &Reading::default())?;
         return Ok(None);
@@ -54,14 +54,14 @@ pub fn listen(change: &mut Change<'_>, owner: &CurrentOwner, kind: InputKind) ->
     Ok(Some(Task::Understand(input)))
 }
 
-pub fn take_in(change: &mut Change<'_>, Input { owner, kind }: &Input, reading: &Reading) -> Result<(), Halt> {
+pub fn take_in(change: &mut Change<'_>, RunInput { owner, kind }: &RunInput, reading: &Reading) -> Result<(), Halt> {
     match kind {
-        InputKind::Opening { .. } => {
+        RunInputKind::Opening { .. } => {
             let packet = change.state().assignment().map(|assignment| &assignment.handoff.packet);
             let details = packet.map(|packet| packet.extracted_info.clone()).unwrap_or_default();
             change.append_to_journal(None, Item::Heard(Heard { opening: true, details, ..heard(reading) }));
         }
-        InputKind::Consult { to, message } => {
+        RunInputKind::Consult { to, message } => {
             change.emit(Happened::ConsultStarted {
                 from: owner.name.clone(),
                 to: to.clone(),
@@ -70,7 +70,7 @@ pub fn take_in(change: &mut Change<'_>, Input { owner, kind }: &Input, reading: 
             let details = understanding::details(change.settings(), message);
             change.append_to_journal(Some(to), Item::Heard(Heard { text: message.clone(), details, ..heard(reading) }));
         }
-        InputKind::FollowUp { text, count, timing } => {
+        RunInputKind::FollowUp { text, count, timing } => {
             if reading.priority > Priority::Medium {
                 change.raise_priority(reading.priority);
             }

@@ -20,7 +20,7 @@ use crate::{
         turn::{
             listening,
             run::current_run,
-            task::{InputKind, Task},
+            task::{RunInputKind, Task},
         },
     },
     specialist::{CONSULT, Consent, Ending, READ_ARTIFACT, Step, Transfer},
@@ -70,7 +70,7 @@ pub fn take(
             outcomes::refuse(change, &specialist, &origin(call_id), &format!("{CONSULT}{to}"), Map::new(), fault);
         }
         Step::Consult { to, message, .. } => {
-            return listening::listen(change, owner, InputKind::Consult { to, message });
+            return listening::listen(change, owner, RunInputKind::Consult { to, message });
         }
         Step::HandOff(transfer) if consulted.is_some() => {
             let report =

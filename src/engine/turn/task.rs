@@ -22,7 +22,7 @@ pub enum Task {
         latest: String,
         count: usize,
     },
-    Understand(Input),
+    Understand(RunInput),
     /// Asks the model of the `consulted` specialist, or else the owner's.
     Think {
         consulted: Option<String>,
@@ -43,7 +43,7 @@ pub enum Task {
 /// A task's answer, with as much of the task as is needed to act on it.
 pub enum TaskResult {
     Triaged { count: usize, decision: Box<TriageDecision>, model_calls: Vec<ModelCall> },
-    Understood { input: Input, reading: Reading },
+    Understood { input: RunInput, reading: Reading },
     Thought { specialist: String, consulted: Option<String>, answer: ModelResult<Completion> },
     Found { origin: CallOrigin, articles: Value },
     Read { call: Box<OpenCall>, answer: Result<Value, CallError> },
@@ -51,12 +51,12 @@ pub enum TaskResult {
 }
 
 /// Words that are to be brought into a run.
-pub struct Input {
+pub struct RunInput {
     pub(in crate::engine) owner: CurrentOwner,
-    pub(in crate::engine) kind: InputKind,
+    pub(in crate::engine) kind: RunInputKind,
 }
 
-pub enum InputKind {
+pub enum RunInputKind {
     /// The packet's own request, in several wordings, the likeliest first.
     Opening { wordings: Vec<String> },
     /// The owner's question to another specialist.
@@ -75,20 +75,20 @@ pub enum Timing {
     AwaitingApproval,
 }
 
-impl Input {
+impl RunInput {
     /// Whose run it is for.
     pub fn specialist(&self) -> &str {
         match &self.kind {
-            InputKind::Consult { to, .. } => to,
-            InputKind::Opening { .. } | InputKind::FollowUp { .. } => &self.owner.name,
+            RunInputKind::Consult { to, .. } => to,
+            RunInputKind::Opening { .. } | RunInputKind::FollowUp { .. } => &self.owner.name,
         }
     }
 
     pub fn utterance(&self) -> Utterance<'_> {
         match &self.kind {
-            InputKind::Opening { wordings } => Utterance::Request(wordings),
-            InputKind::Consult { message, .. } => Utterance::Request(std::slice::from_ref(message)),
-            InputKind::FollowUp { text, .. } => Utterance::FollowUp(text),
+            RunInputKind::Opening { wordings } => Utterance::Request(wordings),
+            RunInputKind::Consult { message, .. } => Utterance::Request(std::slice::from_ref(message)),
+            RunInputKind::FollowUp { text, .. } => Utterance::FollowUp(text),
         }
     }
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{Remark, STAFF, Shared, comment};
 use crate::{
     domain::{Action, ActionId, ActionState, Approval, ApprovalId, ApprovalState},
-    engine::commands::decisions::Verdict,
+    engine::commands::decisions::ApprovalChoice,
     http::{
         App,
         auth::Caller,
@@ -119,11 +119,11 @@ async fn decide(
     app: &App,
     caller: &Caller,
     id: &ApprovalId,
-    verdict: Verdict,
+    choice: ApprovalChoice,
     remark: Remark,
 ) -> Result<Json<Approval>, Problem> {
     let (actor, comment) = (caller.actor(remark.by.as_deref()), comment(remark.comment)?);
-    Ok(Json(app.desk.decide(id, verdict, &actor, comment.as_deref()).await?))
+    Ok(Json(app.desk.decide(id, choice, &actor, comment.as_deref()).await?))
 }
 
 async fn approve(
@@ -132,7 +132,7 @@ async fn approve(
     PathId(id): PathId<ApprovalId>,
     body: Body<Remark>,
 ) -> Result<Json<Approval>, Problem> {
-    decide(&app, &caller, &id, Verdict::Approve, body.value).await
+    decide(&app, &caller, &id, ApprovalChoice::Approve, body.value).await
 }
 
 async fn reject(
@@ -141,7 +141,7 @@ async fn reject(
     PathId(id): PathId<ApprovalId>,
     body: Body<Remark>,
 ) -> Result<Json<Approval>, Problem> {
-    decide(&app, &caller, &id, Verdict::Reject, body.value).await
+    decide(&app, &caller, &id, ApprovalChoice::Reject, body.value).await
 }
 
 async fn settle_action(

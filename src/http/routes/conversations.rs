@@ -49,14 +49,14 @@ pub fn add(api: &mut Api) {
     )
     .gives_nothing("It is erased.");
     api.add("GET /v1/conversations/{id}/owner", STAFF, get_owner, "See who owns a conversation.")
-        .gives::<Ownership>(200, "The owner.");
+        .gives::<OwnerResponse>(200, "The owner.");
     api.add(
         "DELETE /v1/conversations/{id}/owner",
         STAFF,
         reset_owner,
         "Reset a conversation to triage. Doing it again changes nothing.",
     )
-    .gives::<Ownership>(200, "Nobody owns it.");
+    .gives::<OwnerResponse>(200, "Nobody owns it.");
     api.add(
         "POST /v1/conversations/{id}/close",
         STAFF,
@@ -123,7 +123,8 @@ struct Filter {
 
 /// Who owns a conversation.
 #[derive(Serialize, JsonSchema)]
-struct Ownership {
+#[schemars(rename = "Ownership")]
+struct OwnerResponse {
     /// Null when nobody does.
     owner: Option<Owner>,
 }
@@ -196,12 +197,12 @@ async fn erase_conversation(State(app): Shared, PathId(id): PathId<ConversationI
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn get_owner(State(app): Shared, PathId(id): PathId<ConversationId>) -> Result<Json<Ownership>, Problem> {
-    Ok(Json(Ownership { owner: app.desk.state(&id).await?.owner().cloned() }))
+async fn get_owner(State(app): Shared, PathId(id): PathId<ConversationId>) -> Result<Json<OwnerResponse>, Problem> {
+    Ok(Json(OwnerResponse { owner: app.desk.state(&id).await?.owner().cloned() }))
 }
 
-async fn reset_owner(State(app): Shared, PathId(id): PathId<ConversationId>) -> Result<Json<Ownership>, Problem> {
-    Ok(Json(Ownership { owner: app.desk.reset(&id).await?.owner().cloned() }))
+async fn reset_owner(State(app): Shared, PathId(id): PathId<ConversationId>) -> Result<Json<OwnerResponse>, Problem> {
+    Ok(Json(OwnerResponse { owner: app.desk.reset(&id).await?.owner().cloned() }))
 }
 
 async fn close_conversation(

@@ -60,7 +60,8 @@ impl Workers {
         Ok(workers)
     }
 
-    fn keep_running<F>(&mut self, name: &str, task: impl Fn(Arc<Desk>) -> F + Send + Sync + 'static)
+    /// Runs a task that is meant never to end, until the workers stop. If it ends or panics, it is started again.
+    pub fn keep_running<F>(&mut self, name: &str, task: impl Fn(Arc<Desk>) -> F + Send + Sync + 'static)
     where
         F: Future<Output = ()> + Send + 'static,
     {
