@@ -9,7 +9,8 @@ use crate::{
     domain::{
         CallId, CallResult, Effect, FaultKind, HUMAN, Item, Map, OpenRequest, Report, ReturnStatus, ToolCall, clip,
     },
-    model, understanding,
+    model::arguments as decode_arguments,
+    understanding,
 };
 
 const MOST_REPAIRS: usize = 2;
@@ -96,7 +97,7 @@ fn tool_step(run: &Run<'_>, call: &ToolCall) -> Result<Step, String> {
     let (call_id, specialist) = (call.id.clone(), run.specialist);
     let consulted =
         call.name.strip_prefix(CONSULT).filter(|to| specialist.consults.iter().any(|allowed| allowed == to));
-    let arguments = model::arguments(call);
+    let arguments = decode_arguments(call);
     match (call.name.as_str(), consulted) {
         (_, Some(to)) => Ok(Step::Consult { call_id, to: to.to_owned(), message: required(&arguments?, "message")? }),
         (SEARCH_ARTICLES, _) if !specialist.articles.is_empty() => {
@@ -115,9 +116,9 @@ fn tool_step(run: &Run<'_>, call: &ToolCall) -> Result<Step, String> {
 }
 
 fn hand_off(run: &Run<'_>, first: &ToolCall, open: &[&ToolCall]) -> Result<Step, String> {
-    let (to, arguments) = (destination(run, first).unwrap_or(HUMAN), model::arguments(first)?);
+    let (to, arguments) = (destination(run, first).unwrap_or(HUMAN), decode_arguments(first)?);
     let others = open.iter().filter(|call| call.id != first.id).filter_map(|call| {
-        let text = text(&model::arguments(call).ok()?, "message")?;
+        let text = text(&decode_arguments(call).ok()?, "message")?;
         Some(OpenRequest { category: Some(destination(run, call)?.to_owned()), text, extracted_info: Map::new() })
     });
     Ok(Step::HandOff(Transfer {
@@ -161,7 +162,7 @@ fn acceptable(run: &Run<'_>, since: &[&Item], call: &ToolCall, repairs: usize) -
     if beside == Some(true) {
         return Err("Call `finish` on its own, once you have seen the other calls' results.".to_owned());
     }
-    let report = decode(model::arguments(call)?)?;
+    let report = decode(decode_arguments(call)?)?;
     let words = report.reply.as_deref().unwrap_or_default().split_whitespace().count();
     let answers = report.status == ReturnStatus::NeedsInput
         || (report.status == ReturnStatus::Complete && run.answers_customer());
