@@ -11,7 +11,8 @@ use crate::{
 };
 
 pub trait Channel: Send + Sync + 'static {
-    /// Its endpoint in the outbox, and the field under which its link is stored. No field of `State` may have this name.
+    /// Its endpoint in the outbox, and the field under which its link is stored. No field of `State` may have this
+    /// name.
     const NAME: &'static str;
     /// Its name as staff read it.
     const TITLE: &'static str;

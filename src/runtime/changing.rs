@@ -186,7 +186,8 @@ impl Desk {
         Ok(latest.into_values().collect())
     }
 
-    /// Webhooks and calls to channels are stored with the change that they tell of, so neither is ever without the other.
+    /// Webhooks and calls to channels are stored with the change that they tell of, so neither is ever without the
+    /// other.
     fn queue_deliveries(&self, commit: &mut Commit) -> Result<(), StoreError> {
         let records = &mut commit.records;
         for (name, webhook) in &self.settings.webhooks {

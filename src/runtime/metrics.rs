@@ -118,7 +118,8 @@ impl Metrics {
     pub fn text(&self) -> String {
         let mut text = String::new();
         let _infallible = prometheus_client::encoding::text::encode_registry(&mut text, &self.registry);
-        // The crate writes OpenMetrics, which declares a counter without its suffix. Every scraper reads the older format.
+        // The crate writes OpenMetrics, which declares a counter without its suffix. Every scraper reads the older
+        // format.
         for (name, ..) in COUNTERS {
             for keyword in ["HELP", "TYPE"] {
                 text = text.replace(&format!("# {keyword} baton_{name} "), &format!("# {keyword} baton_{name}_total "));

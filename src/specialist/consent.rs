@@ -52,8 +52,8 @@ impl Run<'_> {
         consent
     }
 
-    /// Whether a model has taken over from a procedure that asks before it calls this tool. One that is no longer in the
-    /// desk may have asked before any.
+    /// Whether a model has taken over from a procedure that asks before it calls this tool. One that is no longer in
+    /// the desk may have asked before any.
     pub(super) fn is_left_to_procedure(&self, tool: &str) -> bool {
         self.interrupted_procedure().is_some_and(|interrupted| {
             self.settings.procedures.get(interrupted.name).is_none_or(|procedure| procedure.confirms_before(tool))

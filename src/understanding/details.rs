@@ -31,7 +31,8 @@ pub fn late_answer(settings: &Settings, detail: &str, text: &str) -> Option<Valu
     answer(settings, detail, text).filter(|value| has_digit(&value.to_string()))
 }
 
-/// Whether the text has another id, amount or address than the `known` details. Other words may only be second thoughts.
+/// Whether the text has another id, amount or address than the `known` details. Other words may only be second
+/// thoughts.
 pub fn names_another_thing(settings: &Settings, text: &str, known: &Map) -> bool {
     details(settings, text).iter().any(|(name, value)| {
         let written = value.to_string();

@@ -72,8 +72,8 @@ impl Link {
         Link { number, ..Link::default() }
     }
 
-    /// Takes in a report, which may be late, and tells whether someone in Chatwoot has changed the status. `announced` is
-    /// for a report that is about that very change: the change away from that status may never have been heard of.
+    /// Takes in a report, which may be late, and tells whether someone in Chatwoot has changed the status. `announced`
+    /// is for a report that is about that very change: the change away from that status may never have been heard of.
     pub fn observe(&mut self, status: Status, at: i64, announced: bool) -> bool {
         if at < self.reported_at {
             return false;
