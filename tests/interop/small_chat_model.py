@@ -15,9 +15,18 @@ from pathlib import Path
 import gguf
 import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
 import numpy as np
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
+
+REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
+
+
+def download() -> Path:
+    """Fetch the files by name, since not every mirror can list a repository."""
+    paths = [hf_hub_download(REPOSITORY, name) for name in FILES]
+    return Path(paths[0]).parent
 
 
 def interleave_rotary_halves(weight: NDArray[np.float32], head_count: int) -> NDArray[np.float32]:
@@ -26,7 +35,7 @@ def interleave_rotary_halves(weight: NDArray[np.float32], head_count: int) -> ND
 
 
 def write(path: str) -> None:
-    folder = Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"]))
+    folder = download()
     config = json.loads((folder / "config.json").read_text())
     tokenizer = json.loads((folder / "tokenizer.json").read_text())
     heads, kv_heads = config["num_attention_heads"], config["num_key_value_heads"]
