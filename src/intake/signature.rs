@@ -25,6 +25,14 @@ const CONFIDENTIAL: &str = "confidential privileged vertraulich vertrauliche con
 const RECIPIENT: &str = "intended recipient addressee adressat empfänger destinataire destinataires destinatario \
     destinatário destinatari geadresseerde";
 const CONNECTIVES: &str = "of and at for de del da di du la van von der und et y e";
+const LIST_FOOTERS: &str = "you received this message because you|you are receiving this because you|\
+    you are receiving this message because you|to unsubscribe from this group|to unsubscribe from this list|\
+    to unsubscribe, e-mail|to unsubscribe send an email to";
+const TITLES: &str = "ceo cfo coo cto vp president founder owner partner director manager head lead officer executive \
+    engineer developer designer analyst consultant accountant administrator assistant coordinator specialist \
+    controller ltd limited inc llc llp plc corp gmbh ag bv sarl srl";
+/// Above a name and an address, these make them the message.
+const ANNOUNCING: &str = "details below following follows here these contact add invite";
 const MOST_LINES: usize = 30;
 
 pub fn strip(mut lines: Vec<&str>) -> Vec<&str> {
@@ -32,10 +40,13 @@ pub fn strip(mut lines: Vec<&str>) -> Vec<&str> {
     // Nothing is a signature unless it comes near the end, under something else.
     let first = lines.iter().position(|line| !line.trim().is_empty()).unwrap_or(0);
     let from = (first + 1).max(lines.len().saturating_sub(2 * MOST_LINES));
-    for starts in [starts_footer, starts_signature] {
+    for starts in [starts_list_footer, starts_footer, starts_signature] {
         if let Some(at) = (from..lines.len()).find(|&at| starts(&lines[at..])) {
             lines.truncate(at);
         }
+    }
+    if let Some(at) = (from..lines.len()).find(|&at| is_bare_signature(&lines[..at], &lines[at..])) {
+        lines.truncate(at);
     }
     // An empty mail that has only its signature.
     if lines.get(first) == Some(&"-- ") && is_contact_card(&lines[first + 1..]) {
@@ -61,6 +72,33 @@ fn starts_footer(lines: &[&str]) -> bool {
         let paragraph = lines[..lines.len().min(5)].join(" ").to_lowercase();
         has_word(&paragraph, CONFIDENTIAL) && has_word(&paragraph, RECIPIENT) && !has_word(&paragraph, "i my")
     }
+}
+
+/// Google Groups' sentence, or the rule and the list's name that Mailman adds.
+fn starts_list_footer(lines: &[&str]) -> bool {
+    let start = |line: &str| line[..line.floor_char_boundary(100)].trim().to_lowercase();
+    let is_under_a_rule = lines[0].starts_with("____") || lines[0].trim() == "--";
+    let first = start(if is_under_a_rule { lines.get(1).unwrap_or(&"") } else { lines[0] });
+    LIST_FOOTERS.split('|').any(|opener| first.starts_with(opener))
+        || (is_under_a_rule && first.split_once(' ').is_some_and(|(_, rest)| rest.starts_with("mailing list")))
+}
+
+/// A name with a title, a company or a way to reach them, under a finished message and with no sign-off.
+fn is_bare_signature(above: &[&str], card: &[&str]) -> bool {
+    let name = card[0].split([',', '|']).next().unwrap_or_default().to_lowercase();
+    if name.split_whitespace().count() < 2 || has_word(&name, TITLES) || !is_contact_card(card) {
+        return false;
+    }
+    let Some(last_line) = above.iter().rfind(|line| !line.trim().is_empty()) else { return false };
+    let last_line = last_line.trim().to_lowercase();
+    if last_line.ends_with(':') || has_word(&last_line, ANNOUNCING) {
+        return false;
+    }
+    let details = card.join("\n").to_lowercase();
+    let is_set_apart = above.last().is_some_and(|line| line.trim().is_empty());
+    let is_finished = last_line.ends_with(['.', '!', '?']) || last_line.contains('@');
+    let has_three_names = details.trim().lines().count() >= 3 && !details.contains(char::is_numeric);
+    has_word(&details, TITLES) || (is_set_apart && is_finished && (details.contains('@') || has_three_names))
 }
 
 fn starts_signature(lines: &[&str]) -> bool {

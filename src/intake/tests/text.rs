@@ -12,7 +12,10 @@ fn chat_comes_through_unchanged() {
         "yes|a < b & c|Hi\n\nIt broke.\nThanks|I ran:\n> npm start\n> failed|> error 42\nwhat does this mean?|\
          My trip\nFrom: London\nTo: Paris\nDate: 3 May|On Monday your agent wrote:\nwe will refund\nNothing came.|\
          It broke\n--\nand then it broke again|Hello\nThanks\nINV-1001|Where is it?\nSent from my bank on Monday|\
-         Refund it.\nThanks,\nAna\nPS: the app crashes too|Refund it.\nThanks,\nAna\nInvoice INV-1001",
+         Refund it.\nThanks,\nAna\nPS: the app crashes too|Refund it.\nThanks,\nAna\nInvoice INV-1001|\
+         Ship it to\n\nAna Example\n12 High Street\nLeeds|Here are my details.\n\nAna Example\nana@example.com|\
+         Nothing came. On 3 Mar 2026 at 10:15, your agent wrote: we will refund|\
+         Hi\nOn 3 March 2026 at 10:15 I wrote to you\nand heard nothing",
     );
 }
 
@@ -38,11 +41,42 @@ fn history_and_signatures_are_stripped() {
         "Best regards,\nAna Example\nHead of Sales | Example Ltd\n+44 20 7946 0000",
         "Mit freundlichen Grüßen\n\nAna Example\n\nVon meinem iPhone gesendet",
         "This email is confidential and meant only for\nthe intended recipient.",
+        "---- On Tue, 03 Mar 2026 10:15:00 +0000 Desk <help@example.com> wrote ----\n\nOld text",
+        "Desk <help@example.com> schrieb am Di., 3. März\n2026, 10:15:\n\n> Old text",
+        "Am Di., 3. März 2026 um 10:15 Uhr schrieb Desk\n<help@example.com>:\n\nOld text",
+        "Op 3 mrt. 2026 10:15 schreef Desk <help@example.com>\n\nOld text",
+        "Desk schreef op 03-03-2026 10:15\n> Old text",
+        "От кого: Desk\nКому: Ana\nДата: вторник\nТема: Привет\n\nOld text",
+        "Ana Example\nHead of Sales\nExample",
+        "Ana Example\nChief Listener\nExample Works",
+        "Ana Example | Buyer | Example Ltd",
+        "Ana Example\nana@example.com",
+        "--\nYou received this message because you are subscribed to the group.\nTo leave, write to us.",
+        "_______________\nhelp mailing list\nhelp@example.com\nhttps://example.com/listinfo/help",
     ] {
         let raw = format!("{QUESTION}\n\n{tail}");
         let cleaned = cleaned(&raw, Text);
         assert_eq!((cleaned.text.as_str(), cleaned.original, cleaned.cut), (QUESTION, Some(raw), None));
     }
+}
+
+#[test]
+fn history_that_has_lost_its_line_breaks_is_stripped() {
+    judge(
+        |text| cleaned(text, Text).text,
+        "Yes".to_owned(),
+        "Yes On Mon, 2 Mar 2026 at 10:15, Desk <help@example.com> wrote: > Shall I?|\
+         Yes On Mon, Mar 2, 2026 at 10:15 AM Desk <help@example.com> wrote: Shall I?|\
+         Yes Am 02.03.2026 um 10:15 schrieb Desk: Soll ich?",
+    );
+}
+
+#[test]
+fn a_pasted_quote_that_is_only_pointed_at_is_the_request() {
+    for note in ["Hi,", "Can you look at this?", "See below"] {
+        assert_eq!(cleaned(&format!("{note}\n\n> {QUESTION}"), Text).text, format!("{note}\n\n{QUESTION}"));
+    }
+    assert_eq!(cleaned("This is fine\n\n> Shall I?", Text).text, "This is fine");
 }
 
 #[test]
