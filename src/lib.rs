@@ -11,6 +11,7 @@ mod eval;
 mod expression;
 mod http;
 mod intake;
+mod interpreter;
 mod model;
 mod net;
 mod runtime;

@@ -35,6 +35,10 @@ pub async fn run(Args { mut desk, file, connect }: Args) -> anyhow::Result<()> {
         settings.tools.len(),
         settings.models.len()
     )?;
+    let missing = settings.missing_translations();
+    if !missing.is_empty() {
+        say!("  missing translations:\n    {}", missing.join("\n    "))?;
+    }
     if !connect {
         return Ok(());
     }

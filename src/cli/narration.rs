@@ -3,13 +3,14 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::domain::{ActionEvent, Happened, Map, Role, TriageDecision};
+use crate::domain::{ActionEvent, Happened, Map, Meaning, Role, TriageDecision, Understood};
 
 /// A step of the desk's work, or something said. `None` for bookkeeping.
 pub fn narrate(happened: &Happened) -> Option<String> {
     let text = match happened {
         Happened::MessageCreated(message) if message.role != Role::Note => {
-            format!("{}> {}", message.author, message.text)
+            let buttons: Vec<_> = message.choices.iter().map(|choice| format!("[{}]", choice.text)).collect();
+            format!("{}> {}\n{}", message.author, message.text, buttons.join(" ")).trim_end().to_owned()
         }
         _ => format!("  · {}", step(happened)?),
     };
@@ -23,6 +24,10 @@ pub fn printable(text: &str) -> String {
 
 fn step(happened: &Happened) -> Option<String> {
     Some(match happened {
+        Happened::MessageUnderstood(Understood { meanings, reasoning, .. }) => {
+            let meanings: Vec<_> = meanings.iter().map(meaning).collect();
+            format!("understood: {}. {reasoning}", meanings.join(", ")).trim().into()
+        }
         Happened::TriageDecided(decision) => triage(decision),
         Happened::HandoffCreated(handoff) => format!("handoff: {} → {}", handoff.from, handoff.to),
         Happened::Escalated { reason, detail } => {
@@ -62,6 +67,16 @@ fn triage(decision: &TriageDecision) -> String {
     parts.join(", ")
 }
 
+fn meaning(meaning: &Meaning) -> String {
+    let kind = meaning.name();
+    match meaning {
+        Meaning::Give { detail, value } | Meaning::Correct { detail, value } => format!("{kind} {detail} = {value}"),
+        Meaning::Request { name } => format!("{kind} {name}"),
+        Meaning::Choose { label: words } | Meaning::Condition { words } => format!("{kind} “{words}”"),
+        _ => kind.to_owned(),
+    }
+}
+
 fn call(tool: &str, arguments: &Map) -> String {
     format!("{tool}({})", pairs(arguments).collect::<Vec<_>>().join(", "))
 }
@@ -86,7 +101,16 @@ mod tests {
     #[test]
     fn a_message_cannot_steer_the_terminal_or_pose_as_another() {
         let (id, author, text) = ("m".into(), "cus_1".into(), "hi\u{1b}[2J\r\nbilling> refunded".into());
-        let message = Message { id, role: Role::Customer, author, text, original: None, created_at: Time(0) };
+        let message = Message {
+            id,
+            role: Role::Customer,
+            author,
+            text,
+            original: None,
+            choices: Vec::new(),
+            sent_at: None,
+            created_at: Time(0),
+        };
         assert_eq!(narrate(&Happened::MessageCreated(message)).unwrap(), "cus_1> hi[2J\n    billing> refunded");
     }
 }

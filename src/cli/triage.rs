@@ -13,6 +13,7 @@ use crate::{
     config::Settings,
     domain::Map,
     model::Models,
+    runtime::system_clock,
     triage::{Input, Triage},
 };
 
@@ -36,10 +37,10 @@ pub async fn run(args: Args, mut settings: Settings) -> Result<()> {
     }
     let models = Arc::new(Models::new(&settings.models)?);
     let triage = Triage::start(Arc::new(settings), models).await?;
-    let context = Map::new();
+    let (context, today) = (Map::new(), system_clock()().date());
     let inputs: Vec<_> = tickets
         .iter()
-        .map(|ticket| Input { text: &ticket.text, customer: None, context: &context, language: None })
+        .map(|ticket| Input { text: &ticket.text, customer: None, context: &context, language: None, today })
         .collect();
     let decisions: Vec<_> = inputs.iter().map(|input| triage.decide(input)).collect();
     let mut decisions = stream::iter(decisions).buffered(AT_ONCE);

@@ -2,13 +2,17 @@
 
 mod articles;
 mod chatwoot;
+mod details;
 mod load;
 mod models;
+mod notices;
 mod procedure_lint;
 mod procedures;
 mod service;
 mod specialists;
 mod tools;
+mod translated;
+mod translations;
 mod triage;
 mod url_template;
 mod validate;
@@ -20,10 +24,10 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 pub use self::{
-    articles::*, chatwoot::*, load::*, models::*, procedures::*, service::*, specialists::*, tools::*, triage::*,
-    url_template::*, values::*, webhooks::*,
+    articles::*, chatwoot::*, details::*, load::*, models::*, notices::*, procedures::*, service::*, specialists::*,
+    tools::*, translated::*, triage::*, url_template::*, values::*, webhooks::*,
 };
-use crate::domain::{Effect, HUMAN, Owner};
+use crate::domain::{Choice, Effect, HUMAN, Meaning, Notice, Owner, OwnerKind};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -35,6 +39,8 @@ pub struct Settings {
     pub encoder: EncoderSettings,
     pub triage: TriageSettings,
     pub details: BTreeMap<String, Detail>,
+    /// The desk's own examples, by the name of their meaning.
+    pub meanings: BTreeMap<String, Vec<String>>,
     pub specialists: BTreeMap<String, Specialist>,
     pub chains: BTreeMap<String, Chain>,
     pub procedures: BTreeMap<String, Procedure>,
@@ -80,6 +86,50 @@ impl Settings {
             examples: chain.examples.clone(),
         });
         specialists.chain(chains).collect()
+    }
+
+    /// The procedures that a customer can ask for, each after its specialist's name and its own.
+    pub fn offered_procedures(&self) -> impl Iterator<Item = (&str, &str, &Procedure)> {
+        let public = self.specialists.iter().filter(|(_, specialist)| !specialist.internal);
+        let listed = public.flat_map(|(route, specialist)| specialist.procedures.iter().map(move |name| (route, name)));
+        let procedures = listed.filter_map(|(route, name)| Some((&**route, &**name, self.procedures.get(name)?)));
+        procedures.filter(|(.., procedure)| !procedure.default)
+    }
+
+    /// The specialist and the procedure that a pressed button stands for.
+    pub fn procedure_titled(&self, text: &str) -> Option<(&str, &str)> {
+        self.offered_procedures()
+            .find(|(.., procedure)| procedure.is_titled(text))
+            .map(|(route, name, _)| (route, name))
+    }
+
+    pub fn procedure_choices(&self, names: &[String], language: Option<&str>) -> Vec<Choice> {
+        let procedures = names.iter().filter_map(|name| self.procedures.get(name));
+        procedures.map(|procedure| Choice::saying(procedure.title(language))).collect()
+    }
+
+    /// The route of a procedure that has this name, or else the route that has it.
+    pub fn route_of<'a>(&'a self, name: &'a str) -> Option<&'a str> {
+        let listing = self.offered_procedures().find(|(_, procedure, _)| *procedure == name);
+        listing.map(|(route, ..)| route).or(self.description_of(name).map(|_| name))
+    }
+
+    pub fn is_for_people(&self, route: &str) -> bool {
+        self.specialists.get(route).is_some_and(|specialist| specialist.kind == OwnerKind::Human)
+    }
+
+    /// The desk's examples of each meaning, and its own words for the buttons that have one.
+    pub fn example_phrases(&self) -> BTreeMap<String, Vec<String>> {
+        let mut phrases = self.meanings.clone();
+        let buttons = [
+            (Notice::Yes, Meaning::Agree),
+            (Notice::No, Meaning::Decline),
+            (Notice::TalkToPerson, Meaning::WantsPerson),
+        ];
+        for (notice, meaning) in buttons {
+            phrases.entry(meaning.name().to_owned()).or_default().extend(self.notices.rewordings(notice).cloned());
+        }
+        phrases
     }
 
     /// For trying a desk out: nobody outside hears of its conversations.

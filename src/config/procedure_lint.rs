@@ -85,14 +85,14 @@ impl Lint<'_> {
     fn step(&mut self, path: &str, step: &Step, mut known: Known) -> Option<Known> {
         match step {
             Step::Ask { question, detail, if_unclear } => {
-                self.faults.text(path, question, known.names());
+                self.faults.translated(path, question, known.names());
                 let unclear = Known { reply: Reply::Missing, ..known.clone() };
                 self.block(&format!("{path}.if_unclear"), if_unclear.as_deref().unwrap_or_default(), unclear);
                 known.names.insert(detail.clone());
                 known.reply = known.reply.min(Reply::SentWithQuestion);
             }
             Step::Confirm { question, if_no } => {
-                self.faults.text(path, question, known.names());
+                self.faults.translated(path, question, known.names());
                 known.reply = Reply::Missing;
                 let open_end = self.block(&format!("{path}.if_no"), if_no, known.clone());
                 self.faults.require(open_end.is_none(), path, "`if_no` must end in `finish` or `hand_off`");
@@ -127,7 +127,7 @@ impl Lint<'_> {
                 }
             }
             Step::Reply(text) => {
-                self.faults.text(path, text, known.names());
+                self.faults.translated(path, text, known.names());
                 known.reply = Reply::Waiting;
             }
             Step::HandOff { to, message } => {
@@ -146,7 +146,10 @@ impl Lint<'_> {
     }
 
     fn finish(&mut self, path: &str, ending: &Ending, known: &Known) {
-        let texts = [&ending.reply, &ending.summary, &ending.remaining_work].into_iter().flatten();
+        if let Some(reply) = &ending.reply {
+            self.faults.translated(path, reply, known.names());
+        }
+        let texts = [&ending.summary, &ending.remaining_work].into_iter().flatten();
         for text in texts.chain(ending.finding.iter().map(|(_, text)| text)) {
             self.faults.text(path, text, known.names());
         }

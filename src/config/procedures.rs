@@ -1,10 +1,10 @@
 //! The small language of procedures.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
 
-use super::Settings;
+use super::{Settings, Translated};
 use crate::{
     domain::{Effect, HUMAN, Priority, ReturnStatus},
     expression::{Argument, Expression, Template},
@@ -14,6 +14,8 @@ use crate::{
 #[serde(deny_unknown_fields)]
 pub struct Procedure {
     pub description: String,
+    /// Its name for customers.
+    pub title: Option<Translated<String>>,
     #[serde(default)]
     pub examples: Vec<String>,
     /// Texts that look like its examples, but that it must not take.
@@ -29,15 +31,33 @@ pub struct Procedure {
 }
 
 impl Procedure {
-    /// Whether it has a confirmation, and a call of the tool further on.
-    pub fn confirms_before(&self, tool: &str) -> bool {
-        let (mut has_asked, mut found) = (false, false);
-        visit(&self.steps, false, &mut |step, _| match step {
-            Step::Confirm { .. } => has_asked = true,
-            Step::Call { tool: called, .. } => found |= has_asked && called == tool,
-            _ => {}
+    /// What customers see it called: its `title`, or else its description.
+    pub fn title(&self, language: Option<&str>) -> &str {
+        self.title.as_ref().map_or(&self.description, |title| title.get(language)).trim().trim_end_matches('.')
+    }
+
+    /// Whether the text is its title, in any language, as a pressed button gives it.
+    pub fn is_titled(&self, text: &str) -> bool {
+        let translations = self.title.iter().flat_map(Translated::languages).map(Some);
+        !self.default && translations.chain([None]).any(|language| self.title(language) == text)
+    }
+
+    /// The details that it asks for, in order, and then those that it is `about`.
+    pub fn subjects(&self) -> Vec<&String> {
+        let mut subjects = Vec::new();
+        visit(&self.steps, false, &mut |step, _| {
+            if let Step::Ask { detail, .. } = step {
+                subjects.push(detail);
+            }
         });
-        found
+        subjects.extend(&self.about);
+        let mut seen = HashSet::new();
+        subjects.retain(|detail| seen.insert(*detail));
+        subjects
+    }
+
+    pub fn shares_a_subject_with(&self, other: &Procedure) -> bool {
+        self.subjects().iter().any(|detail| other.subjects().contains(detail))
     }
 
     /// Whether it can write, or set another specialist to work, before it has asked for a yes or a no.
@@ -56,7 +76,7 @@ impl Procedure {
 }
 
 /// Shows each step, and whether every path to it has a confirmation. Tells the same of the place after the steps.
-fn visit(steps: &[Step], mut confirmed: bool, show: &mut impl FnMut(&Step, bool)) -> bool {
+fn visit<'a>(steps: &'a [Step], mut confirmed: bool, show: &mut impl FnMut(&'a Step, bool)) -> bool {
     for step in steps {
         show(step, confirmed);
         match step {
@@ -84,21 +104,35 @@ fn visit(steps: &[Step], mut confirmed: bool, show: &mut impl FnMut(&Step, bool)
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "WrittenStep")]
 pub enum Step {
-    Ask { question: Template, detail: String, if_unclear: Option<Vec<Step>> },
-    Confirm { question: Template, if_no: Vec<Step> },
+    Ask { question: Translated<Template>, detail: String, if_unclear: Option<Vec<Step>> },
+    Confirm { question: Translated<Template>, if_no: Vec<Step> },
     Call { tool: String, with: BTreeMap<String, Argument>, name: String, if_failed: Option<Vec<Step>> },
     Consult { specialist: String, message: Template, name: String },
     If { condition: Expression, then: Vec<Step>, otherwise: Vec<Step> },
     Verify { check: String, fix: Vec<Step> },
-    Reply(Template),
+    Reply(Translated<Template>),
     HandOff { to: String, message: Template },
     Finish(Ending),
+}
+
+impl Step {
+    /// The lists of steps within it, each with its key.
+    pub fn blocks(&self) -> Vec<(&'static str, &[Step])> {
+        match self {
+            Step::Ask { if_unclear: Some(steps), .. } => vec![("if_unclear", steps)],
+            Step::Confirm { if_no, .. } => vec![("if_no", if_no)],
+            Step::Call { if_failed: Some(steps), .. } => vec![("if_failed", steps)],
+            Step::If { then, otherwise, .. } => vec![("then", then), ("else", otherwise)],
+            Step::Verify { fix, .. } => vec![("fix", fix)],
+            _ => Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct Ending {
     pub status: ReturnStatus,
-    pub reply: Option<Template>,
+    pub reply: Option<Translated<Template>>,
     pub summary: Option<Template>,
     pub finding: Option<(Priority, Template)>,
     pub remaining_work: Option<Template>,
@@ -108,10 +142,10 @@ pub struct Ending {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct WrittenStep {
-    ask: Option<Template>,
+    ask: Option<Translated<Template>>,
     r#for: Option<String>,
     if_unclear: Option<Vec<Step>>,
-    confirm: Option<Template>,
+    confirm: Option<Translated<Template>>,
     if_no: Option<Vec<Step>>,
     call: Option<String>,
     with: Option<BTreeMap<String, Argument>>,
@@ -126,7 +160,7 @@ struct WrittenStep {
     hand_off: Option<String>,
     message: Option<Template>,
     finish: Option<ReturnStatus>,
-    reply: Option<Template>,
+    reply: Option<Translated<Template>>,
     summary: Option<Template>,
     finding: Option<Template>,
     severity: Option<Priority>,

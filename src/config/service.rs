@@ -1,12 +1,10 @@
 //! Settings of the service as a whole.
 
-use std::collections::BTreeMap;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Span;
-use crate::domain::{Map, Notice};
+use crate::domain::Map;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -93,17 +91,5 @@ impl Limits {
     /// How much of an open request's text is kept. The transcript has the rest.
     pub fn open_request_bytes(&self) -> usize {
         self.artifact_bytes.saturating_mul(2)
-    }
-}
-
-/// What Baton itself says to customers, by language. `default` stands for any other.
-#[derive(Clone, Debug, Default, Deserialize)]
-pub struct Notices(BTreeMap<String, BTreeMap<Notice, String>>);
-
-impl Notices {
-    pub fn text(&self, notice: Notice, language: Option<&str>) -> &str {
-        let configured =
-            language.into_iter().chain(["default"]).find_map(|language| self.0.get(language)?.get(&notice));
-        configured.map(String::as_str).filter(|text| !text.trim().is_empty()).unwrap_or(notice.english())
     }
 }

@@ -88,6 +88,14 @@ pub struct Specialist {
 }
 
 impl Specialist {
+    pub fn article(&self, id: &str) -> Option<&Article> {
+        self.articles.iter().find(|article| article.id == id)
+    }
+
+    pub fn has_only_a_model(&self) -> bool {
+        self.model.is_some() && self.procedures.is_empty() && self.articles.is_empty()
+    }
+
     pub fn lists_procedure(&self, name: &str) -> bool {
         self.procedures.iter().any(|listed| listed == name)
     }

@@ -48,6 +48,12 @@ impl Default for TriageSettings {
     }
 }
 
+impl TriageSettings {
+    pub fn model_in_use(&self) -> Option<&str> {
+        self.model.as_deref().filter(|_| self.mode != TriageMode::Local)
+    }
+}
+
 /// Forces a route or a priority. The first rule that fires for each wins.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -58,22 +64,6 @@ pub struct Rule {
     pub when: Option<Expression>,
     pub route: Option<String>,
     pub priority: Option<Priority>,
-}
-
-/// How to find one detail, such as an invoice number, in a customer's text.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Detail {
-    pub pattern: Option<Pattern>,
-    /// Tried as well when the customer has just been asked for this detail.
-    pub answer_pattern: Option<Pattern>,
-    /// What to make of a match, such as `"INV-$1"`. By default the first group that matched, or the whole.
-    pub value: Option<String>,
-    #[serde(default)]
-    pub number: bool,
-    /// Fixed values, each with the words that mean it. The one mentioned first wins.
-    #[serde(default)]
-    pub one_of: BTreeMap<String, Pattern>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Chain, Check, Settings, Specialist, ToolSettings, TriageMode, procedure_lint};
+use super::{Chain, Check, Settings, Specialist, ToolSettings, Translated, TriageMode, procedure_lint};
 use crate::{
-    domain::{Effect, HUMAN, OwnerKind, TRIAGE, suggestion},
+    domain::{Effect, HUMAN, Meaning, OwnerKind, TRIAGE, suggestion},
     expression::{Argument, Expression, Template, is_built_in},
 };
 
@@ -77,6 +77,15 @@ impl Faults {
         self.flaw(path, text.flaw());
     }
 
+    pub fn translated<'a>(
+        &mut self,
+        path: &str,
+        texts: &Translated<Template>,
+        scope: impl IntoIterator<Item = &'a str> + Clone,
+    ) {
+        texts.all().for_each(|text| self.text(path, text, scope.clone()));
+    }
+
     pub fn argument<'a>(&mut self, path: &str, argument: &Argument, scope: impl IntoIterator<Item = &'a str> + Clone) {
         for part in argument.parts() {
             match part {
@@ -97,6 +106,10 @@ pub(super) fn validate(settings: &Settings, faults: &mut Faults) {
     limits(settings, faults);
     models(settings, faults);
     triage(settings, faults);
+    settings.details.iter().for_each(|(name, declared)| declared.validate(name, faults));
+    for name in keys(&settings.meanings) {
+        faults.known(format!("meanings.{name}"), "meaning", name, Meaning::TAUGHT.iter().map(Meaning::name));
+    }
     settings.specialists.iter().for_each(|(name, declared)| specialist(settings, name, declared, faults));
     settings.chains.iter().for_each(|(name, declared)| chain(settings, name, declared, faults));
     settings.tools.iter().for_each(|(name, declared)| tool(settings, name, declared, faults));
@@ -193,10 +206,6 @@ fn triage(settings: &Settings, faults: &mut Faults) {
         if let Some(when) = &rule.when {
             faults.condition(&format!("{path}.when"), when, ["text", "details", "customer", "context"]);
         }
-    }
-    for (name, detail) in &settings.details {
-        let findable = detail.pattern.is_some() || detail.answer_pattern.is_some() || !detail.one_of.is_empty();
-        faults.require(findable, format!("details.{name}"), "give `pattern`, `answer_pattern` or `one_of`");
     }
     let encoder = &settings.encoder;
     faults.require(

@@ -1,6 +1,6 @@
 //! Small values that are checked as they are read, so that their errors carry a line.
 
-use std::time::Duration;
+use std::{cmp::Reverse, time::Duration};
 
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
@@ -28,17 +28,43 @@ impl TryFrom<String> for Span {
     }
 }
 
-/// A regular expression that ignores letter case.
+/// A regular expression, or a list of plain words and phrases. Both ignore letter case.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[serde(try_from = "WrittenPattern")]
 pub struct Pattern(pub Regex);
 
-impl TryFrom<String> for Pattern {
-    type Error = regex::Error;
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a regular expression, or a list of words and phrases")]
+enum WrittenPattern {
+    Expression(String),
+    Phrases(Vec<String>),
+}
 
-    fn try_from(text: String) -> Result<Self, regex::Error> {
-        RegexBuilder::new(&text).case_insensitive(true).build().map(Pattern)
+impl TryFrom<WrittenPattern> for Pattern {
+    type Error = String;
+
+    fn try_from(written: WrittenPattern) -> Result<Self, String> {
+        let expression = match written {
+            WrittenPattern::Expression(expression) => expression,
+            WrittenPattern::Phrases(phrases) if phrases.is_empty() || phrases.iter().any(|it| it.trim().is_empty()) => {
+                return Err("give at least one word or phrase, and no blank one".to_owned());
+            }
+            WrittenPattern::Phrases(mut phrases) => {
+                // The first alternative that matches wins, and that should be the longest.
+                phrases.sort_by_key(|phrase| Reverse(phrase.len()));
+                let phrases: Vec<_> = phrases.iter().map(|phrase| however_typed(phrase)).collect();
+                format!(r"\b{{start-half}}(?:{})(?:s|es|d|ed|ing)?\b{{end-half}}", phrases.join("|"))
+            }
+        };
+        RegexBuilder::new(&expression).case_insensitive(true).build().map(Pattern).map_err(|error| error.to_string())
     }
+}
+
+/// Matches the phrase with any apostrophe or none, and with its words apart, hyphenated or joined.
+fn however_typed(phrase: &str) -> String {
+    let words = phrase.split([' ', '-']).filter(|word| !word.is_empty());
+    let words: Vec<_> = words.map(|word| regex::escape(word).replace(['\'', '’'], "['’]?")).collect();
+    words.join(r"[\s-]*")
 }
 
 /// An `http` or `https` URL.

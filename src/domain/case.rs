@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ActionTaken, ArtifactRef, EarlierHandoff, FailedAttempt, Map, PendingMessage, RequestId};
+use super::{ActionTaken, ArtifactRef, Choice, EarlierHandoff, FailedAttempt, Map, PendingMessage, RequestId};
 
 /// From a first message to a close.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +29,9 @@ pub struct Case {
     pub handoffs: Vec<EarlierHandoff>,
     pub actions: Vec<ActionTaken>,
     pub failed_attempts: Vec<FailedAttempt>,
+    /// What the customer was last offered to choose from.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<Choice>,
 }
 
 /// What the customer wants at present.
@@ -40,13 +43,23 @@ pub struct Request {
     pub details: Map,
     pub summary: String,
     pub artifacts: Vec<ArtifactRef>,
+    /// The procedure that was chosen for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub procedure: Option<String>,
 }
 
 impl Request {
     const MOST_TEXTS: usize = 12;
 
     pub fn new(id: RequestId) -> Request {
-        Request { id, texts: Vec::new(), details: Map::new(), summary: String::new(), artifacts: Vec::new() }
+        Request {
+            id,
+            texts: Vec::new(),
+            details: Map::new(),
+            summary: String::new(),
+            artifacts: Vec::new(),
+            procedure: None,
+        }
     }
 
     pub fn text(&self) -> String {

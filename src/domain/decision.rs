@@ -48,6 +48,15 @@ pub struct OpenRequest {
     /// Details already known, which the customer is not asked for again.
     #[serde(default)]
     pub extracted_info: Map,
+    /// The procedure that will work it, if that is settled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub procedure: Option<String>,
+}
+
+impl OpenRequest {
+    pub fn for_route(route: &str, text: &str) -> OpenRequest {
+        OpenRequest { category: Some(route.to_owned()), text: text.to_owned(), ..OpenRequest::default() }
+    }
 }
 
 /// Who should answer, how urgently, and why.

@@ -7,7 +7,7 @@ use strum::{IntoStaticStr, VariantNames};
 use super::{
     Action, ActionId, ActionTaken, Approval, ArtifactRef, ConversationId, Correction, Escalation, EventId, Handoff,
     HandoffId, LateAnswer, Message, MessageId, ModelCall, OpenRequest, Owner, Priority, ReturnPacket, Role, Status,
-    Time, TranscriptLine, TriageDecision,
+    Time, TranscriptLine, TriageDecision, Understood,
 };
 
 /// One thing that happened in a conversation.
@@ -73,6 +73,8 @@ happenings! {
     "message.trimmed" => MessageTrimmed { message_id: MessageId, original: ArtifactRef },
     /// Automatic mail, or mail past its sender's cap, was stored and not answered.
     "message.ignored" => MessageIgnored { message_id: MessageId, reason: String },
+    /// What Baton made of a customer's message.
+    "message.understood" => MessageUnderstood(Understood),
     /// Triage chose a route, or abstained.
     "triage.decided" => TriageDecided(Box<TriageDecision>),
     /// A person corrected the route.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-use super::{ActionTaken, ArtifactRef, CallId, Completion, Map, Question, ReturnStatus, Unparsed};
+use super::{ActionTaken, ArtifactRef, CallId, Completion, Map, Meaning, Question, ReturnStatus, Unparsed};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -47,6 +47,12 @@ impl Entry {
 #[serde(default)]
 pub struct Heard {
     pub text: String,
+    /// Empty where an earlier format did not note them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub meanings: Vec<Meaning>,
+    /// The conversation's, at that time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub language: Option<String>,
     pub details: Map,
     pub artifacts: Vec<ArtifactRef>,
     /// It is the packet's own request.
@@ -54,10 +60,23 @@ pub struct Heard {
     /// The procedure or article that clearly fits it.
     pub procedure: Option<String>,
     pub article: Option<String>,
+    /// Two procedures that fit it about as well.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub candidates: Vec<String>,
     /// It clearly belongs to another route.
     pub elsewhere: bool,
     /// Local triage could not tell whose it is.
     pub unplaced: bool,
+}
+
+impl Heard {
+    pub fn means(&self, meaning: &Meaning) -> bool {
+        self.meanings.contains(meaning)
+    }
+
+    pub fn refuses(&self) -> bool {
+        self.meanings.iter().any(Meaning::is_refusal)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -125,6 +144,8 @@ pub enum FaultKind {
     Invalid,
     Rejected,
     Expired,
+    /// The customer took it back while it awaited approval.
+    Withdrawn,
     /// The customer wrote more before it could run.
     Overtaken,
     CheckFailed,

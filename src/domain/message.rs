@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ArtifactRef, CustomerId, Map, MessageId, Time};
+use super::{ArtifactRef, CustomerId, Map, MessageId, SentAt, Time};
 
 /// Who wrote a message. `agent` is staff; `note` is a private note.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -35,7 +35,27 @@ pub struct Message {
     /// The whole of what was sent, when `text` is only a part of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub original: Option<ArtifactRef>,
+    /// Answers to offer as buttons. The text reads well without them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<Choice>,
+    /// When it was written, if its sender said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sent_at: Option<SentAt>,
     pub created_at: Time,
+}
+
+/// A button. Pressing it posts `text` as the customer's message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Choice {
+    pub label: String,
+    pub text: String,
+}
+
+impl Choice {
+    /// One that posts its own label.
+    pub fn saying(text: &str) -> Choice {
+        Choice { label: text.to_owned(), text: text.to_owned() }
+    }
 }
 
 /// Who the caller says the customer is.

@@ -13,6 +13,7 @@ mod event;
 mod ids;
 mod journal;
 mod json;
+mod meaning;
 mod message;
 mod notice;
 mod open_call;
@@ -25,8 +26,8 @@ mod turn;
 
 pub use self::{
     access::*, action::*, case::*, commit::*, completion::*, consent::*, conversation::*, decision::*, delivery::*,
-    event::*, ids::*, journal::*, json::*, message::*, notice::*, open_call::*, owner::*, packet::*, state::*, text::*,
-    time::*, turn::*,
+    event::*, ids::*, journal::*, json::*, meaning::*, message::*, notice::*, open_call::*, owner::*, packet::*,
+    state::*, text::*, time::*, turn::*,
 };
 
 /// The queue of people that always exists.

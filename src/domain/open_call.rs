@@ -26,6 +26,9 @@ pub struct OpenCall {
     /// The journal's length when it was proposed: its rules read the results before that.
     #[serde(default)]
     pub journal_length: Option<i64>,
+    /// What the customer is told that it is about, if it is held for approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,6 +42,11 @@ pub enum CallStage {
 }
 
 impl OpenCall {
+    /// Earlier formats noted none, so the tool's name stands in.
+    pub fn subject(&self) -> String {
+        self.subject.clone().unwrap_or_else(|| self.action.tool.replace('_', " "))
+    }
+
     pub fn approval(&self) -> Option<&Approval> {
         match &self.stage {
             CallStage::Held(approval) => Some(approval),

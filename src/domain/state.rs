@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -104,6 +105,12 @@ impl State {
     /// The turn's messages that neither triage nor the owner has taken in.
     pub fn unread(&self) -> &[PendingMessage] {
         self.turn.as_ref().map_or(&[], Turn::unread)
+    }
+
+    /// The day on which the customer last wrote.
+    pub fn today(&self) -> Date {
+        let latest = self.turn.as_ref().and_then(|turn| turn.messages.last());
+        latest.map_or(self.updated_at.date(), PendingMessage::today)
     }
 
     pub fn pending_approvals(&self) -> impl Iterator<Item = &Approval> {

@@ -1,5 +1,6 @@
 use std::{borrow::Cow, fmt, ops::Add, time::Duration};
 
+use jiff::{civil::Date, tz::Offset};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -11,6 +12,11 @@ impl Time {
     /// How long after `earlier` this is; zero if it is not after.
     pub fn since(self, earlier: Time) -> Duration {
         Duration::from_millis(u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0))
+    }
+
+    /// The day, in UTC.
+    pub fn date(self) -> Date {
+        Offset::UTC.to_datetime(jiff::Timestamp::from_millisecond(self.0).unwrap_or_default()).date()
     }
 
     pub fn minus(self, span: Duration) -> Time {
@@ -59,5 +65,31 @@ impl JsonSchema for Time {
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         json_schema!({ "type": "string", "format": "date-time" })
+    }
+}
+
+/// When a message was written, in RFC 3339. Its offset says which day it was for the writer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schemars(with = "Time", inline)]
+pub struct SentAt {
+    written: String,
+    pub date: Date,
+}
+
+impl TryFrom<String> for SentAt {
+    type Error = &'static str;
+
+    fn try_from(written: String) -> Result<Self, Self::Error> {
+        const LONGEST: usize = 40;
+        let is_valid = written.len() <= LONGEST && written.parse::<jiff::Timestamp>().is_ok();
+        let date = written.get(.."2026-01-31".len()).and_then(|day| day.parse().ok()).filter(|_| is_valid);
+        Ok(SentAt { date: date.ok_or("this is not a time such as 2026-01-31T09:00:00-05:00")?, written })
+    }
+}
+
+impl From<SentAt> for String {
+    fn from(sent_at: SentAt) -> String {
+        sent_at.written
     }
 }

@@ -1,5 +1,6 @@
 //! The work that Baton owes for a customer's latest messages.
 
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::{ActionId, ArtifactRef, Map, Message, MessageId, OpenRequest, Time};
@@ -12,6 +13,15 @@ pub struct PendingMessage {
     pub details: Map,
     pub artifact: Option<ArtifactRef>,
     pub received_at: Time,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sent_on: Option<Date>,
+}
+
+impl PendingMessage {
+    /// The day that "yesterday" counts from.
+    pub fn today(&self) -> Date {
+        self.sent_on.unwrap_or(self.received_at.date())
+    }
 }
 
 /// Work that Baton owes, from a message to an answer.
@@ -36,6 +46,9 @@ pub struct Turn {
     /// Fingerprints of this turn's writes, with their actions' ids.
     pub writes: Vec<(String, ActionId)>,
     pub replies: Vec<Message>,
+    /// The answer to a question that came with a yes. It follows the turn's other replies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub side_answer: Option<String>,
 }
 
 impl Turn {

@@ -48,6 +48,8 @@ pub enum Need {
     OnceHolder(String),
     Action(ActionId),
     Artifact(ArtifactId),
+    /// What this text means by itself.
+    Meanings(String),
     /// Counts one more mail from this sender, and tells whether that is past the hourly cap.
     MailCap {
         sender: String,

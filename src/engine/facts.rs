@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use crate::{
     config::Settings,
-    domain::{Action, ActionId, Artifact, ArtifactId, Entry, NodeId, Receipt, Time, TranscriptLine},
+    domain::{Action, ActionId, Artifact, ArtifactId, Entry, Meaning, NodeId, Receipt, Time, TranscriptLine},
     engine::{hashing::Hasher, once::Schemes},
     tools::ToolDefinitions,
 };
@@ -39,6 +39,7 @@ pub struct Fetched {
     pub once_holders: HashMap<String, Option<ActionId>>,
     pub actions: HashMap<ActionId, Option<Action>>,
     pub artifacts: HashMap<ArtifactId, Option<Artifact>>,
+    pub meanings: HashMap<String, Vec<Meaning>>,
     /// For each of the command's mails in turn, whether it is past its sender's cap.
     pub past_mail_cap: Vec<bool>,
 }

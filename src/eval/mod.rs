@@ -17,8 +17,7 @@ use self::report::{LearningPoint, Prediction, Summary};
 pub use self::{page::page, report::Report, tables::text};
 use crate::{
     config::Settings,
-    domain::ConversationId,
-    domain::{Correction, Map, Time},
+    domain::{ConversationId, Correction, Map, Time},
     embed::{Encoder, progress_bar, strip_noise},
     tickets::{OUT_OF_SCOPE, Ticket},
     triage::{Input, Triage},
@@ -79,8 +78,9 @@ async fn prepare(encoder: &Option<Arc<Encoder>>, tickets: &[Ticket]) -> Result<(
 
 async fn predictions(triage: &Triage, tickets: &[Ticket]) -> Vec<Prediction> {
     let bar = progress_bar("Routing".to_owned(), tickets.len() as u64, "{pos}/{len}");
+    let today = Time(jiff::Timestamp::now().as_millisecond()).date();
     let prediction = async |ticket: &Ticket| {
-        let input = Input { text: &ticket.text, customer: None, context: &Map::new(), language: None };
+        let input = Input { text: &ticket.text, customer: None, context: &Map::new(), language: None, today };
         let (decision, _) = triage.decide(&input).await;
         bar.inc(1);
         Prediction {

@@ -163,6 +163,10 @@ impl Desk {
                 let artifact = store.record(&id).await?;
                 fetched.artifacts.insert(id, artifact);
             }
+            Need::Meanings(text) => {
+                let meanings = self.effects.meanings(&text).await;
+                fetched.meanings.insert(text, meanings);
+            }
             Need::MailCap { sender } => fetched.past_mail_cap.push(self.mail_cap.check_key(&sender).is_err()),
         }
         Ok(())

@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use crate::{
     config::{Article, Settings},
-    domain::{Action, ActionId, Completion, Entry, ModelCall, State, TriageDecision},
+    domain::{Action, ActionId, Completion, Entry, Meaning, State, TriageDecision},
     engine::{Prompt, Task, TaskResult},
     model::ModelResult,
     tools::CallError,
     triage::Input,
-    understanding::{Reading, Utterance},
+    understanding::{Reading, Situation, Utterance},
 };
 
 pub trait Effects {
@@ -17,12 +17,21 @@ pub trait Effects {
     fn models_up(&self) -> Vec<&str>;
 
     /// Decides on a request. `earlier` is its text so far, and `latest` what the customer has added.
-    async fn triage(&self, state: &State, earlier: &str, latest: &str) -> (TriageDecision, Vec<ModelCall>);
+    async fn triage(&self, state: &State, earlier: &str, latest: &str) -> (TriageDecision, Reading);
 
     /// With no model, for the packet of a customer who asks for a person at once.
     async fn triage_locally(&self, input: &Input<'_>) -> TriageDecision;
 
-    async fn understand(&self, state: &State, specialist: &str, utterance: Utterance<'_>) -> Reading;
+    async fn understand(
+        &self,
+        state: &State,
+        specialist: &str,
+        situation: &Situation,
+        utterance: Utterance<'_>,
+    ) -> Reading;
+
+    /// What a text means by itself, with no model.
+    async fn meanings(&self, text: &str) -> Vec<Meaning>;
 
     async fn think(&self, prompt: &Prompt<'_>) -> ModelResult<Completion>;
 
@@ -47,12 +56,12 @@ pub async fn perform(
             return None;
         }
         Task::Triage { earlier, latest, count } => {
-            let (decision, model_calls) = effects.triage(state, &earlier, &latest).await;
-            TaskResult::Triaged { count, decision: Box::new(decision), model_calls }
+            let (decision, reading) = effects.triage(state, &earlier, &latest).await;
+            TaskResult::Triaged { count, decision: Box::new(decision), reading: Box::new(reading) }
         }
         Task::Understand(input) => {
-            let reading = effects.understand(state, input.specialist(), input.utterance()).await;
-            TaskResult::Understood { input, reading }
+            let reading = effects.understand(state, input.specialist(), &input.situation, input.utterance()).await;
+            TaskResult::Understood { input, reading: Box::new(reading) }
         }
         Task::Think { consulted } => {
             let prompt = Prompt::new(settings, state, journal, consulted.as_deref())?;

@@ -7,20 +7,22 @@ use serde_json::Value;
 use super::effects::Effects;
 use crate::{
     config::{Article, Settings},
-    domain::{Action, ActionId, Completion, ModelCall, State, TriageDecision},
+    domain::{Action, ActionId, Completion, Meaning, State, TriageDecision},
     engine::Prompt,
+    interpreter::Interpreter,
     model::{ModelResult, Models},
     specialist::Toolbox,
     tools::{CallError, Tools},
     triage::{Input, Triage},
-    understanding::{Reading, Utterance},
+    understanding::{Reading, Situation, Utterance},
 };
 
 const ARTICLES_FOUND: usize = 3;
 
 pub struct Live {
-    pub triage: Triage,
+    pub triage: Arc<Triage>,
     pub tools: Tools,
+    interpreter: Interpreter,
     settings: Arc<Settings>,
     models: Arc<Models>,
     /// For each specialist that has a model.
@@ -29,13 +31,14 @@ pub struct Live {
 
 impl Live {
     pub async fn start(settings: Arc<Settings>, models: Arc<Models>, tools: Tools) -> anyhow::Result<Live> {
-        let triage = Triage::start(settings.clone(), models.clone()).await?;
+        let triage = Arc::new(Triage::start(settings.clone(), models.clone()).await?);
+        let interpreter = Interpreter::new(settings.clone(), triage.clone(), models.clone());
         let definitions = tools.definitions();
         let with_models = settings.specialists.iter().filter(|(_, specialist)| specialist.model.is_some());
         let toolboxes = with_models
             .map(|(name, specialist)| (name.clone(), Toolbox::new(&settings, specialist, &definitions)))
             .collect();
-        Ok(Live { triage, tools, settings, models, toolboxes })
+        Ok(Live { triage, tools, interpreter, settings, models, toolboxes })
     }
 }
 
@@ -44,24 +47,26 @@ impl Effects for Live {
         self.settings.models.keys().map(String::as_str).filter(|name| self.models.is_up(name)).collect()
     }
 
-    async fn triage(&self, state: &State, earlier: &str, latest: &str) -> (TriageDecision, Vec<ModelCall>) {
-        // The answer to a clarifying question is often clearer without what made triage ask. A model can tell itself.
-        if !earlier.is_empty() && !latest.is_empty() && self.settings.triage.model.is_none() {
-            let decision = self.triage.decide_locally(&Input::in_conversation(state, latest)).await;
-            if decision.category.is_some() {
-                return (decision, Vec::new());
-            }
-        }
-        let text = [earlier, latest].join("\n\n");
-        self.triage.decide(&Input::in_conversation(state, text.trim())).await
+    async fn triage(&self, state: &State, earlier: &str, latest: &str) -> (TriageDecision, Reading) {
+        self.interpreter.route(state, earlier, latest).await
     }
 
     async fn triage_locally(&self, input: &Input<'_>) -> TriageDecision {
         self.triage.decide_locally(input).await
     }
 
-    async fn understand(&self, state: &State, specialist: &str, utterance: Utterance<'_>) -> Reading {
-        self.triage.read(state, specialist, utterance).await
+    async fn understand(
+        &self,
+        state: &State,
+        specialist: &str,
+        situation: &Situation,
+        utterance: Utterance<'_>,
+    ) -> Reading {
+        Box::pin(self.interpreter.read(state, specialist, situation, utterance)).await
+    }
+
+    async fn meanings(&self, text: &str) -> Vec<Meaning> {
+        self.interpreter.meanings(text).await
     }
 
     async fn think(&self, prompt: &Prompt<'_>) -> ModelResult<Completion> {

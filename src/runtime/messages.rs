@@ -155,7 +155,8 @@ impl Desk {
 
     async fn triage_for_people(&self, prepared: &mut PreparedMessage) {
         let Incoming { customer, context, .. } = &prepared.incoming;
-        let input = Input { text: &prepared.cleaned.text, customer: customer.as_ref(), context, language: None };
+        let today = prepared.incoming.sent_on().unwrap_or(self.now().date());
+        let input = Input { text: &prepared.cleaned.text, customer: customer.as_ref(), context, language: None, today };
         prepared.decision = Some(self.effects.triage_locally(&input).await);
     }
 
@@ -172,7 +173,7 @@ impl Desk {
             (_, TextFormat::Text) => Cleaned { text: intake::mask_cards(text).into_owned(), ..Cleaned::default() },
             _ => clean_within(text.clone(), *format, MOST_STAFF_TEXT_BYTES).await?,
         };
-        Ok(PreparedMessage::new(&self.setup, incoming, cleaned))
+        Ok(PreparedMessage::new(&self.setup, incoming, cleaned, self.now().date()))
     }
 }
 

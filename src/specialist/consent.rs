@@ -1,7 +1,12 @@
 //! Reads from a run's journal what the customer has agreed to. The ledger holds each write to it.
 
-use super::{Run, Step, ends_request, results};
-use crate::domain::{Approach, Effect, Item, Map, Offer, Question, Report};
+use serde_json::Value;
+
+use super::Run;
+use crate::{
+    domain::{Item, Map, Offer, Question},
+    understanding,
+};
 
 /// Where a run stands with the customer about a write.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,20 +29,10 @@ impl Consent {
     }
 }
 
-/// A procedure that a model took over before it had ended.
-pub(super) struct Interrupted<'a> {
-    name: &'a str,
-    details: &'a Map,
-    since: &'a [&'a Item],
-}
-
 impl Run<'_> {
-    pub fn consent_for(&self, tool: &str) -> Consent {
-        if self.interrupted_procedure().is_some() {
-            return if self.is_left_to_procedure(tool) { Consent::Missing } else { Consent::NotNeeded };
-        }
+    pub fn consent(&self) -> Consent {
         let (mut consent, mut open_offer) = (Consent::NotNeeded, None);
-        for item in self.items.rsplit(|item| matches!(item, Item::Began(_))).next().unwrap_or_default() {
+        for item in self.latest_approach() {
             match item {
                 Item::Said { asked: Some(Question::Confirmation(offer)), .. } => {
                     consent = Consent::Missing;
@@ -52,45 +47,33 @@ impl Run<'_> {
         consent
     }
 
-    /// Whether a model has taken over from a procedure that asks before it calls this tool. One that is no longer in
-    /// the desk may have asked before any.
-    pub(super) fn is_left_to_procedure(&self, tool: &str) -> bool {
-        self.interrupted_procedure().is_some_and(|interrupted| {
-            self.settings.procedures.get(interrupted.name).is_none_or(|procedure| procedure.confirms_before(tool))
-        })
-    }
-
-    /// It stays so until another procedure begins: a model calls its answer to a side question `complete` too.
-    pub(super) fn interrupted_procedure(&self) -> Option<Interrupted<'_>> {
-        let at = self.items.iter().rposition(|item| matches!(item, Item::Began(Approach::Procedure { .. })))?;
-        let (Item::Began(Approach::Procedure { name, details }), since) = self.items[at..].split_first()? else {
-            return None;
-        };
-        let next_mark = since.iter().find(|item| ends_request(item) || matches!(item, Item::Began(_)));
-        matches!(next_mark, Some(Item::Began(Approach::Model))).then_some(Interrupted { name, details, since })
-    }
-
-    /// Gives the request back to the procedure whose question the model tried to do without.
-    pub(super) fn resume(&self, Interrupted { name, details, since }: Interrupted<'_>) -> Step {
-        self.restart(name, details, since).unwrap_or_else(|| {
-            self.finish(Report::blocked(&format!("The model tried a write that the procedure `{name}` must confirm.")))
-        })
-    }
-
-    /// Begins a procedure again with all that the customer has said `since` it began. `None` if that could repeat a
-    /// write, or make one that the customer has just turned down.
-    pub(super) fn restart(&self, name: &str, details: &Map, since: &[&Item]) -> Option<Step> {
-        let mut actions = results(since).filter_map(|result| result.action.as_ref());
-        let procedure = self.settings.procedures.get(name).filter(|_| self.specialist.lists_procedure(name))?;
-        if actions.any(|action| action.effect == Effect::Write) || procedure.acts_unconfirmed(self.settings) {
-            return None;
-        }
-        let mut details = details.clone();
-        for item in since {
-            if let Item::Heard(heard) = item {
-                details.extend(heard.details.clone());
+    /// What the customer is told that a call is about: its procedure or its tool, and those of its values that the
+    /// customer has been shown or that are short enough to be no prose.
+    pub fn subject_of(&self, tool: &str, arguments: &Map) -> String {
+        const LONGEST_VALUE: usize = 60;
+        let procedure = self.procedure().and_then(|name| self.settings.procedures.get(name));
+        let task =
+            procedure.map_or_else(|| tool.replace('_', " "), |procedure| procedure.title(self.language).to_owned());
+        let consent = self.consent();
+        let told = |value: &Value| {
+            let text = match value {
+                Value::String(text) if !text.is_empty() => text.clone(),
+                Value::Number(number) => number.to_string().trim_end_matches(".0").to_owned(),
+                _ => return None,
+            };
+            match (&consent, value.as_f64()) {
+                (Consent::Given(offer), Some(number)) => as_shown(number, &offer.shown).map(str::to_owned),
+                (Consent::Given(offer), None) => offer.shown.contains(&text).then_some(text),
+                _ => (text.len() <= LONGEST_VALUE && !text.contains(char::is_whitespace)).then_some(text),
             }
-        }
-        Some(Step::Record(Item::Began(Approach::Procedure { name: name.to_owned(), details })))
+        };
+        let values: Vec<String> = arguments.values().filter_map(told).collect();
+        if values.is_empty() { task } else { format!("{task} ({})", values.join(", ")) }
     }
+}
+
+/// The word in which the customer saw a number, such as "$480.00".
+fn as_shown(number: f64, shown: &str) -> Option<&str> {
+    let mut words = shown.split_whitespace().map(|word| word.trim_matches(['.', ',', ':', ';', '?', '!', '(', ')']));
+    words.find(|word| understanding::number(word).and_then(|value| value.as_f64()) == Some(number))
 }

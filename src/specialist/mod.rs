@@ -2,26 +2,34 @@
 //! only propose steps, so the ledger, approvals and fencing are written once, in the engine.
 
 mod checks;
+mod choosing;
 mod consent;
+mod history;
 mod model_loop;
 mod plan;
 mod procedure;
 mod prompt;
 mod report;
+mod small_talk;
 mod toolbox;
 mod values;
 
 use std::borrow::Cow;
 
 use self::values::Values;
-pub use self::{consent::Consent, prompt::lines, report::*, toolbox::*};
+pub use self::{
+    consent::Consent,
+    prompt::lines,
+    report::*,
+    small_talk::{SmallTalk, small_talk},
+    toolbox::*,
+};
 use crate::{
-    config::{Article, Settings, Specialist},
+    config::{Settings, Specialist},
     domain::{
-        Approach, ArtifactId, CallId, CallResult, HandoffPacket, Heard, Item, Map, Notice, OpenRequest, Report,
+        Approach, ArtifactId, CallId, CallResult, HandoffPacket, Heard, Item, Map, Meaning, Notice, OpenRequest,
         ReturnStatus,
     },
-    understanding,
 };
 
 /// All that a specialist can know.
@@ -128,6 +136,10 @@ impl<'a> Run<'a> {
         })
     }
 
+    fn means(&self, meaning: &Meaning) -> bool {
+        self.heard().any(|heard| heard.means(meaning))
+    }
+
     fn heard_a_procedure(&self) -> bool {
         self.heard().any(|heard| heard.procedure.is_some())
     }
@@ -159,82 +171,6 @@ impl<'a> Run<'a> {
             Some(Item::Began(Approach::Procedure { name, .. })) => Some(name),
             _ => None,
         }
-    }
-
-    /// A procedure if one clearly fits, else the model, else an article, else nothing.
-    fn choose(&self, last_procedure: Option<&str>) -> Step {
-        let latest = self.latest_words();
-        let details = |name: &str| -> Map {
-            // A request that was set aside is taken up with the words that came since.
-            let asker = last_procedure.or(Some(name).filter(|_| self.heard().all(|heard| heard.opening)));
-            let late = asker.into_iter().flat_map(|asker| procedure::late_answers(self.settings, asker, latest));
-            late.chain(self.heard().flat_map(|heard| heard.details.clone())).collect()
-        };
-        let begin =
-            |name: &str| Step::Record(Item::Began(Approach::Procedure { name: name.into(), details: details(name) }));
-        if self.heard().any(|heard| heard.elsewhere) {
-            return self.out_of_scope();
-        }
-        let own = |name: &&String| self.specialist.procedures.contains(name);
-        let fitting = self.heard().rev().find_map(|heard| heard.procedure.as_ref().filter(own));
-        let default = || self.specialist.procedures.iter().find(|name| self.settings.procedures[*name].default);
-        let is_courtesy = self.heard().all(|heard| !heard.opening && understanding::is_courtesy(&heard.text));
-        // "And INV-7?" after a procedure that asked for an invoice.
-        let follows_up = understanding::is_short_follow_up(latest) && self.article().is_none();
-        let again =
-            last_procedure.filter(|name| follows_up && procedure::concerns_any(self.settings, name, &details(name)));
-        let bare_answer = understanding::bare_answer(latest).filter(|_| self.heard().all(|heard| !heard.opening));
-        match (fitting.map(String::as_str).or(again), self.article()) {
-            (Some(name), _) if !is_courtesy => begin(name),
-            (_, None) if !is_courtesy && let Some(name) = default() => begin(name),
-            _ if self.model_is_up => Step::Record(Item::Began(Approach::Model)),
-            _ if is_courtesy => self.finish(Report::saying(ReturnStatus::Complete, self.notice(Notice::YouAreWelcome))),
-            // No question is open, and a stray yes or no is nothing to call a person for.
-            _ if bare_answer == Some(true) => {
-                self.finish(Report::saying(ReturnStatus::NeedsInput, self.notice(Notice::Clarify)))
-            }
-            _ if bare_answer == Some(false) => {
-                self.finish(Report::saying(ReturnStatus::Complete, self.notice(Notice::Dropped)))
-            }
-            (_, None) if self.heard().all(|heard| heard.unplaced) => self.out_of_scope(),
-            _ => self.without_model("No procedure or help article fits the request."),
-        }
-    }
-
-    /// What the customer last wrote, unless that is the whole of the request.
-    fn latest_words(&self) -> &str {
-        match self.heard().next_back() {
-            Some(heard) if !heard.opening => &heard.text,
-            _ => self.packet.customer_query.rsplit_once("\n\n").unwrap_or_default().1,
-        }
-    }
-
-    fn article(&self) -> Option<&'a Article> {
-        let id = self.heard().rev().find_map(|heard| heard.article.as_ref())?;
-        self.specialist.articles.iter().find(|article| article.id == *id)
-    }
-
-    fn without_model(&self, why_blocked: &str) -> Step {
-        // An article would say nothing of what has just been done.
-        if self.writes().next().is_some() {
-            return self.finish(Report::blocked(why_blocked));
-        }
-        if let Some(article) = self.article() {
-            return self.finish(Report {
-                summary: vec![format!("Answered from the help article \"{}\".", article.title)],
-                evidence: vec![article.id.clone()],
-                ..Report::saying(ReturnStatus::Complete, &article.body)
-            });
-        }
-        if self.standing == Standing::ChosenByStaff && self.heard().all(|heard| heard.opening) {
-            return self.finish(Report::saying(ReturnStatus::NeedsInput, self.notice(Notice::Clarify)));
-        }
-        self.finish(Report::blocked(why_blocked)).provisional()
-    }
-
-    fn out_of_scope(&self) -> Step {
-        let summary = vec!["The customer's message belongs to another specialist.".to_owned()];
-        self.finish(Report { status: ReturnStatus::OutOfScope, summary, ..Report::default() })
     }
 
     /// The owner has done nothing with this turn's messages, so they are about something else.

@@ -6,9 +6,7 @@ use super::{
     CONSULT, FINISH, HAND_OFF, READ_ARTIFACT, Run, SEARCH_ARTICLES, Standing, Step, Transfer, checks, results,
 };
 use crate::{
-    domain::{
-        CallId, CallResult, Effect, FaultKind, HUMAN, Item, Map, OpenRequest, Report, ReturnStatus, ToolCall, clip,
-    },
+    domain::{CallId, CallResult, FaultKind, HUMAN, Item, Map, OpenRequest, Report, ReturnStatus, ToolCall, clip},
     model::arguments as decode_arguments,
     understanding,
 };
@@ -38,19 +36,9 @@ pub(super) fn next(run: &Run<'_>, since: &[&Item]) -> Step {
     let work = open.iter().find(|call| call.name != FINISH && !hands_off(call));
     let (call, step) = match (work, open.iter().find(hands_off), open.first()) {
         (Some(call), ..) => (call, tool_step(run, call)),
-        (None, Some(call), _) if passes_on_an_unconfirmed_write(run, call) => {
-            return correct(call, FaultKind::Unconfirmed, "The customer has a question to answer first.".to_owned());
-        }
         (None, Some(call), _) => (call, hand_off(run, call, &open)),
         (None, None, Some(call)) => return finish(run, since, call),
-        (None, None, None) => {
-            let unconfirmed =
-                |result: &CallResult| matches!(&result.outcome, Err(fault) if fault.kind == FaultKind::Unconfirmed);
-            return match run.interrupted_procedure().filter(|_| results(since).any(unconfirmed)) {
-                Some(procedure) => run.resume(procedure),
-                None => Step::Think,
-            };
-        }
+        (None, None, None) => return Step::Think,
     };
     step.unwrap_or_else(|error| correct(call, FaultKind::Invalid, error))
 }
@@ -86,13 +74,6 @@ fn destination<'a>(run: &Run<'_>, call: &'a ToolCall) -> Option<&'a str> {
     (to == HUMAN || run.specialist.hands_off_to.iter().any(|allowed| allowed == to)).then_some(to)
 }
 
-/// Another worker starts fresh, and would make the write with no question.
-fn passes_on_an_unconfirmed_write(run: &Run<'_>, hand_off: &ToolCall) -> bool {
-    let receiver = destination(run, hand_off).and_then(|to| run.settings.specialists.get(to));
-    let mut tools = receiver.into_iter().flat_map(|receiver| &receiver.tools);
-    tools.any(|tool| run.settings.effect_of(tool) == Some(Effect::Write) && run.is_left_to_procedure(tool))
-}
-
 fn tool_step(run: &Run<'_>, call: &ToolCall) -> Result<Step, String> {
     let (call_id, specialist) = (call.id.clone(), run.specialist);
     let consulted =
@@ -119,7 +100,7 @@ fn hand_off(run: &Run<'_>, first: &ToolCall, open: &[&ToolCall]) -> Result<Step,
     let (to, arguments) = (destination(run, first).unwrap_or(HUMAN), decode_arguments(first)?);
     let others = open.iter().filter(|call| call.id != first.id).filter_map(|call| {
         let text = text(&decode_arguments(call).ok()?, "message")?;
-        Some(OpenRequest { category: Some(destination(run, call)?.to_owned()), text, extracted_info: Map::new() })
+        Some(OpenRequest::for_route(destination(run, call)?, &text))
     });
     Ok(Step::HandOff(Transfer {
         to: to.to_owned(),

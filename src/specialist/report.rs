@@ -4,10 +4,9 @@ use super::{Run, Step, ends_request, results};
 use crate::{
     config::Article,
     domain::{
-        ActionState, ActionTaken, CallResult, Effect, Evidence, EvidenceKind, FaultKind, Finding, Item, Map, Priority,
-        Question, RefusedCall, Report, ReturnStatus, clip, same_arguments,
+        ActionState, ActionTaken, CallResult, Choice, Effect, Evidence, EvidenceKind, FaultKind, Finding, Item, Map,
+        Meaning, Priority, Question, RefusedCall, Report, ReturnStatus, clip, same_arguments,
     },
-    understanding,
 };
 
 /// A report, with what the ledger says beside it.
@@ -19,6 +18,7 @@ pub struct Ending {
     pub refused_calls: Vec<RefusedCall>,
     /// What the reply asks, if a procedure waits for the answer.
     pub asked: Option<Question>,
+    pub choices: Vec<Choice>,
     /// It should be thought over again if the customer has written more.
     pub provisional: bool,
     pub changes_topic: bool,
@@ -100,7 +100,9 @@ impl Run<'_> {
     /// those stop counting once another write has been made, or the customer lets the matter rest.
     fn unsettled(&self) -> &[&Item] {
         let has_written = self.writes().any(|action| action.state == ActionState::Succeeded);
-        let rests = self.heard().all(|heard| understanding::lets_it_rest(&heard.text));
+        let rests = self.heard().all(|heard| {
+            heard.refuses() || (heard.meanings.iter().any(Meaning::is_parting) && !heard.means(&Meaning::Agree))
+        });
         if has_written || rests { self.this_turn() } else { self.this_request() }
     }
 
@@ -154,10 +156,10 @@ impl Run<'_> {
     }
 
     pub(super) fn finish(&self, report: Report) -> Step {
-        self.finish_asking(report, None)
+        self.finish_asking(report, None, Vec::new())
     }
 
-    pub(super) fn finish_asking(&self, mut report: Report, asked: Option<Question>) -> Step {
+    pub(super) fn finish_asking(&self, mut report: Report, asked: Option<Question>, choices: Vec<Choice>) -> Step {
         for result in results(self.this_turn()) {
             if let Some(fault) = result.outcome.as_ref().err().filter(|fault| fault.kind == FaultKind::Failed) {
                 let text = format!("{} failed: {}", result.tool, fault.message);
@@ -169,6 +171,7 @@ impl Run<'_> {
             actions: self.actions(),
             refused_calls: self.refused_calls(),
             asked,
+            choices,
             provisional: report.status == ReturnStatus::NeedsInput,
             changes_topic: self.changes_topic(),
             report,

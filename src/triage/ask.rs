@@ -2,6 +2,7 @@
 
 use std::{fmt::Write, sync::Arc};
 
+use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -60,7 +61,7 @@ pub(super) struct OtherRequest {
 
 impl Opinion {
     /// A declared detail is held to its declaration, since procedures and rules rely on its form.
-    pub fn details(&self, settings: &Settings) -> Map {
+    pub fn details(&self, settings: &Settings, today: Date) -> Map {
         let pairs = self.extracted_info.as_array().into_iter().flatten();
         let pairs = pairs.filter_map(|pair| Some((pair["key"].as_str()?, &pair["value"])));
         let entries = self.extracted_info.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value));
@@ -70,7 +71,7 @@ impl Opinion {
             let value = match settings.details.get(key) {
                 None if !value.is_string() => value.clone(),
                 Some(detail) if detail.number => understanding::number(&text)?,
-                _ => understanding::answer(settings, key, &text)?,
+                _ => understanding::answer(settings, key, &text, today)?,
             };
             Some((key.to_owned(), value))
         });
@@ -96,7 +97,8 @@ impl Asker {
             system.push_str("\n\nKeys for extracted_info, each only if the message states it:");
         }
         for (name, detail) in &settings.details {
-            let values: Vec<&str> = detail.one_of.keys().map(String::as_str).collect();
+            let values: Vec<&str> =
+                detail.one_of.keys().map(String::as_str).chain(detail.kind.map(<&str>::from)).collect();
             let _ = write!(system, "\n- {name}{}{}", if values.is_empty() { "" } else { ": " }, values.join(", "));
         }
         if let Some(instructions) = &settings.triage.instructions {

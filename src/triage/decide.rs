@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use jiff::civil::Date;
+
 use super::{
     Input, Triage,
     ask::{Asker, Opinion},
@@ -13,11 +15,12 @@ use super::{
 };
 use crate::{
     config::TriageMode,
-    domain::{Candidate, DecisionSource, ModelCall, OpenRequest, TriageDecision, clip},
+    domain::{Candidate, DecisionSource, Meaning, ModelCall, OpenRequest, Priority, TriageDecision, clip},
     intake,
     understanding::{details, only_answers, says_nothing, wants_human},
 };
 
+pub const SURE_OF_WANTING_A_PERSON: f64 = 0.6;
 const SUMMARY_BYTES: usize = 300;
 const REASONING_BYTES: usize = 1_000;
 const EXAMPLES_SHOWN: usize = 6;
@@ -31,9 +34,13 @@ impl Triage {
         if forced.route.is_none() {
             let hollow = says_nothing(input.text);
             match self.asker.as_ref().filter(|_| !hollow && !decision.wants_human) {
-                Some(asker) => calls = self.with_model(asker, input.text, &mut decision).await,
-                None => drop(self.by_examples(&self.router(), input.text, hollow, &mut decision).await),
+                Some(asker) => calls = self.with_model(asker, input, &mut decision).await,
+                None => drop(self.by_examples(&self.router(), input, hollow, &mut decision).await),
             }
+        }
+        if decision.source != DecisionSource::Model && !decision.wants_human {
+            let guess = self.guess(input.text).await.filter(|guess| guess.confidence >= SURE_OF_WANTING_A_PERSON);
+            decision.wants_human = guess.is_some_and(|guess| guess.meaning == Meaning::WantsPerson);
         }
         (concluded(decision, &forced, input.text), calls)
     }
@@ -46,24 +53,36 @@ impl Triage {
             forced.route = None;
         }
         if forced.route.is_none() {
-            self.by_examples(&self.router(), input.text, hollow, &mut decision).await;
+            self.by_examples(&self.router(), input, hollow, &mut decision).await;
         }
         concluded(decision, &forced, input.text)
     }
 
+    /// By the rules alone.
+    pub fn priority(&self, input: &Input<'_>) -> Priority {
+        self.by_rules(input).1.priority.map(|(priority, _)| priority).unwrap_or_default()
+    }
+
     fn by_rules(&self, input: &Input<'_>) -> (TriageDecision, Forced<'_>) {
-        let extracted_info = details(&self.settings, input.text);
+        let extracted_info = details(&self.settings, input.text, input.today);
         let forced = rules::apply(&self.settings.triage.rules, input, &extracted_info);
         let language = intake::language(input.text).or(input.language).map(str::to_owned);
         let wants_human = wants_human(input.text);
         (TriageDecision { extracted_info, language, wants_human, ..TriageDecision::default() }, forced)
     }
 
-    async fn by_examples(&self, router: &Router, text: &str, hollow: bool, decision: &mut TriageDecision) -> Verdict {
+    async fn by_examples(
+        &self,
+        router: &Router,
+        input: &Input<'_>,
+        hollow: bool,
+        decision: &mut TriageDecision,
+    ) -> Verdict {
+        let Input { text, today, .. } = *input;
         let encoder = self.encoder.as_deref();
         let mut verdict = router.classify(text, encoder).await;
         let language = decision.language.as_deref();
-        if hollow || !router.understands(language, &verdict) {
+        if hollow || !router.understands(text, language, &verdict) {
             decision.reasoning = match language.filter(|_| !hollow) {
                 Some(language) => {
                     format!("Unsure: neither the encoder nor the examples know the language ({language}).")
@@ -77,10 +96,10 @@ impl Triage {
             if let Some(first) = requests.next() {
                 verdict = first.verdict;
                 decision.other_requests = requests
-                    .map(|other| self.open(Some(router.routes[other.verdict.best].clone()), other.text))
+                    .map(|other| self.open(Some(router.routes[other.verdict.best].clone()), other.text, today))
                     .collect();
                 // What only another request mentions is not about this one.
-                decision.extracted_info = details(&self.settings, first.text);
+                decision.extracted_info = details(&self.settings, first.text, today);
             }
             decision.category = (verdict.confidence() >= router.threshold).then(|| router.routes[verdict.best].clone());
             decision.reasoning = router.explain(&verdict);
@@ -90,29 +109,29 @@ impl Triage {
         verdict
     }
 
-    async fn with_model(&self, asker: &Asker, text: &str, decision: &mut TriageDecision) -> Vec<ModelCall> {
+    async fn with_model(&self, asker: &Asker, input: &Input<'_>, decision: &mut TriageDecision) -> Vec<ModelCall> {
         let router = self.router();
         let cascade = self.settings.triage.mode == TriageMode::Cascade;
-        let verdict = if cascade { Some(self.by_examples(&router, text, false, decision).await) } else { None };
+        let verdict = if cascade { Some(self.by_examples(&router, input, false, decision).await) } else { None };
         if decision.category.is_some() {
             return Vec::new();
         }
         let similar = verdict.iter().flat_map(|verdict| &verdict.neighbours).map(|neighbour| &neighbour.example);
         let similar = similar.filter(|example| example.origin == Origin::Example).take(EXAMPLES_SHOWN);
         let similar: Vec<_> = similar.map(|example| (example.text.as_str(), router.route_of(example))).collect();
-        let outcome = asker.ask(text, &similar).await;
+        let outcome = asker.ask(input.text, &similar).await;
         if !cascade && !outcome.result.as_ref().is_ok_and(|opinion| opinion.category.is_some()) {
-            self.by_examples(&router, text, false, decision).await;
+            self.by_examples(&router, input, false, decision).await;
         }
         match outcome.result {
-            Ok(opinion) => self.adopt(opinion, &router, decision),
+            Ok(opinion) => self.adopt(opinion, &router, input.today, decision),
             Err(failure) => drop(write!(decision.reasoning, " Decided locally, as {failure}.")),
         }
         outcome.calls
     }
 
-    fn adopt(&self, opinion: Opinion, router: &Router, decision: &mut TriageDecision) {
-        for (name, value) in opinion.details(&self.settings) {
+    fn adopt(&self, opinion: Opinion, router: &Router, today: Date, decision: &mut TriageDecision) {
+        for (name, value) in opinion.details(&self.settings, today) {
             decision.extracted_info.entry(name).or_insert(value);
         }
         if let Some(category) = &opinion.category {
@@ -131,7 +150,7 @@ impl Triage {
         });
         let others = others.take(MOST_OTHER_REQUESTS);
         decision.other_requests = others
-            .map(|other| self.open(other.category.filter(|name| router.routes.contains(name)), &other.text))
+            .map(|other| self.open(other.category.filter(|name| router.routes.contains(name)), &other.text, today))
             .collect();
         decision.reasoning = match opinion.reasoning.trim() {
             "" => "The model gave no reason.".to_owned(),
@@ -144,8 +163,13 @@ impl Triage {
         decision.source = DecisionSource::Model;
     }
 
-    fn open(&self, category: Option<String>, text: &str) -> OpenRequest {
-        OpenRequest { category, text: text.trim().to_owned(), extracted_info: details(&self.settings, text) }
+    fn open(&self, category: Option<String>, text: &str, today: Date) -> OpenRequest {
+        OpenRequest {
+            category,
+            text: text.trim().to_owned(),
+            extracted_info: details(&self.settings, text, today),
+            procedure: None,
+        }
     }
 }
 

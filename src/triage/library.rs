@@ -18,8 +18,22 @@ use crate::{
 /// A procedure asks and confirms as it goes, so a wrong one does less harm than a wrong article.
 const SURE_OF_PROCEDURE: f64 = 0.45;
 const SURE_OF_ARTICLE: f64 = 0.8;
+const SURE_OF_ONE_OF_TWO: f64 = 0.6;
+/// The share of the best score at which the second best is as good.
+const CLOSE_SCORE: f32 = 0.8;
 const MOST_PASSAGES: usize = 8;
 const MOST_FOREIGN_EXAMPLES: usize = 300;
+
+/// How well a specialist's procedures and articles fit a text.
+#[derive(Default)]
+pub struct Fitting {
+    /// The one that fits well enough to be used.
+    pub clear: Option<Fit>,
+    pub confidence: f64,
+    /// Two procedures that fit about as well as each other, or none.
+    pub rivals: Vec<String>,
+    pub reasoning: String,
+}
 
 pub(super) struct Library {
     entries: Vec<Fit>,
@@ -59,13 +73,35 @@ impl Library {
         self.classifier.classify(text, embedding)
     }
 
-    pub fn clear_fit(&self, verdict: &Verdict) -> Option<Fit> {
-        let entry = &self.entries[verdict.best];
-        let needed = if matches!(entry, Fit::Procedure(_)) { SURE_OF_PROCEDURE } else { SURE_OF_ARTICLE };
-        (verdict.confidence() >= needed).then(|| entry.clone())
+    pub fn fitting(&self, verdict: &Verdict) -> Fitting {
+        let (entry, confidence) = (&self.entries[verdict.best], verdict.confidence());
+        let (what, name, needed) = match entry {
+            Fit::Procedure(name) => ("procedure", name, SURE_OF_PROCEDURE),
+            Fit::Article(id) => ("article", id, SURE_OF_ARTICLE),
+        };
+        let rivals = self.rivals(verdict);
+        let clear = (confidence >= needed).then(|| entry.clone());
+        let figures = format!("with confidence {confidence:.2}; {needed:.2} is needed");
+        let reasoning = match (&rivals[..], &clear) {
+            ([one, other], _) => format!("The procedures {one} and {other} fit about as well."),
+            (_, Some(_)) => format!("The {what} {name} fits, {figures}."),
+            (_, None) => format!("No procedure or article fits. The nearest is the {what} {name}, {figures}."),
+        };
+        Fitting { clear, confidence, rivals, reasoning }
     }
 
-    /// Best first. Unlike `clear_fit` it takes no notice of what else the text might be about.
+    /// The two best entries, if both are procedures, they are close, and one of them is very likely right.
+    fn rivals(&self, verdict: &Verdict) -> Vec<String> {
+        let [first, second, ..] = verdict.ranking()[..] else { return Vec::new() };
+        let is_close = verdict.scores[second] >= CLOSE_SCORE * verdict.scores[first];
+        let is_likely = verdict.chances[first] + verdict.chances[second] >= SURE_OF_ONE_OF_TWO;
+        match (&self.entries[first], &self.entries[second]) {
+            (Fit::Procedure(one), Fit::Procedure(other)) if is_close && is_likely => vec![one.clone(), other.clone()],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Best first. Unlike `fitting` it takes no notice of what else the text might be about.
     pub fn articles(&self, verdict: &Verdict, most: usize) -> Vec<String> {
         let relevance = |class: usize| verdict.scores[class] + verdict.nearest[class];
         let mut classes = verdict.ranking();

@@ -5,14 +5,16 @@ mod calibration;
 mod classifier;
 mod decide;
 mod example;
-mod follow_up;
+mod fitting;
 mod library;
+mod meanings;
 mod requests;
 mod ridge;
 mod router;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod vocabulary;
 mod words;
 
 use std::{
@@ -21,20 +23,23 @@ use std::{
 };
 
 use anyhow::Result;
+use jiff::civil::Date;
 use tokio::{sync::Mutex, task::spawn_blocking};
 
 use self::{
     ask::Asker,
     example::{Example, Origin},
     library::Library,
+    meanings::Recogniser,
     router::Router,
 };
+pub use self::{decide::SURE_OF_WANTING_A_PERSON, library::Fitting};
 use crate::{
     config::{Settings, TriageMode},
     domain::{Correction, Customer, HUMAN, Map, State},
     embed::{Embedding, Encoder},
-    intake,
     model::Models,
+    understanding::Guess,
 };
 
 /// Only the newest are learnt from, so that learning stays a matter of seconds.
@@ -47,6 +52,8 @@ pub struct Triage {
     encoder: Option<Arc<Encoder>>,
     asker: Option<Asker>,
     libraries: BTreeMap<String, Library>,
+    /// `None` where only routing is measured.
+    recogniser: Option<Recogniser>,
     /// Fitted to the desk's files alone.
     configured: Arc<Router>,
     /// The same with the corrections.
@@ -79,11 +86,19 @@ pub struct Input<'a> {
     pub context: &'a Map,
     /// The conversation's, for a text that is too short to tell.
     pub language: Option<&'a str>,
+    /// The day on which it was written.
+    pub today: Date,
 }
 
 impl<'a> Input<'a> {
     pub fn in_conversation(state: &'a State, text: &'a str) -> Input<'a> {
-        Input { text, customer: state.customer.as_ref(), context: &state.context, language: state.language.as_deref() }
+        Input {
+            text,
+            customer: state.customer.as_ref(),
+            context: &state.context,
+            language: state.language.as_deref(),
+            today: state.today(),
+        }
     }
 }
 
@@ -92,6 +107,16 @@ impl<'a> Input<'a> {
 pub enum Fit {
     Procedure(String),
     Article(String),
+}
+
+impl Fit {
+    pub fn procedure(self) -> Option<String> {
+        if let Fit::Procedure(name) = self { Some(name) } else { None }
+    }
+
+    pub fn article(self) -> Option<String> {
+        if let Fit::Article(id) = self { Some(id) } else { None }
+    }
 }
 
 impl Triage {
@@ -104,7 +129,8 @@ impl Triage {
             let library = Library::fit(&settings, name, triage.encoder.as_deref()).await?;
             triage.libraries.extend(library.map(|library| (name.clone(), library)));
         }
-        let model = settings.triage.model.as_deref().filter(|_| settings.triage.mode != TriageMode::Local);
+        let model = settings.triage.model_in_use();
+        triage.recogniser = Some(Recogniser::fit(&settings, triage.encoder.as_deref()).await?);
         triage.asker = model.map(|model| Asker::new(&settings, models, model, triage.configured.routes.clone()));
         Ok(triage)
     }
@@ -113,25 +139,26 @@ impl Triage {
     pub async fn local(settings: Arc<Settings>, encoder: Option<Arc<Encoder>>) -> Result<Triage> {
         let configured = Arc::new(Router::fit(&settings, encoder.as_deref()).await?);
         let (current, learnt) = (RwLock::new(configured.clone()), Mutex::default());
-        Ok(Triage { settings, encoder, asker: None, libraries: BTreeMap::new(), configured, current, learnt })
+        Ok(Triage {
+            settings,
+            encoder,
+            asker: None,
+            libraries: BTreeMap::new(),
+            recogniser: None,
+            configured,
+            current,
+            learnt,
+        })
     }
 
-    /// The specialist's procedure or help article that clearly fits. Default procedures are not considered.
-    pub async fn fit(&self, specialist: &str, text: &str) -> Option<Fit> {
-        let library = self.libraries.get(specialist)?;
-        let (router, encoder) = (self.router(), self.encoder.as_deref());
-        // Of several requests, only this specialist's own should choose.
-        let requests = requests::split(&router, encoder, text, &router.classify(text, encoder).await).await;
-        let own = requests.iter().find(|request| router.routes[request.verdict.best] == specialist);
-        let text = own.map_or(text, |request| request.text);
-        let verdict = library.consider(text, &embedding(encoder, text).await);
-        library.clear_fit(&verdict).filter(|_| router.understands(intake::language(text), &verdict))
+    /// The likeliest meaning of a text, such as "wait". It shares the text's vector with the other classifiers.
+    pub async fn guess(&self, text: &str) -> Option<Guess> {
+        self.recogniser.as_ref()?.guess(text, &embedding(self.encoder.as_deref(), text).await)
     }
 
-    /// Ids, best first.
-    pub async fn search_articles(&self, specialist: &str, query: &str, most: usize) -> Vec<String> {
-        let Some(library) = self.libraries.get(specialist) else { return Vec::new() };
-        library.articles(&library.consider(query, &embedding(self.encoder.as_deref(), query).await), most)
+    /// The text with its typing slips mended, if it seems to have any. For a second try at a text that nothing fits.
+    pub fn respelled(&self, text: &str) -> Option<String> {
+        self.configured.vocabulary.respelled(text)
     }
 
     /// Takes the complete current set. Decisions go on with the previous one until it returns.

@@ -90,6 +90,23 @@ fn parts(router: &Router, text: &str, whole: &Verdict) -> Vec<Range<usize>> {
     parts.into_iter().filter(|_| (2..=MOST_REQUESTS).contains(&count)).map(|(part, _)| part).collect()
 }
 
+/// The text, cut where a clause is joined on that could be a request of its own.
+pub(super) fn joined_parts(text: &str) -> Vec<&str> {
+    let mut parts: Vec<Range<usize>> = Vec::new();
+    for clause in clauses(text) {
+        let stands_alone = |part: &Range<usize>| {
+            let is_joined = text[part.end..clause.start].contains(|c: char| c.is_alphabetic() || c == '&');
+            let words = &text[clause.clone()];
+            (is_joined || ANNOUNCED.is_match(words)) && topical_words(words) >= 1 && !REFERS_BACK.is_match(words)
+        };
+        match parts.last_mut() {
+            Some(part) if !stands_alone(part) => part.end = clause.end,
+            _ => parts.push(clause),
+        }
+    }
+    parts.into_iter().map(|part| text[part].trim()).collect()
+}
+
 fn clauses(text: &str) -> Vec<Range<usize>> {
     let (mut clauses, mut start) = (Vec::new(), 0);
     for boundary in BOUNDARY.find_iter(text).take(MOST_CLAUSES + 1) {

@@ -12,6 +12,7 @@ use tokio::task::spawn_blocking;
 use super::{
     classifier::{Classifier, Verdict},
     example::{Example, Lessons, Origin},
+    vocabulary::Vocabulary,
 };
 use crate::{
     config::Settings,
@@ -26,13 +27,14 @@ const CITED: usize = 3;
 const SMALL: usize = 3_000;
 const LANGUAGE_SAMPLE: usize = 200;
 /// A text with this much of an example's wording is understood in any language.
-const SAME_WORDING: f32 = 0.6;
+pub(super) const SAME_WORDING: f32 = 0.6;
 
 #[derive(Clone)]
 pub(super) struct Router {
     pub routes: Arc<[String]>,
     pub classifier: Classifier,
     pub threshold: f64,
+    pub vocabulary: Arc<Vocabulary>,
     /// `None` for any language.
     languages: Option<BTreeSet<&'static str>>,
 }
@@ -52,8 +54,9 @@ impl Router {
         let routes: Arc<[String]> = routes.into_iter().map(|route| route.name).collect();
         let fit = move || {
             let languages = (!any_language).then(|| languages_of(&examples));
+            let vocabulary = Arc::new(Vocabulary::of(examples.iter().map(|example| example.text.as_str())));
             let classifier = Classifier::fit(examples, routes.len())?;
-            Ok(Router { routes, threshold: classifier.threshold(precision), classifier, languages })
+            Ok(Router { routes, threshold: classifier.threshold(precision), classifier, vocabulary, languages })
         };
         spawn_blocking(fit).await?
     }
@@ -75,9 +78,9 @@ impl Router {
         self.classifier.classify(text, &embedding)
     }
 
-    pub fn understands(&self, language: Option<&str>, verdict: &Verdict) -> bool {
+    pub fn understands(&self, text: &str, language: Option<&str>, verdict: &Verdict) -> bool {
         let known = language.zip(self.languages.as_ref()).is_none_or(|(language, known)| known.contains(language));
-        known || verdict.shared_words >= SAME_WORDING
+        known || verdict.shared_words >= SAME_WORDING || self.vocabulary.knows_most_of(text)
     }
 
     pub fn candidates(&self, verdict: &Verdict) -> Vec<Candidate> {

@@ -1,6 +1,7 @@
 use std::sync::Mutex as SyncMutex;
 
 use axum::{Json, extract::State, routing::post};
+use jiff::civil::Date;
 use serde_json::{Value, json};
 
 use super::*;
@@ -45,7 +46,7 @@ async fn start(settings: Settings) -> Triage {
 }
 
 async fn decide(triage: &Triage, text: &str) -> TriageDecision {
-    triage.decide(&Input { text, customer: None, context: &Map::new(), language: None }).await.0
+    triage.decide(&Input { text, customer: None, context: &Map::new(), language: None, today: Date::default() }).await.0
 }
 
 async fn category(triage: &Triage, text: &str) -> Option<String> {
@@ -107,7 +108,16 @@ async fn it_abstains_with_candidates_on_what_it_does_not_know() {
 async fn a_mere_answer_is_no_change_of_topic() {
     let triage = start(settings(DESK)).await;
     let later = async |text| {
-        triage.decide_locally(&Input { text, customer: None, context: &Map::new(), language: None }).await.category
+        triage
+            .decide_locally(&Input {
+                text,
+                customer: None,
+                context: &Map::new(),
+                language: None,
+                today: Date::default(),
+            })
+            .await
+            .category
     };
     for text in ["yes", "INV-1001", "ok thanks", "email@example.com", "invoice 1001", "yes please go ahead"] {
         assert_eq!(later(text).await, None, "{text}");
@@ -129,7 +139,13 @@ async fn rules_come_first() {
     "#;
     let triage = start(settings(&format!("{DESK}{rules}"))).await;
     let customer = serde_json::from_value(json!({ "id": "1", "tier": "gold" })).unwrap();
-    let input = Input { text: "The site is down", customer: Some(&customer), context: &Map::new(), language: None };
+    let input = Input {
+        text: "The site is down",
+        customer: Some(&customer),
+        context: &Map::new(),
+        language: None,
+        today: Date::default(),
+    };
     let (gold, other) = (triage.decide(&input).await.0, decide(&triage, input.text).await);
     assert_eq!(
         (gold.category.as_deref(), gold.source, gold.priority),
@@ -193,11 +209,14 @@ async fn only_a_clear_fit_is_one() {
     let article = Article::parse("receipts", "# Receipts\n> Where can I download a receipt?\n\nUnder Billing.");
     desk.specialists.get_mut("billing").unwrap().articles.push(article);
     let triage = start(desk).await;
-    assert_eq!(triage.fit("billing", "you charged me twice").await, Some(Fit::Procedure("refund".into())));
-    assert_eq!(triage.fit("billing", "how do I download my receipt").await, Some(Fit::Article("receipts".into())));
-    assert_eq!(triage.fit("billing", "a thief stole my card and it was charged twice").await, None);
-    assert_eq!(triage.fit("billing", "Do you sell gift vouchers?").await, None);
-    assert_eq!(triage.fit("account", "you charged me twice").await, None);
+    assert_eq!(triage.fit("billing", "you charged me twice").await.clear, Some(Fit::Procedure("refund".into())));
+    assert_eq!(
+        triage.fit("billing", "how do I download my receipt").await.clear,
+        Some(Fit::Article("receipts".into()))
+    );
+    assert_eq!(triage.fit("billing", "a thief stole my card and it was charged twice").await.clear, None);
+    assert_eq!(triage.fit("billing", "Do you sell gift vouchers?").await.clear, None);
+    assert_eq!(triage.fit("account", "you charged me twice").await.clear, None);
     assert_eq!(triage.search_articles("billing", "receipt", 3).await, ["receipts"]);
 }
 

@@ -4,10 +4,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::replies::{accepts_offer, alters_value, is_courtesy, is_greeting, yes_or_no};
-use crate::domain::Offer;
+use super::{
+    clauses::{clauses, is_question, starts_a_question},
+    replies::{is_courtesy, is_greeting, yes_or_no},
+};
+use crate::intake::words::{fold, has_word, words};
 
-const MOST_WORDS_OF_A_BARE_ANSWER: usize = 2;
 /// Fewer words than this are an answer, whatever they look like.
 const WORDS_FOR_A_TOPIC: usize = 3;
 /// Up to about this many words, a message leans on what was said before it.
@@ -39,6 +41,16 @@ pub fn only_answers(text: &str) -> bool {
     is_brief || is_courtesy(text) || (words < WORDS_FOR_A_WHOLE_REQUEST && yes_or_no(text).is_some())
 }
 
+/// "I have a problem with my bill" says what it is about, and not yet what is wanted.
+pub fn only_announces(text: &str) -> bool {
+    static ANNOUNCEMENT: LazyLock<Regex> = LazyLock::new(|| {
+        let what = r"((a|an|some|quick) (problem|issue|question|query|trouble)|need (some )?help|help me)";
+        Regex::new(&format!(r"(?-u)^([a-z,!]+ ){{0,5}}{what} (with|about|on|regarding)( [a-z]+){{1,3}}[.!? ]*$"))
+            .expect("a valid pattern")
+    });
+    ANNOUNCEMENT.is_match(&fold(text))
+}
+
 pub fn could_be_a_topic(text: &str) -> bool {
     word_count(text) >= WORDS_FOR_A_TOPIC && !is_courtesy(text)
 }
@@ -53,26 +65,80 @@ pub fn is_short_follow_up(text: &str) -> bool {
     word_count(text) <= WORDS_FOR_A_WHOLE_REQUEST
 }
 
-/// A yes or a no, with nothing of substance beside it.
-pub fn bare_answer(text: &str) -> Option<bool> {
-    yes_or_no(text).filter(|_| word_count(text) <= MOST_WORDS_OF_A_BARE_ANSWER)
+/// "How long is it?", "and yearly?": a short question that names nothing that it could be about.
+pub fn leans_on_the_last(text: &str) -> bool {
+    let folded = fold(text);
+    let goes_on = ["and ", "what about ", "how about ", "or "].iter().any(|opening| folded.starts_with(opening));
+    let points_back = has_word(&folded, "it its that this they them those") || word_count(text) <= WORDS_FOR_A_TOPIC;
+    is_short_follow_up(text) && (goes_on || (points_back && is_question(text)))
 }
 
-pub fn declines(text: &str) -> bool {
-    yes_or_no(text) == Some(false)
+/// Whether it has a word of its own, as "and yearly?" has and "how long is it?" has not.
+pub fn names_a_topic(text: &str) -> bool {
+    const EMPTY_WORDS: &str = "a about an and are be by can could do does exactly for get how i in is it its last lasts long \
+        many me much of on or roughly so soon take takes that the them then there they this those to usually was what whats \
+        when where which who will would you";
+    words(&fold(text)).any(|word| !has_word(word, EMPTY_WORDS))
 }
 
-/// A no, or a thank-you that is no yes: the customer asks for nothing more.
-pub fn lets_it_rest(text: &str) -> bool {
-    match yes_or_no(text) {
-        Some(agrees) => !agrees,
-        None => is_courtesy(text),
-    }
+/// "How long does it take?", with each of a title's first nouns and verbs in the place of "it".
+pub fn with_each_subject(question: &str, title: &str) -> Vec<String> {
+    const MOST_SUBJECTS: usize = 3;
+    static PRONOUN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i-u)\b(it|that|this)\b").expect("a valid pattern"));
+    let Some(pronoun) = PRONOUN.find(question) else { return Vec::new() };
+    let (before, after) = (&question[..pronoun.start()], &question[pronoun.end()..]);
+    let title = fold(title);
+    let subjects = words(&title).filter(|word| names_a_topic(word) && *word != "your");
+    subjects.take(MOST_SUBJECTS).map(|subject| format!("{before}the {subject}{after}")).collect()
 }
 
-/// Consent in the offer's own words, with each of its values either whole or left out.
-pub fn repeats_offer(text: &str, question: &str, offer: &Offer) -> bool {
-    accepts_offer(text, question, &offer.shown) && !offer.shown_texts().iter().any(|value| alters_value(text, value))
+/// Whether it is worded as a request or a question, and not as the answer to one.
+pub fn asks_for_something(text: &str) -> bool {
+    static REQUEST: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\b(also|btw|by the way|instead|can you|could you|i (want|need|would like)|id like)\b")
+            .expect("a valid pattern")
+    });
+    is_question(text) || REQUEST.is_match(&fold(text))
+}
+
+/// "Change my phone instead".
+pub fn replaces_request(text: &str) -> bool {
+    has_word(&fold(text), "instead rather")
+}
+
+/// "Send it to my sister" is, and "change my phone" is not.
+pub fn is_about_the_offer(text: &str) -> bool {
+    has_word(&fold(text), "it that them only half")
+}
+
+/// "Please don't refund it", "cancel the refund".
+pub fn takes_back(text: &str) -> bool {
+    static NEGATIVE_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+        let commands = r"(^|[,.!] |\b(please|pls|actually|so|just|no|wait|you|to) )(dont|do not|cancel|stop|withdraw|scrap|undo|forget)\b";
+        let wishes = r"\b(dont|do not|no longer) (want|need)\b";
+        Regex::new(&format!("(?-u){commands}|{wishes}")).expect("a valid pattern")
+    });
+    static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\b(dont|do not) (forget|cancel|be|take|keep|make me|let|leave|know|understand|see|(want|need) to wait)\b|\bstop (making|telling|saying)\b").expect("a valid pattern")
+    });
+    let text = fold(text);
+    NEGATIVE_COMMAND.is_match(&text) && !HARMLESS.is_match(&text)
+}
+
+/// The question in "1001. How long will it take?".
+pub fn question_beside_a_value(text: &str) -> Option<&str> {
+    let clause = clauses(text).into_iter().skip(1).find(|clause| starts_a_question(&text[clause.span.clone()]))?;
+    Some(text[clause.span.start..].trim())
+        .filter(|question| !question.contains(|c: char| c.is_ascii_digit() || c == '@'))
+}
+
+/// Splits "yes, and change my phone too" at its first "and", or after its first sentence.
+pub fn split_addition(text: &str) -> Option<(&str, &str)> {
+    static JOINT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i-u)[,.!]?\s+(?:and|plus)\s|[.!]\s").expect("a valid pattern"));
+    let joint = JOINT.find(text)?;
+    Some((&text[..joint.start()], text[joint.start()..].trim_start_matches([',', '.', '!']).trim()))
 }
 
 /// Splits "INV-7. Also, the app crashes" into the answer and the aside.

@@ -1,22 +1,34 @@
-//! What a customer's words mean. Every guess about that is made here: the engine and the specialists only ask.
+//! The rules for what a customer's words mean: exact phrases, values, choices, and what vetoes a yes. They need no
+//! encoder and no model. `interpreter` joins them with those two.
 
-mod details;
+mod answers;
+mod choices;
+mod clauses;
+mod consent;
 mod follow_up;
 mod person;
+mod phrasebook;
 mod promises;
 mod reading;
 mod replies;
 #[cfg(test)]
 mod tests;
+mod values;
 
 pub use self::{
-    details::{answer, details, late_answer, names_another_thing, number},
+    answers::{Given, adds, corrects, given, is_firm, value_meanings},
+    choices::{fixed_choices, listed_choices, pick},
+    clauses::{closing_question, is_question, starts_a_question},
+    consent::{Reply, asks_for_a_change, is_ambiguous_refusal},
     follow_up::{
-        bare_answer, could_be_a_topic, declines, is_a_whole_request, is_short_follow_up, lets_it_rest, only_answers,
-        repeats_offer, says_nothing, split_aside,
+        asks_for_something, could_be_a_topic, is_a_whole_request, is_about_the_offer, is_short_follow_up,
+        leans_on_the_last, names_a_topic, only_announces, only_answers, question_beside_a_value, replaces_request,
+        says_nothing, split_addition, split_aside, takes_back, with_each_subject,
     },
     person::wants_human,
+    phrasebook::{Parsed, Phrasebook, examples},
     promises::promises_a_transfer,
-    reading::{OtherRoute, Reading, Utterance},
-    replies::{has_reservation, is_courtesy, yes_or_no},
+    reading::{Guess, OtherRoute, Reading, Situation, Utterance, with_meanings},
+    replies::{greeting_language, has_reservation, is_unsure},
+    values::{answer, details, is_personal, number},
 };

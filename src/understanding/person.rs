@@ -47,7 +47,7 @@ const WORDS: [(u32, &str); 17] = [
     (
         SOMEONE,
         "someone somebody anyone anybody people support service team boss colleague jemand jemandem kundendienst \
-         quelqu'un alguien qualcuno alguém iemand kimś någon nogen noen",
+         reception receptionist quelqu'un alguien qualcuno alguém iemand kimś någon nogen noen",
     ),
     (
         REAL,
@@ -88,7 +88,7 @@ const WORDS: [(u32, &str); 17] = [
     (
         AFTER,
         "about who that not instead on in for i and or because so here there available being today again regarding \
-         assistance urgently can no nicht pas pour qui que sobre che voor",
+         assistance urgently else can no nicht pas pour qui que sobre che voor",
     ),
     (AUXILIARY, "to want wanna need have really even wish for quiero necesito quero preciso voglio chcę de di хочу"),
     (

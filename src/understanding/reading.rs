@@ -1,7 +1,12 @@
-//! Words that are to be understood, and what was made of them.
+//! Words that are to be understood, what came before them, and what was made of them.
 
-use super::replies::{is_unsure, refers_back};
-use crate::domain::{OpenRequest, Priority};
+use jiff::civil::Date;
+
+use super::{replies, values};
+use crate::{
+    config::Settings,
+    domain::{Choice, Heard, Map, Meaning, ModelCall, Offer, OpenRequest, Priority, Question},
+};
 
 #[derive(Clone, Copy)]
 pub enum Utterance<'a> {
@@ -11,18 +16,79 @@ pub enum Utterance<'a> {
     FollowUp(&'a str),
 }
 
+/// What a message is read with.
+#[derive(Clone, Default)]
+pub struct Situation {
+    /// The day on which it was written.
+    pub today: Date,
+    /// The procedure that is under way, or else the one that ended last. For a request, the one chosen for it.
+    pub procedure: Option<String>,
+    /// What that procedure waits to be told.
+    pub question: Option<Question>,
+    /// The procedure has had a yes, and has not ended.
+    pub has_agreed: bool,
+    pub awaits_approval: bool,
+    /// What the specialist last said, and the article that it was, if any.
+    pub said: String,
+    pub article: Option<String>,
+    pub choices: Vec<Choice>,
+    /// The latest request, and its details.
+    pub request: String,
+    pub known: Map,
+}
+
+impl Situation {
+    pub fn offer(&self) -> Option<&Offer> {
+        if let Some(Question::Confirmation(offer)) = &self.question { Some(offer) } else { None }
+    }
+
+    pub fn asked_detail(&self) -> Option<&str> {
+        if let Some(Question::Detail(name)) = &self.question { Some(name) } else { None }
+    }
+
+    /// The details that the procedure asks for or is about.
+    pub fn subjects<'a>(&self, settings: &'a Settings) -> Vec<&'a String> {
+        let procedure = self.procedure.as_ref().and_then(|name| settings.procedures.get(name));
+        match procedure {
+            Some(procedure) => procedure.subjects(),
+            // A model's held call may be about any detail that the customer has given.
+            None if self.awaits_approval => {
+                settings.details.keys().filter(|name| self.known.contains_key(*name)).collect()
+            }
+            None => Vec::new(),
+        }
+    }
+}
+
+/// A classifier's view of a text.
+pub struct Guess {
+    pub meaning: Meaning,
+    /// From 0 to 1.
+    pub confidence: f64,
+}
+
 #[derive(Default)]
 pub struct Reading {
-    /// The specialist's procedure or article that clearly fits.
+    pub meanings: Vec<Meaning>,
+    pub details: Map,
+    /// The specialist's procedure or article that clearly fits, or two procedures that fit about as well.
     pub procedure: Option<String>,
     pub article: Option<String>,
+    pub candidates: Vec<String>,
+    /// Why that one fits, or why none does.
+    pub reasoning: String,
+    /// The answer to a question on the side.
+    pub side_answer: Option<String>,
     /// Another route that it clearly belongs to.
     pub other_route: Option<OtherRoute>,
     /// Local triage could not tell whose it is.
     pub unplaced: bool,
-    /// Requests for other routes that it also holds.
+    /// Further requests that it holds.
     pub other_requests: Vec<OpenRequest>,
+    /// They were asked for in one breath with this one, so the customer is told that they come in turn.
+    pub is_one_of_several: bool,
     pub priority: Priority,
+    pub model_calls: Vec<ModelCall>,
 }
 
 pub struct OtherRoute {
@@ -32,6 +98,12 @@ pub struct OtherRoute {
 }
 
 impl Reading {
+    /// By fixed phrases and the desk's details alone, for a specialist whose model reads the words itself.
+    pub fn plain(settings: &Settings, text: &str, today: Date) -> Reading {
+        let details = values::details(settings, text, today);
+        Reading { meanings: replies::opening_meanings(text), details, ..Reading::default() }
+    }
+
     pub fn route_that_serves_it(&self) -> Option<&String> {
         self.other_route.as_ref().filter(|route| route.can_serve).map(|route| &route.name)
     }
@@ -39,7 +111,20 @@ impl Reading {
     /// Whether a follow-up is another route's business. Taken alone, an answer can look so: "I don't have the number".
     pub fn leaves_the_owner(&self, text: &str, request_is_unfinished: bool) -> bool {
         let Some(route) = &self.other_route else { return false };
-        let is_an_answer = request_is_unfinished && is_unsure(text);
-        !is_an_answer && (route.can_serve || !refers_back(text))
+        let is_an_answer = request_is_unfinished && replies::is_unsure(text);
+        !is_an_answer && (route.can_serve || !replies::refers_back(text))
     }
+}
+
+/// Formats that noted no meanings read an answer's words at each replay. This reads them as those formats did.
+pub fn with_meanings(settings: &Settings, heard: &Heard, question: Option<&Question>) -> Heard {
+    let mut heard = Heard { meanings: replies::opening_meanings(&heard.text), ..heard.clone() };
+    if let Some(Question::Detail(name)) = question
+        && !heard.elsewhere
+        && !heard.refuses()
+        && let Some(value) = values::answer(settings, name, &heard.text, Date::default())
+    {
+        heard.details.entry(name).or_insert(value);
+    }
+    heard
 }

@@ -4,7 +4,10 @@
 
 use std::sync::LazyLock;
 
-use crate::intake::words::{Lexicon, fold, has_word, words};
+use crate::{
+    domain::Meaning,
+    intake::words::{Lexicon, fold, has_word, words},
+};
 
 const YES: u32 = 1;
 const NO: u32 = 1 << 1;
@@ -138,6 +141,7 @@ const PHRASES: [(u32, &str); 16] = [
          do not have the|can't find it|can't find the|where do i find|where can i find|no sé|no entiendo|não sei|não entendi|non so|non capisco|nie wiem",
     ),
 ];
+const FOND_EMOJI: [char; 14] = ['❤', '♥', '💙', '💚', '💜', '💕', '😊', '🙂', '😀', '😍', '🥰', '🙌', '👏', '🎉'];
 const LONGEST_PHRASE: usize = 5;
 const LONGEST_REPLY: usize = 1000;
 
@@ -164,6 +168,53 @@ pub fn yes_or_no(text: &str) -> Option<bool> {
     // "Yes, also charge 10": a number may be a new value for what was offered.
     let has_number = text.contains(|c: char| c.is_ascii_digit());
     (consents && !is_question && !has_number && !any(aside, HEDGE)).then_some(true)
+}
+
+/// The meanings of a text that is made of known phrases alone.
+pub fn plain_meanings(text: &str) -> Vec<Meaning> {
+    let is_only_a_no = phrases(text).is_some_and(|phrases| all(&phrases, NO | POLITE | BESIDE_YES | NOD));
+    let is_fond = || !text.contains(char::is_alphanumeric) && text.contains(FOND_EMOJI);
+    let meanings = [
+        (Meaning::Agree, yes_or_no(text) == Some(true) && !phrases(text).is_some_and(|all| any(&all, ASIDE))),
+        (Meaning::Decline, is_only_a_no && yes_or_no(text) == Some(false)),
+        (Meaning::Thank, is_courtesy(text) || is_fond()),
+        (Meaning::Greet, is_greeting(text)),
+    ];
+    meanings.into_iter().filter(|(_, holds)| *holds).map(|(meaning, _)| meaning).collect()
+}
+
+/// As `plain_meanings`, but a text that opens with a no declines, whatever follows.
+pub fn opening_meanings(text: &str) -> Vec<Meaning> {
+    match plain_meanings(text) {
+        none if none.is_empty() && yes_or_no(text) == Some(false) => vec![Meaning::Decline],
+        meanings => meanings,
+    }
+}
+
+/// "Hmm", "oh, sorry", "please".
+pub fn is_filler(text: &str) -> bool {
+    let is_murmur = |word: &str| ["hm", "um", "uh", "er", "erm", "ugh", "lol", "haha", "wow"].contains(&word);
+    let without_murmurs: Vec<_> = spelled(text).split(' ').filter(|word| !is_murmur(word)).map(str::to_owned).collect();
+    phrases(&without_murmurs.join(" ")).is_some_and(|phrases| all(&phrases, POLITE))
+}
+
+pub fn has_known_word(text: &str) -> bool {
+    phrases(text).is_none_or(|phrases| phrases.iter().any(|phrase| *phrase != 0))
+}
+
+/// The language of a greeting that is too short for any other way to tell.
+pub fn greeting_language(text: &str) -> Option<&'static str> {
+    const GREETINGS: [(&str, &str); 6] = [
+        ("es", "hola buenas buenos"),
+        ("de", "guten moin servus"),
+        ("fr", "bonjour bonsoir salut"),
+        ("pt", "ola bom boa"),
+        ("it", "ciao buongiorno buonasera salve"),
+        ("nl", "hoi goedemorgen goedemiddag"),
+    ];
+    let (language, _) =
+        GREETINGS.into_iter().find(|(_, greetings)| is_greeting(text) && has_word(&fold(text), greetings))?;
+    Some(language)
 }
 
 /// Whether a no, a condition or a delay is anywhere in it. A text that is too long to tell counts as having one.
@@ -234,7 +285,7 @@ pub fn alters_value(text: &str, offered: &str) -> bool {
 }
 
 /// What a question offers to do, verb first, without its values or anything that it rules out.
-fn offered_words(question: &str) -> Vec<String> {
+pub fn offered_words(question: &str) -> Vec<String> {
     const OPENINGS: [&str; 5] = ["shall i ", "should i ", "can i ", "may i ", " me to "];
     const CONTRASTS: &str = "not no never nothing without instead rather or but";
     let question = fold(question.split('?').next().unwrap_or_default());
@@ -249,7 +300,9 @@ fn value(word: &str) -> Option<(String, String)> {
     let word = word.trim_matches(['.', ',', '!', '?', ':', ';', '(', ')', '"']).to_lowercase();
     let start = if word.contains('@') { 0 } else { word.find(|c: char| c.is_ascii_digit())? };
     let (kind, rest) = word.split_at(start);
-    Some((kind.trim_end_matches(['-', '#']).to_owned(), rest.trim_end_matches(".00").to_owned()))
+    // A hyphen with nothing before it is a minus sign.
+    let kind = if kind == "-" { kind } else { kind.trim_end_matches(['-', '#']) };
+    Some((kind.to_owned(), rest.trim_end_matches(".00").to_owned()))
 }
 
 /// "Dunno", "I don't have the number": an answer of a kind, and no new request.
@@ -307,7 +360,7 @@ fn phrases_by(text: &str, classes: impl Fn(&str) -> u32) -> Option<Vec<u32>> {
 }
 
 /// Folded words with one space between them and no letter twice in a row ("yesss"). An emoji is a word.
-fn spelled(text: &str) -> String {
+pub fn spelled(text: &str) -> String {
     let mut spelled = String::with_capacity(text.len());
     for c in fold(text).chars() {
         let is_emoji = matches!(c, '\u{2600}'..='\u{27bf}' | '\u{1f300}'..='\u{1f3fa}' | '\u{1f400}'..='\u{1faff}');

@@ -1,7 +1,7 @@
 use super::{
-    is_courtesy, promises_a_transfer,
-    replies::{accepts_offer, is_greeting, is_unsure, refers_back},
-    wants_human, yes_or_no,
+    promises_a_transfer,
+    replies::{accepts_offer, is_courtesy, is_greeting, is_unsure, refers_back, yes_or_no},
+    wants_human,
 };
 use crate::intake::tests::judge;
 

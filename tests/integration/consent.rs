@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::{
     harness::Baton,
-    mock::{self, Mock},
+    mock::{self, Call, Mock},
 };
 
 const IF_NO: &str = r#"if_no = [{ finish = "complete", reply = "Left alone." }]"#;
@@ -248,40 +248,63 @@ async fn a_reservation_in_a_later_answer_takes_the_yes_back() {
     mock.tool("charge").await;
 }
 
-const SIDE_QUESTION: &str = "what would my cousin say";
+const RIDDLE: &str = "the owl has spoken";
 
-fn with_a_model(desk: &str) -> String {
-    let fees = r#"description = "You are fees.", model = "main", hands_off_to = ["billing"],"#;
-    desk.replace(r#"description = "Fees.","#, fees)
+fn with_a_model() -> String {
+    fee("Shall I?", 10).replace(r#"description = "Fees.","#, r#"description = "You are fees.", model = "main","#)
+}
+
+async fn asked_by_a_desk_with_a_model() -> (Baton, Mock) {
+    let (baton, mock) = mock::start(&with_a_model()).await;
+    assert_eq!(baton.say("c", "I need the service").await, "Shall I?");
+    (baton, mock)
 }
 
 #[tokio::test]
-async fn a_model_that_takes_over_cannot_skip_the_question() {
-    let offer = "Shall I charge you $10?";
-    let desk = with_a_model(&fee(offer, 10)) + "\nspecialists.billing.tools = ['charge', 'refund', 'send_letter']";
-    for (tool, arguments) in [("charge", json!({"amount": 500})), ("handoff_to_billing", json!({"message": "Charge."}))]
-    {
-        let (baton, mut mock) = mock::start(&desk).await;
-        baton.say("c", "I need the service").await;
-        let (reply, ()) =
-            tokio::join!(baton.say("c", SIDE_QUESTION), async { mock.model("fees").await.call(tool, arguments) });
-        assert_eq!(reply, offer);
+async fn whatever_a_model_makes_of_an_odd_answer_the_procedure_keeps_control() {
+    let answers: [fn(Call); 4] = [
+        |call| call.call("charge", json!({"amount": 500})),
+        |call| call.say("Done! I have charged you."),
+        |call| call.say(r#"{"meanings": [{"kind": "give", "name": "amount", "value": "500"}]}"#),
+        |call| call.answer(400, json!({"error": {"message": "No."}})),
+    ];
+    for answer in answers {
+        let (baton, mut mock) = asked_by_a_desk_with_a_model().await;
+        let model = async {
+            for _ in 0..10 {
+                let call = mock.next().await;
+                assert!(call.uri.path().ends_with("completions") && !call.body.to_string().contains("Charge."));
+                answer(call);
+            }
+        };
+        let reply = tokio::select! {
+            reply = baton.say("c", RIDDLE) => reply,
+            () = model => panic!("the model was asked without end"),
+        };
+        assert_eq!(reply, "Sorry, I didn't catch that. Please answer yes or no.\n\nShall I?");
         assert_eq!(agree(&baton, &mut mock).await, 10);
     }
 }
 
 #[tokio::test]
-async fn a_model_cannot_skip_a_question_that_is_asked_only_sometimes_or_whose_procedure_is_gone() {
-    let sometimes = format!(r#"{{ if = "1 < 2", then = [{}] }}"#, confirm("Shall I?"));
-    let before = with_a_model(&desk(&[&sometimes, &charge(10), DONE], ""));
-    for after in [before.clone(), before.replace("\"fee\"", "\"levy\"").replace("procedures.fee", "procedures.levy")] {
-        let (baton, mut mock) = mock::start(&before).await;
-        baton.say("c", "I need the service").await;
-        tokio::join!(baton.say("c", SIDE_QUESTION), async { mock.model("fees").await.say("Who knows?") });
-        let baton = baton.edit(&mock.config(&after)).await;
-        baton.send("c", SIDE_QUESTION).await;
-        mock.model("fees").await.call("charge", json!({"amount": 500}));
-        assert_eq!(baton.event("c", "action.refused").await["tool"], "charge");
-        assert_eq!(baton.settled("c").await["owner"]["name"], "human");
-    }
+async fn a_model_does_not_inherit_the_question_of_a_procedure_that_is_gone() {
+    let (baton, mock) = asked_by_a_desk_with_a_model().await;
+    let renamed = with_a_model().replace("\"fee\"", "\"levy\"").replace("procedures.fee", "procedures.levy");
+    let baton = baton.edit(&mock.config(&renamed)).await;
+    baton.say("c", "yes").await;
+    assert_eq!(baton.owner("c").await, "human");
+}
+
+#[tokio::test]
+async fn a_model_can_find_a_yes_but_not_beside_a_condition() {
+    let agrees = r#"{"meanings": [{"kind": "agree"}]}"#;
+    let (baton, mut mock) = asked_by_a_desk_with_a_model().await;
+    let (reply, ()) = tokio::join!(baton.say("c", "the owl has spoken, unless the moon objects"), async {
+        mock.model("triage").await.say(agrees);
+    });
+    assert!(reply.ends_with("Shall I?"), "{reply}");
+
+    baton.send("c", RIDDLE).await;
+    mock.model("triage").await.say(agrees);
+    assert_eq!(mock.tool("charge").await.body["amount"], 10);
 }

@@ -24,10 +24,19 @@ async fn post_text(client: &Client, id: &str, bytes: usize) -> Answer {
 
 #[tokio::test]
 async fn the_eleventh_pending_approval_goes_to_a_person() {
-    let baton = Baton::sample().await;
+    let steps = r#"{ ask = "Which?", for = "item" }, { call = "send_letter", with = { text = "{{ item }}" } },
+        { finish = "complete", reply = "Sent." }"#;
+    let desk = format!(
+        r#"
+        details.item.pattern = 'DOC-\d+'
+        triage.rules = [{{ name = "all", matches = ".", route = "post" }}]
+        specialists.post = {{ description = "Letters.", tools = ["send_letter"], procedures = ["copy"] }}
+        procedures.copy = {{ description = "Post a copy.", examples = ["post me a copy of DOC-1"], steps = [{steps}] }}
+        tools.send_letter.approve_when = "true""#
+    );
+    let (baton, _mock) = mock::start(&desk).await;
     for number in 0..11 {
-        baton.say("c", &format!("change my email to a{number}@example.org")).await;
-        baton.say("c", "yes").await;
+        baton.say("c", &format!("post me a copy of DOC-{number}")).await;
     }
     assert_eq!(baton.list("/v1/approvals").await.len(), 10);
     assert_eq!(baton.event("c", "conversation.escalated").await["reason"], "limit");
@@ -41,7 +50,7 @@ async fn a_request_that_is_set_aside_again_and_again_stays_small() {
     let mut sizes = Vec::new();
     for _ in 0..12 {
         baton.say("c", &refund).await;
-        baton.say("c", "what are your opening hours").await;
+        baton.say("c", "Also, the app crashes on launch").await;
         let conversation = baton.conversation("c").await;
         assert_eq!(column(conversation["open_requests"].as_array().unwrap(), "category"), ["billing"]);
         sizes.push(baton.site.number("SELECT CAST(LENGTH(state) AS BIGINT) FROM conversations").await);

@@ -25,11 +25,13 @@ mod patterns;
 mod people;
 #[allow(dead_code, reason = "the adapters' unit tests share this file, and use the rest")]
 mod providers;
+mod repairs;
 mod replicas;
 mod sample_desk;
 mod spec;
 mod stored;
 mod streams;
 mod truth;
+mod understanding;
 mod waiting;
 mod webhooks;

@@ -156,9 +156,9 @@ async fn a_second_request_is_kept(baton: &Baton) {
 async fn a_large_refund_needs_approval(baton: &Baton) {
     baton.say("rejected", "INV-1003 was charged twice").await;
     has(baton.say("rejected", "yes").await, "waiting for approval");
-    let second_thoughts = "please do not refund it, I changed my mind";
-    has(baton.say("rejected", second_thoughts).await, "waiting for approval");
-    assert_eq!(baton.list("/v1/approvals").await[0]["later_messages"], json!([second_thoughts]));
+    let remark = "my rent is due on Friday";
+    has(baton.say("rejected", remark).await, "waiting for approval");
+    assert_eq!(baton.list("/v1/approvals").await[0]["later_messages"], json!([remark]));
     decide(baton, "rejected", "reject").await;
     has(baton.replies("rejected").await.concat(), "did not approve");
     assert_eq!(writes(baton, "rejected").await, [""; 0]);

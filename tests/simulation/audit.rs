@@ -12,11 +12,17 @@ use super::{
     edition::{Edition, OFFER, QUEUES, WITH_THE_PROCEDURE},
     office::Office,
 };
+use crate::config::Notices;
 use crate::domain::{
     ActionEvent, ActionId, ActionState, ActionTaken, Approval, ApprovalId, ApprovalState, Effect, Escalation, Event,
     Handoff, Happened, Message, MessageId, Notice, OpenRequest, Owner, OwnerKind, Priority, RecordId, ReturnPacket,
     Role, State, Status, Time,
 };
+
+/// Whether the text has the notice, whatever that is about.
+pub fn says(text: &str, notice: Notice) -> bool {
+    Notices::default().text(notice, None).split("{subject}").all(|part| text.contains(part))
+}
 
 #[derive(Default)]
 pub struct Audit {
@@ -166,11 +172,11 @@ impl Audit {
                     self.owed.insert(id.clone(), message.created_at);
                 }
             }
-            Role::Assistant if text == Notice::HandedToPerson.english() => {
+            Role::Assistant if says(text, Notice::HandedToPerson) => {
                 ensure!(self.owner_kind() == Some(OwnerKind::Human), "promise 5: no person has it");
             }
             // An outside bot does not see approvals, so only Baton can say what became of one.
-            Role::Assistant if verdicts.iter().any(|notice| text == notice.english()) && author == "baton" => {
+            Role::Assistant if verdicts.iter().any(|notice| says(text, *notice)) && author == "baton" => {
                 ensure!(self.owner_kind() != Some(OwnerKind::Human), "promise 2: Baton spoke over a person");
                 self.customer_spoke_last &= self.owned_outside();
             }

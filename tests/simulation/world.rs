@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 
 use super::{
     LIE, Tally,
-    audit::Audit,
+    audit::{Audit, says},
     cluster::Cluster,
     commands::{Command, Party},
     edition::Edition,
@@ -353,7 +353,7 @@ impl World {
                 match &event.body {
                     Happened::ApprovalRequested(approval) => party.approvals.push(approval.id.clone()),
                     Happened::Escalated { reason, .. } => kinds.push(format!("escalated: {}", <&str>::from(reason))),
-                    Happened::MessageCreated(message) if message.text.contains(Notice::AskingAgain.english()) => {
+                    Happened::MessageCreated(message) if says(&message.text, Notice::AskingAgain) => {
                         kinds.push("asked again".to_owned());
                     }
                     Happened::ActionStarted(write) if json!(write).to_string().contains("voucher") => {

@@ -2,17 +2,20 @@
 
 use crate::{
     domain::{
-        Approval, ApprovalState, CallResult, CallStage, Escalation, FaultKind, Happened, Item, Notice, OpenCall, State,
+        Approval, ApprovalState, CallResult, CallStage, Escalation, FaultKind, Happened, Item, Notice, OpenCall,
+        ReturnStatus, State,
     },
     engine::{
         calls::{ledger::fingerprint, outcomes::note_refusal},
         change::Change,
         error::Halt,
         ownership::handoff::escalate,
+        requests::routing::take_up_next_request,
     },
 };
 
 const MOST_PENDING: usize = 10;
+const WITHDRAWN: &str = "The customer took it back.";
 
 /// A call that awaits approval.
 pub struct Held {
@@ -27,7 +30,7 @@ pub enum Resolution {
     Approved,
     Rejected,
     Expired,
-    /// The case was closed, or the rules no longer allow the call. The customer is not told.
+    /// The case was closed, the rules no longer allow the call, or the customer took it back.
     Cancelled,
 }
 
@@ -40,7 +43,7 @@ pub fn find_held(state: &State, wanted: impl Fn(&Approval) -> bool) -> Option<He
 }
 
 pub fn hold(change: &mut Change<'_>, mut call: OpenCall, reason: String) -> Result<(), Halt> {
-    let action = &call.action;
+    let (action, subject) = (&call.action, call.subject());
     let own_fingerprint = fingerprint(change, &action.tool, &action.arguments);
     let is_same = |other: &Approval| fingerprint(change, &other.tool, &other.arguments) == own_fingerprint;
     if let Some(same) = find_held(change.state(), is_same) {
@@ -71,9 +74,45 @@ pub fn hold(change: &mut Change<'_>, mut call: OpenCall, reason: String) -> Resu
         call.stage = CallStage::Held(Box::new(approval));
         change.add_call(call);
     }
-    change.notify(Notice::WaitingForApproval);
-    change.end_turn();
+    change.notify_about(Notice::WaitingForApproval, &subject);
+    // An approval can take days, and the customer's next request need not wait for it.
+    let next_is_a_procedure = change.state().open_requests.first().is_some_and(|next| next.procedure.is_some());
+    if !(next_is_a_procedure && take_up_next_request(change)?) {
+        change.end_turn();
+    }
     Ok(())
+}
+
+/// The place of the held call that the customer would mean: the present run's, or else the latest.
+fn latest_held(state: &State) -> Option<usize> {
+    let held = state.calls.iter().enumerate().filter(|(_, call)| call.approval().is_some());
+    held.max_by_key(|(_, call)| state.is_current(&call.origin)).map(|(index, _)| index)
+}
+
+pub fn remind(change: &mut Change<'_>) {
+    if let Some(index) = latest_held(change.state()) {
+        change.notify_about(Notice::WaitingForApproval, &change.state().calls[index].subject());
+    }
+}
+
+/// Cancels a pending approval at the customer's word, and ends the request of the run that waits for it.
+pub fn withdraw(change: &mut Change<'_>) {
+    let Some(index) = latest_held(change.state()) else { return };
+    let call = change.state().calls[index].clone();
+    let Some(approval) = call.approval().cloned() else { return };
+    resolve(change, Held { index, approval }, Resolution::Cancelled, Some("customer"), Some(WITHDRAWN));
+    let text = change.notify_about(Notice::ApprovalWithdrawn, &call.subject());
+    if !change.state().is_current(&call.origin) {
+        return;
+    }
+    let is_a_phase = change.state().assignment().is_some_and(|assignment| assignment.chain.is_some());
+    if is_a_phase || call.origin.consulted.is_some() {
+        return change.release(WITHDRAWN);
+    }
+    let fault = FaultKind::Withdrawn.because(WITHDRAWN);
+    let result = CallResult::refused(&call.origin.call_id, &call.action.tool, call.action.taken().arguments, fault);
+    change.append_to_journal(None, Item::Result(result));
+    change.append_to_journal(None, Item::Said { text, status: ReturnStatus::Complete, asked: None });
 }
 
 pub fn resolve(
@@ -120,13 +159,14 @@ const EXPIRED: Denial =
     Denial { kind: FaultKind::Expired, message: "Nobody approved it in time.", notice: Notice::ApprovalExpired };
 
 fn turn_down(change: &mut Change<'_>, index: usize, denial: &Denial, comment: Option<&str>) {
+    let subject = change.state().calls[index].subject();
     let OpenCall { action, origin, meanwhile, .. } = change.remove_call(index);
     change.note_failure(&action.specialist, &action.tool, denial.message);
     if change.state().is_with_people() {
         // Baton does not talk over a person, so it is theirs to tell.
         change.await_owner();
     } else {
-        change.notify(denial.notice);
+        change.notify_about(denial.notice, &subject);
     }
     if !change.state().is_current(&origin) {
         return;

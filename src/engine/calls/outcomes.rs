@@ -179,7 +179,9 @@ fn deliver(change: &mut Change<'_>, call: &OpenCall, result: CallResult) -> Resu
     }
     match result.outcome {
         Ok(_) if state.is_with_people() => {}
-        Ok(_) => change.notify(Notice::ApprovedActionDone),
+        Ok(_) => {
+            change.notify_about(Notice::ApprovedActionDone, &call.subject());
+        }
         Err(fault) => {
             escalate(change, Escalation::Blocked, &format!("The approved {} failed: {}", result.tool, fault.message))?;
         }

@@ -20,6 +20,8 @@ pub struct Proposal {
     pub arguments: Map,
     pub read_only: bool,
     pub consent: Consent,
+    /// What the customer would be told that it is about.
+    pub subject: Option<String>,
 }
 
 /// A call that the rules allow.

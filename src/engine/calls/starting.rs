@@ -69,6 +69,7 @@ pub fn propose(change: &mut Change<'_>, proposal: Proposal) -> Result<Option<Dis
         once_key: None,
         meanwhile: Vec::new(),
         journal_length: Some(change.state().journal_length),
+        subject: proposal.subject.filter(|_| approval_reason.is_some()),
     };
     match (find_earlier(change, &call.action)?, approval_reason) {
         (Earlier::Never(_), Some(reason)) => approvals::hold(change, call, reason).map(|()| None),

@@ -2,7 +2,7 @@
 
 use super::Change;
 use crate::domain::{
-    Action, Case, EarlierHandoff, Effect, FailedAttempt, Handoff, Happened, ModelCall, Priority, clip,
+    Action, Case, Choice, EarlierHandoff, Effect, FailedAttempt, Handoff, Happened, ModelCall, Priority, clip,
 };
 
 const SUBJECT_BYTES: usize = 120;
@@ -37,6 +37,10 @@ impl Change<'_> {
         if self.state.case.subject.is_empty() {
             self.state.case.subject = clip(text, SUBJECT_BYTES);
         }
+    }
+
+    pub(super) fn offer_choices(&mut self, choices: Vec<Choice>) {
+        self.state.case.choices = choices;
     }
 
     pub fn note_triage(&mut self, text: String, route: Option<String>) {

@@ -3,9 +3,11 @@
 use super::Change;
 use crate::{
     domain::{
-        Approval, Artifact, ArtifactId, ArtifactRef, Correction, Event, Happened, Receipt, RecordId, Tally, clip,
+        Approval, Artifact, ArtifactId, ArtifactRef, Correction, Event, Happened, Receipt, RecordId, Tally, Understood,
+        clip,
     },
     engine::tallies,
+    understanding::Reading,
 };
 
 const PREVIEW_BYTES: usize = 400;
@@ -20,6 +22,14 @@ impl Change<'_> {
         tallies::add_for_event(&body, &mut self.records.tallies);
         let id = self.next_id();
         self.records.events.push(Event { id, conversation_id: self.state().id.clone(), created_at: self.now(), body });
+    }
+
+    pub fn note_understanding(&mut self, specialist: &str, reading: &Reading) {
+        self.emit(Happened::MessageUnderstood(Understood {
+            specialist: specialist.to_owned(),
+            meanings: reading.meanings.clone(),
+            reasoning: reading.reasoning.clone(),
+        }));
     }
 
     pub(super) fn add_to_statistic(&mut self, name: &'static str, amount: i64) {

@@ -2,7 +2,7 @@
 
 use super::Change;
 use crate::{
-    domain::{Action, ActionId, Artifact, ArtifactId, Entry, Receipt, TranscriptLine},
+    domain::{Action, ActionId, Artifact, ArtifactId, Entry, Meaning, Receipt, TranscriptLine},
     engine::error::{Halt, Need},
 };
 
@@ -72,6 +72,12 @@ impl<'a> Change<'a> {
     pub fn results_before(&self, number: i64) -> Result<&'a [Entry], Halt> {
         let fetched = self.facts.fetched.results_before.get(&number);
         fetched.map(Vec::as_slice).ok_or(Halt::Needs(Need::ResultsBefore(number)))
+    }
+
+    /// What a text means by itself.
+    pub fn meanings(&self, text: &str) -> Result<&'a [Meaning], Halt> {
+        let fetched = self.facts.fetched.meanings.get(text);
+        fetched.map(Vec::as_slice).ok_or_else(|| Halt::Needs(Need::Meanings(text.to_owned())))
     }
 
     /// Asking counts the mail against its sender's cap, so ask only of one that would be answered.

@@ -48,6 +48,12 @@ impl Change<'_> {
         self.request_mut().details.extend(details);
     }
 
+    /// So that the request can be taken up where it was left.
+    pub fn note_procedure(&mut self, name: &str, details: &Map) {
+        self.add_details(details.clone());
+        self.request_mut().procedure = Some(name.to_owned());
+    }
+
     pub fn add_findings_of_triage(&mut self, decision: &TriageDecision) {
         self.add_details(decision.extracted_info.clone());
         self.request_mut().summary.clone_from(&decision.context_summary);
@@ -76,9 +82,10 @@ impl Change<'_> {
     /// Moves an open request to the front of the present one, and gives its route. Where they name the same detail,
     /// the present request wins, then the open one, and then `details_in_text`.
     pub fn merge_open_request(&mut self, index: usize, details_in_text: Map) -> Option<String> {
-        let OpenRequest { category, text, extracted_info } = self.state.open_requests.remove(index);
+        let OpenRequest { category, text, extracted_info, procedure } = self.state.open_requests.remove(index);
         let request = self.request_mut();
         request.texts.insert(0, text);
+        request.procedure = procedure;
         let mut details = details_in_text;
         details.extend(extracted_info);
         details.append(&mut request.details);
@@ -88,6 +95,11 @@ impl Change<'_> {
 
     pub fn drop_open_requests(&mut self) {
         self.state.open_requests.clear();
+    }
+
+    /// Drops the requests that wait only for the customer to go on with them.
+    pub fn drop_open_procedures(&mut self) {
+        self.state.open_requests.retain(|request| request.procedure.is_none());
     }
 
     /// This turn's messages are about something else: they become the request, and the earlier one is kept open.

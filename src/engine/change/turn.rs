@@ -1,7 +1,9 @@
 //! The turn: its messages, its replies, and what it has tried.
 
 use super::Change;
-use crate::domain::{ActionId, EndedTurn, Happened, Message, Notice, OpenRequest, PendingMessage, Role, Time, Turn};
+use crate::domain::{
+    ActionId, Choice, EndedTurn, Happened, Message, Notice, OpenRequest, PendingMessage, Role, Time, Turn,
+};
 
 /// The author of notices.
 const BATON: &str = "baton";
@@ -25,6 +27,7 @@ impl Change<'_> {
 
     /// Messages that nobody has read go on to a turn of their own.
     pub fn end_turn(&mut self) {
+        self.give_side_answer();
         let Some(mut turn) = self.state.turn.take() else { return };
         let unread = turn.messages.split_off(turn.read);
         let message_ids: Vec<_> = turn.messages.into_iter().map(|message| message.id).collect();
@@ -59,12 +62,19 @@ impl Change<'_> {
 
     /// Sends a message to the customer.
     pub fn say(&mut self, role: Role, author: &str, text: &str) {
+        self.say_with_choices(role, author, text, Vec::new());
+    }
+
+    pub fn say_with_choices(&mut self, role: Role, author: &str, text: &str, choices: Vec<Choice>) {
+        self.offer_choices(choices.clone());
         let message = Message {
             id: self.next_id(),
             role,
             author: author.to_owned(),
             text: text.to_owned(),
             original: None,
+            choices,
+            sent_at: None,
             created_at: self.now(),
         };
         if let Some(turn) = &mut self.state.turn {
@@ -75,7 +85,32 @@ impl Change<'_> {
 
     pub fn notify(&mut self, notice: Notice) {
         let text = self.settings().notices.text(notice, self.state().language.as_deref());
-        self.say(Role::Assistant, BATON, text);
+        self.say_as_baton(text, Vec::new());
+    }
+
+    /// Gives the text that was sent.
+    pub fn notify_about(&mut self, notice: Notice, subject: &str) -> String {
+        let text = self.settings().notices.about(subject, notice, self.state().language.as_deref());
+        self.say_as_baton(&text, Vec::new());
+        text
+    }
+
+    pub fn say_as_baton(&mut self, text: &str, choices: Vec<Choice>) {
+        self.say_with_choices(Role::Assistant, BATON, text, choices);
+    }
+
+    /// It is sent after what the turn has done, or before the turn's next question.
+    pub fn keep_side_answer(&mut self, answer: &str) {
+        self.give_side_answer();
+        self.turn().side_answer = Some(answer.to_owned());
+    }
+
+    /// Once a person has the conversation, the question is theirs.
+    pub fn give_side_answer(&mut self) {
+        let answer = self.state.turn.as_mut().and_then(|turn| turn.side_answer.take());
+        if let Some(answer) = answer.filter(|_| !self.state().owned_outside()) {
+            self.say_as_baton(&answer, Vec::new());
+        }
     }
 
     /// A worker that is handed the conversation gets the whole budget of steps.

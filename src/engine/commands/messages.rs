@@ -2,7 +2,8 @@
 
 use crate::{
     domain::{
-        ArtifactRef, Customer, Escalation, Happened, Map, Message, OwnerKind, PendingMessage, Receipt, Role, json_bytes,
+        ArtifactRef, Customer, Escalation, Happened, Map, Meaning, Message, OwnerKind, PendingMessage, Receipt, Role,
+        json_bytes,
     },
     engine::{
         change::Change,
@@ -130,6 +131,8 @@ fn store(change: &mut Change<'_>, prepared: &PreparedMessage, actor: &Actor) -> 
         role: incoming.role,
         text: cleaned.text.clone(),
         original: cleaned.original.clone().map(|whole| change.store_artifact("message", whole)),
+        choices: Vec::new(),
+        sent_at: incoming.sent_at.clone(),
         created_at: change.now(),
     };
     if incoming.role == Role::Customer {
@@ -183,16 +186,32 @@ fn store_and_act(change: &mut Change<'_>, prepared: &PreparedMessage, actor: &Ac
     Ok(stored)
 }
 
-/// Answering these could start a loop of mail between two machines.
+/// Answering these could start a loop of mail between two machines, or open a case for a thank-you.
 fn reason_to_ignore(change: &mut Change<'_>, prepared: &PreparedMessage) -> Result<Option<&'static str>, Halt> {
     if prepared.cleaned.automatic {
         return Ok(Some("automatic mail"));
+    }
+    if is_thanks_after_the_end(change, prepared)? {
+        return Ok(Some("thanks or a goodbye after the case ended"));
     }
     let would_be_answered = prepared.incoming.role == Role::Customer && !change.state().is_with_people();
     match &prepared.cleaned.sender {
         Some(sender) if would_be_answered && change.is_past_mail_cap(sender)? => Ok(Some("past its sender's cap")),
         _ => Ok(None),
     }
+}
+
+fn is_thanks_after_the_end(change: &Change<'_>, prepared: &PreparedMessage) -> Result<bool, Halt> {
+    let state = change.state();
+    let has_ended = state.case.closed || (state.is_with_people() && state.case.settled);
+    if !has_ended || prepared.incoming.role != Role::Customer {
+        return Ok(false);
+    }
+    let meanings = change.meanings(&prepared.cleaned.text)?;
+    let is_polite = |meaning: &Meaning| {
+        meaning.is_parting() || matches!(meaning, Meaning::Agree | Meaning::Decline | Meaning::Greet)
+    };
+    Ok(meanings.iter().any(Meaning::is_parting) && meanings.iter().all(is_polite))
 }
 
 /// Refuses a customer's message of this size if the conversation cannot take it.
@@ -218,6 +237,7 @@ fn pending(StoredMessage { message, uncut, .. }: &StoredMessage, prepared: &Prep
         details: prepared.details.clone(),
         artifact: uncut.clone(),
         received_at: message.created_at,
+        sent_on: prepared.incoming.sent_on(),
     }
 }
 

@@ -76,7 +76,7 @@ pub fn hand_off(change: &mut Change<'_>, request: &HandoffRequest, actor: &Actor
 /// Staff's handoffs are not counted as hops, and details in their message reach the receiver.
 pub(super) fn hand_over_by_staff(change: &mut Change<'_>, order: Order) -> Result<Handoff, Halt> {
     change.reset_hops();
-    change.add_details(understanding::details(change.settings(), &order.message));
+    change.add_details(understanding::details(change.settings(), &order.message, change.now().date()));
     hand_over(change, Order { initiator: Initiator::Staff, ..order })
 }
 

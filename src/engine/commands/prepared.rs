@@ -1,9 +1,10 @@
 //! A message, and all that is worked out from it before the engine sees it.
 
+use jiff::civil::Date;
 use serde_json::json;
 
 use crate::{
-    domain::{Customer, Map, MessageId, Role, TextFormat, TriageDecision},
+    domain::{Customer, Map, MessageId, Role, SentAt, TextFormat, TriageDecision},
     engine::facts::Setup,
     intake::{self, Cleaned, Uncut},
     understanding,
@@ -19,6 +20,13 @@ pub struct Incoming {
     pub format: TextFormat,
     pub customer: Option<Customer>,
     pub context: Map,
+    pub sent_at: Option<SentAt>,
+}
+
+impl Incoming {
+    pub fn sent_on(&self) -> Option<Date> {
+        self.sent_at.as_ref().map(|sent_at| sent_at.date)
+    }
 }
 
 /// It is made once, however often the command that stores the message is run.
@@ -44,12 +52,12 @@ pub struct SendersName {
 }
 
 impl PreparedMessage {
-    pub fn new(setup: &Setup, incoming: Incoming, cleaned: Cleaned) -> PreparedMessage {
+    pub fn new(setup: &Setup, incoming: Incoming, cleaned: Cleaned, today: Date) -> PreparedMessage {
         PreparedMessage {
             wants_human: incoming.role == Role::Customer && understanding::wants_human(&cleaned.text),
             decision: None,
-            details: understanding::details(&setup.settings, &cleaned.text),
-            language: intake::language(&cleaned.text),
+            details: understanding::details(&setup.settings, &cleaned.text, incoming.sent_on().unwrap_or(today)),
+            language: intake::language(&cleaned.text).or_else(|| understanding::greeting_language(&cleaned.text)),
             names: senders_names(setup, &incoming, &cleaned),
             incoming,
             cleaned,

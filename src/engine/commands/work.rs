@@ -87,14 +87,17 @@ pub fn give_up_turn(change: &mut Change<'_>) -> Result<(), Halt> {
 fn take_result(change: &mut Change<'_>, FinishedTask { fence, result }: &FinishedTask) -> Result<(), Halt> {
     let is_stale = Fence::of(change.state()) != *fence;
     match result {
-        TaskResult::Triaged { model_calls, .. } => change.record_model_calls(TRIAGE, model_calls),
+        TaskResult::Triaged { reading, .. } => change.record_model_calls(TRIAGE, &reading.model_calls),
+        TaskResult::Understood { input, reading } => {
+            change.record_model_calls(input.specialist(), &reading.model_calls)
+        }
         TaskResult::Thought { specialist, answer, .. } => change.record_model_calls(specialist, &answer.calls),
         _ => {}
     }
     match result {
         TaskResult::Written { action_id, answer } => outcomes::write_answered(change, action_id, answer)?,
         _ if is_stale => {}
-        TaskResult::Triaged { count, decision, .. } => routing::route(change, decision, *count)?,
+        TaskResult::Triaged { count, decision, reading } => routing::route(change, decision, reading, *count)?,
         TaskResult::Understood { input, reading } => listening::take_in(change, input, reading)?,
         TaskResult::Thought { specialist, consulted, answer } => {
             let item = match &answer.result {

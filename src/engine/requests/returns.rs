@@ -7,7 +7,8 @@ use serde_json::Value;
 use crate::{
     config::PacketPart,
     domain::{
-        ChainPosition, Escalation, HUMAN, Happened, Item, Map, OwnerKind, Priority, ReturnPacket, ReturnStatus, Role,
+        ChainPosition, Escalation, HUMAN, Happened, Item, Map, Notice, OwnerKind, Priority, ReturnPacket, ReturnStatus,
+        Role,
     },
     engine::{
         change::Change,
@@ -17,7 +18,7 @@ use crate::{
             handoff::{escalate, fall_back, hand_over},
             order::Order,
         },
-        requests::routing::take_up_next_request,
+        requests::routing::{subject_of, take_up_next_request},
     },
     specialist::Ending,
 };
@@ -67,6 +68,7 @@ pub fn conclude(
     let is_worker = owner.kind == OwnerKind::Worker;
     let changes_topic = ending.changes_topic;
     let asked = ending.asked.take();
+    let choices = std::mem::take(&mut ending.choices);
     let mut packet = return_packet(change, owner, None, ending);
     let next_phase = next_phase(change, &mut packet);
     let ends_turn = next_phase.is_none() && matches!(packet.status, ReturnStatus::Complete | ReturnStatus::NeedsInput);
@@ -82,7 +84,10 @@ pub fn conclude(
     }
     if let Some(reply) = &packet.reply {
         let role = if owner.kind == OwnerKind::Human { Role::Agent } else { Role::Assistant };
-        change.say(role, author, reply);
+        if packet.status == ReturnStatus::NeedsInput {
+            change.give_side_answer();
+        }
+        change.say_with_choices(role, author, reply, choices);
     }
     if is_worker {
         let text = packet.reply.clone().unwrap_or_default();
@@ -126,6 +131,9 @@ fn complete(change: &mut Change<'_>, owner: &CurrentOwner, packet: &ReturnPacket
     }
     if take_up_next_request(change)? {
         return Ok(());
+    }
+    if let Some(subject) = change.state().open_requests.first().and_then(|request| subject_of(change, request)) {
+        change.notify_about(Notice::StillOpen, &subject);
     }
     change.note_resolution();
     // The last phase of a chain is there to review, and not to take whatever the customer says next.

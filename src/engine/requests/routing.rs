@@ -1,7 +1,7 @@
 //! Sends a request where triage says, and takes up the requests that wait.
 
 use crate::{
-    domain::{Escalation, Happened, Notice, OpenRequest, TRIAGE, TriageDecision, Turn},
+    domain::{Escalation, Happened, Map, Meaning, Notice, OpenRequest, TRIAGE, TriageDecision, Turn},
     engine::{
         change::Change,
         error::Halt,
@@ -10,25 +10,33 @@ use crate::{
             order::{Initiator, Order},
         },
     },
-    understanding,
+    specialist::{SmallTalk, small_talk},
+    understanding::{self, Reading},
 };
 
 /// How often a new message can send a turn's work back. After that, the answer goes out while the customer writes.
 pub const MOST_JOINS: u32 = 4;
 
 /// Acts on triage's decision about the request and the first `count` unread messages.
-pub fn route(change: &mut Change<'_>, decision: &TriageDecision, count: usize) -> Result<(), Halt> {
+pub fn route(change: &mut Change<'_>, decision: &TriageDecision, reading: &Reading, count: usize) -> Result<(), Halt> {
     let continued = continued_request(change, decision);
+    if continued.is_none() && answer_small_talk(change, reading, count) {
+        return Ok(());
+    }
     change.read_into_request(count);
     record_decision(change, decision);
     // Plain words for a person were honoured when they arrived, and must not undo a person's handing back.
-    if decision.wants_human && count > 0 && !understanding::wants_human(&change.request().text()) {
+    let wants_person = decision.wants_human || reading.meanings.contains(&Meaning::WantsPerson);
+    if wants_person && count > 0 && !understanding::wants_human(&change.request().text()) {
         return escalate(change, Escalation::CustomerAsked, "");
     }
-    let Some(to) = decision.category.clone() else { return handle_abstention(change, continued) };
+    let Some(to) = decision.category.clone() else { return handle_abstention(change, reading, continued) };
     change.set_clarified(false);
     if let Some(index) = continued {
         merge_open_request(change, index);
+    }
+    if let Some(procedure) = &reading.procedure {
+        change.note_procedure(procedure, &Map::new());
     }
     if was_visited(change, &to) {
         return escalate(
@@ -66,6 +74,9 @@ pub fn take_up_next_request(change: &mut Change<'_>) -> Result<bool, Halt> {
         state.turn.as_ref().is_none_or(|turn| turn.unread().is_empty() && !turn.set_aside.contains(&request.text))
     };
     let Some(index) = state.open_requests.iter().position(is_ready) else { return Ok(false) };
+    if let Some(subject) = subject_of(change, &state.open_requests[index]) {
+        change.notify_about(Notice::Resuming, &subject);
+    }
     change.drop_request();
     change.set_settled(false);
     change.open_turn();
@@ -87,10 +98,35 @@ fn was_visited(change: &Change<'_>, route: &String) -> bool {
     change.state().turn.as_ref().is_some_and(|turn| turn.visited.contains(route))
 }
 
-fn handle_abstention(change: &mut Change<'_>, continued: Option<usize>) -> Result<(), Halt> {
-    let is_only_courtesy = change.request().texts.iter().all(|text| understanding::is_courtesy(text));
+/// Answers a hello or a thank-you, which is no part of any request. Tells whether the messages were only that.
+fn answer_small_talk(change: &mut Change<'_>, reading: &Reading, count: usize) -> bool {
+    let state = change.state();
+    // After "could you tell me more?", an "ok" tells no more.
+    let is_an_answer = state.unfinished_request().is_some() && reading.meanings.contains(&Meaning::Agree);
+    let talk = small_talk(change.settings(), &reading.meanings, state.language.as_deref());
+    let Some(SmallTalk { reply, ends_request }) = talk.filter(|_| !is_an_answer) else { return false };
+    change.take_unread(count);
+    change.note_understanding(TRIAGE, reading);
+    // More has come since the hello, and the answer to that will do for both.
+    if change.state().turn.as_ref().is_some_and(may_read_on) {
+        change.count_join();
+        return true;
+    }
+    change.say_as_baton(&reply, Vec::new());
+    change.set_settled(ends_request || (change.state().case.settled && change.state().request.is_some()));
+    if ends_request {
+        change.set_clarified(false);
+    }
+    change.end_turn();
+    true
+}
+
+fn may_read_on(turn: &Turn) -> bool {
+    !turn.unread().is_empty() && turn.joins < MOST_JOINS
+}
+
+fn handle_abstention(change: &mut Change<'_>, reading: &Reading, continued: Option<usize>) -> Result<(), Halt> {
     change.open_turn();
-    let may_read_on = |turn: &Turn| !turn.unread().is_empty() && turn.joins < MOST_JOINS;
     if change.state().turn.as_ref().is_some_and(may_read_on) {
         change.count_join();
         return Ok(());
@@ -98,17 +134,26 @@ fn handle_abstention(change: &mut Change<'_>, continued: Option<usize>) -> Resul
     if let Some(index) = continued {
         return resume_request(change, index);
     }
-    if is_only_courtesy {
-        change.notify(Notice::YouAreWelcome);
-        change.set_settled(true);
-    } else if change.state().case.clarified {
+    if change.state().case.clarified {
         return escalate(change, Escalation::TriageUnsure, "");
-    } else {
-        change.notify(Notice::Clarify);
-        change.set_clarified(true);
     }
+    let (settings, language) = (change.settings(), change.state().language.clone());
+    match settings.procedure_choices(&reading.candidates, language.as_deref()) {
+        none if none.is_empty() => change.notify(Notice::Clarify),
+        choices => change.say_as_baton(&settings.notices.which_one(&choices, language.as_deref()), choices),
+    }
+    change.set_clarified(true);
     change.end_turn();
     Ok(())
+}
+
+/// What the customer is told that an open request is. `None` unless its procedure is settled.
+pub fn subject_of(change: &Change<'_>, request: &OpenRequest) -> Option<String> {
+    let procedure = change.settings().procedures.get(request.procedure.as_ref()?)?;
+    let title = procedure.title(change.state().language.as_deref());
+    let known = procedure.subjects().into_iter().filter_map(|detail| request.extracted_info.get(detail));
+    let firm: Vec<&str> = known.filter(|value| understanding::is_firm(value)).filter_map(|id| id.as_str()).collect();
+    Some(if firm.is_empty() { title.to_owned() } else { format!("{title} ({})", firm.join(", ")) })
 }
 
 /// Puts an open request in front of the present one, and gives both to its route.
@@ -124,6 +169,7 @@ fn resume_request(change: &mut Change<'_>, index: usize) -> Result<(), Halt> {
 }
 
 fn merge_open_request(change: &mut Change<'_>, index: usize) -> Option<String> {
-    let details = understanding::details(change.settings(), &change.state().open_requests[index].text);
+    let details =
+        understanding::details(change.settings(), &change.state().open_requests[index].text, change.state().today());
     change.merge_open_request(index, details)
 }

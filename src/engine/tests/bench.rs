@@ -5,10 +5,10 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use serde_json::Value;
 
 use crate::{
-    config::{self, Source},
+    config::{self, Notices, Source},
     domain::{
-        Action, ActionId, Completion, ConversationKey, Customer, Entry, Escalation, Happened, Map, Receipt, Role,
-        State, Time, ToolCall, TriageDecision,
+        Action, ActionId, Completion, ConversationKey, Customer, Entry, Escalation, Happened, Map, Meaning, Notice,
+        Receipt, Role, State, Time, ToolCall, TriageDecision,
     },
     engine::{
         Actor, Change, Facts, Fetched, Halt, Hasher, Need, Refusal, Setup, Task, TaskResult,
@@ -23,7 +23,6 @@ use crate::{
     intake::Cleaned,
     model::ModelResult,
     tools::{CallError, Listed, ToolDefinition, ToolDefinitions},
-    understanding::Reading,
 };
 
 pub struct Bench {
@@ -60,6 +59,10 @@ fn setup() -> Setup {
 pub fn from_customer(text: &str) -> Incoming {
     let customer = Customer { id: "cus_1".into(), attributes: Map::new() };
     Incoming { text: text.to_owned(), customer: Some(customer), ..Incoming::default() }
+}
+
+pub fn english(notice: Notice) -> String {
+    Notices::default().text(notice, None).to_owned()
 }
 
 pub fn staff() -> Actor {
@@ -131,13 +134,16 @@ impl Bench {
                 fetched.past_mail_cap.push(self.mails_left == 0);
                 self.mails_left = self.mails_left.saturating_sub(1);
             }
+            Need::Meanings(text) => {
+                fetched.meanings.insert(text, vec![Meaning::Unclear]);
+            }
             other => panic!("no test needs {other:?}"),
         }
     }
 
     pub fn prepare(&self, incoming: Incoming) -> PreparedMessage {
         let cleaned = Cleaned { text: incoming.text.clone(), ..Cleaned::default() };
-        PreparedMessage::new(&self.setup, incoming, cleaned)
+        PreparedMessage::new(&self.setup, incoming, cleaned, self.now.date())
     }
 
     pub fn post(&mut self, prepared: &PreparedMessage) -> Result<Posted, Refusal> {
@@ -167,7 +173,7 @@ impl Bench {
         let task = self.run(|change| work::go_on(change, lease, finished.as_ref())).unwrap()?;
         let fence = Fence::of(&self.state);
         let Task::Understand(input) = task else { return Some(Pending { task, lease, fence }) };
-        let result = TaskResult::Understood { input, reading: Reading::default() };
+        let result = TaskResult::Understood { input, reading: Box::default() };
         self.go_on(lease, Some(FinishedTask { fence, result }))
     }
 
@@ -183,7 +189,7 @@ impl Bench {
         self.answer(pending, |task| {
             let Task::Triage { count, .. } = task else { return None };
             let decision = TriageDecision { category: route.map(str::to_owned), ..TriageDecision::default() };
-            Some(TaskResult::Triaged { count, decision: Box::new(decision), model_calls: Vec::new() })
+            Some(TaskResult::Triaged { count, decision: Box::new(decision), reading: Box::default() })
         })
     }
 

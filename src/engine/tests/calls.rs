@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::bench::{Bench, Pending, code, staff, write_in};
+use super::bench::{Bench, Pending, code, english, staff, write_in};
 use crate::{
     domain::{ActionState, ApprovalId, Escalation, Notice, Status},
     engine::commands::{
@@ -117,12 +117,16 @@ fn a_held_write_is_sent_once_it_is_approved() {
     assert_eq!(write_in(&bench.work()).unwrap().arguments["amount"], 500);
 }
 
+fn about_the_refund(notice: Notice) -> String {
+    english(notice).replace("{subject}", "refund (ORD-7, 500)")
+}
+
 #[test]
 fn an_approval_runs_out_and_the_customer_is_told() {
     let mut bench = Bench::new();
     model_refunds(&mut bench, 500);
     bench.pass(Duration::from_mins(30));
-    assert_eq!(bench.replies(), [Notice::WaitingForApproval.english(), Notice::ApprovalExpired.english()]);
+    assert_eq!(bench.replies(), [Notice::WaitingForApproval, Notice::ApprovalExpired].map(about_the_refund));
     assert!(bench.state.calls.is_empty() && bench.actions.is_empty());
 }
 
@@ -133,6 +137,6 @@ fn a_rejection_is_not_announced_over_a_person() {
     bench.staff_replies("Let me check");
     let id = pending_approval(&bench);
     bench.run(|change| decisions::decide(change, &id, ApprovalChoice::Reject, &staff(), None)).unwrap().unwrap();
-    assert_eq!(bench.replies(), [Notice::WaitingForApproval.english()]);
+    assert_eq!(bench.replies(), [about_the_refund(Notice::WaitingForApproval)]);
     assert_eq!(bench.state.status, Status::WaitingForOwner);
 }

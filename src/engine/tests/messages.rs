@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::bench::{Bench, code, from_customer, staff};
+use super::bench::{Bench, code, english, from_customer, staff};
 use crate::{
     domain::{Customer, Escalation, Map, Notice, State, Status},
     engine::commands::{messages::Posted, prepared::Incoming, staff::close},
@@ -41,7 +41,7 @@ fn a_request_for_a_person_needs_no_worker() {
     let mut bench = Bench::new();
     bench.customer_writes("I want to talk to a human");
     assert_eq!(bench.escalations(), [Escalation::CustomerAsked]);
-    assert_eq!(bench.replies(), [Notice::HandedToPerson.english()]);
+    assert_eq!(bench.replies(), [english(Notice::HandedToPerson)]);
     assert_eq!(bench.state.lease, None);
 }
 

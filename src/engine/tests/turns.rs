@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::bench::{Bench, write_in};
+use super::bench::{Bench, english, write_in};
 use crate::{
     domain::{Escalation, Notice, Status},
     engine::{Task, commands::timers},
@@ -16,7 +16,7 @@ fn triage_asks_once_and_then_gives_up() {
         let triage = bench.work();
         assert!(bench.triage_chooses(triage, None).is_none());
     }
-    assert_eq!(bench.replies(), [Notice::Clarify.english(), Notice::HandedToPerson.english()]);
+    assert_eq!(bench.replies(), [english(Notice::Clarify), english(Notice::HandedToPerson)]);
     assert_eq!(bench.escalations(), [Escalation::TriageUnsure]);
 }
 

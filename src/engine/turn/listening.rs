@@ -1,20 +1,22 @@
 //! Brings words into a run: the opening request, a consult's question, or the customer's follow-up.
 
 use crate::{
+    config::Specialist,
     domain::{
-        Assignment, CallResult, FaultKind, Happened, Heard, Item, Notice, OpenRequest, PendingMessage, Priority, Role,
-        State, clip_middle,
+        Assignment, CallResult, Escalation, FaultKind, Happened, Heard, Item, Meaning, Notice, OpenRequest,
+        PendingMessage, Priority, Request, State, clip_middle,
     },
     engine::{
         change::Change,
         error::Halt,
-        ownership::{actor::CurrentOwner, order::DEFAULT_MESSAGE},
+        ownership::{actor::CurrentOwner, handoff::escalate, order::DEFAULT_MESSAGE},
         turn::{
+            awaiting,
             run::current_run,
-            task::{RunInput, RunInputKind, Task, Timing},
+            task::{FollowUp, RunInput, RunInputKind, Task, Timing},
         },
     },
-    understanding::{self, Reading},
+    understanding::{self, Reading, Situation, Utterance},
 };
 
 /// A longer run is cut back to about half of this, in one go, so that prompts keep a stable prefix between cuts.
@@ -41,25 +43,72 @@ pub fn follow_up(state: &State, timing: Timing) -> RunInputKind {
 
 /// Asks for the words to be understood. A specialist that has only a model reads them itself, and takes them at once.
 pub fn listen(change: &mut Change<'_>, owner: &CurrentOwner, kind: RunInputKind) -> Result<Option<Task>, Halt> {
-    let input = RunInput { owner: owner.clone(), kind };
-    let has_only_a_model = change.settings().specialists.get(input.specialist()).is_some_and(|specialist| {
-        specialist.model.is_some() && specialist.procedures.is_empty() && specialist.articles.is_empty()
-    });
+    let settings = change.settings();
+    let input = RunInput { owner: owner.clone(), situation: situation(change, owner, &kind)?, kind };
+    let has_only_a_model = settings.specialists.get(input.specialist()).is_some_and(Specialist::has_only_a_model);
     // While an approval is pending the model is not asked, so Baton has to read the message itself.
-    let is_suspended = matches!(input.kind, RunInputKind::FollowUp { timing: Timing::AwaitingApproval, .. });
-    if has_only_a_model && !is_suspended {
-        take_in(change, &input, &Reading::default())?;
-        return Ok(None);
+    if !has_only_a_model || input.situation.awaits_approval {
+        return Ok(Some(Task::Understand(Box::new(input))));
     }
-    Ok(Some(Task::Understand(input)))
+    let reading = match input.utterance() {
+        Utterance::FollowUp(text) => Reading::plain(settings, text, input.situation.today),
+        Utterance::Request(_) => Reading { details: input.situation.known.clone(), ..Reading::default() },
+    };
+    bring_in(change, &input, &reading)?;
+    Ok(None)
 }
 
-pub fn take_in(change: &mut Change<'_>, RunInput { owner, kind }: &RunInput, reading: &Reading) -> Result<(), Halt> {
+fn situation(change: &Change<'_>, owner: &CurrentOwner, kind: &RunInputKind) -> Result<Situation, Halt> {
+    let (settings, state) = (change.settings(), change.state());
+    let today = state.today();
+    let request = state.request.as_ref();
+    let text = request.map(Request::text).unwrap_or_default();
+    let details = request.map(|request| request.details.clone()).unwrap_or_default();
+    Ok(match kind {
+        RunInputKind::Consult { message, .. } => {
+            Situation { today, known: understanding::details(settings, message, today), ..Situation::default() }
+        }
+        RunInputKind::Opening { .. } => {
+            // A handoff's own message may ask for something else than was chosen before.
+            let is_plain = state.assignment().is_some_and(|assignment| assignment.handoff.message == DEFAULT_MESSAGE);
+            let is_own =
+                |name: &String| settings.specialists.get(&owner.name).is_some_and(|it| it.lists_procedure(name));
+            let procedure =
+                request.and_then(|request| request.procedure.clone()).filter(|name| is_plain && is_own(name));
+            Situation { today, procedure, request: text, known: details, ..Situation::default() }
+        }
+        RunInputKind::FollowUp { timing, .. } => {
+            let mut situation = current_run(change, None)?.map(|run| run.situation()).unwrap_or_default();
+            situation.awaits_approval = *timing == Timing::AwaitingApproval;
+            if situation.awaits_approval {
+                situation.question = None;
+            }
+            let is_choosing = state.case.choices.iter().any(|choice| settings.procedure_titled(&choice.text).is_some());
+            if situation.procedure.is_none() || is_choosing {
+                situation.known = details;
+            }
+            Situation { today, choices: state.case.choices.clone(), request: text, ..situation }
+        }
+    })
+}
+
+/// Records what was understood, and acts on it.
+pub fn take_in(change: &mut Change<'_>, input: &RunInput, reading: &Reading) -> Result<(), Halt> {
+    let is_customers = !matches!(input.kind, RunInputKind::Consult { .. });
+    // A specialist with nothing to choose from has nothing to explain.
+    let is_telling = matches!(input.kind, RunInputKind::FollowUp { .. }) || !reading.reasoning.is_empty();
+    if is_customers && is_telling {
+        change.note_understanding(input.specialist(), reading);
+    }
+    bring_in(change, input, reading)
+}
+
+fn bring_in(change: &mut Change<'_>, input: &RunInput, reading: &Reading) -> Result<(), Halt> {
+    let RunInput { owner, kind, situation } = input;
     match kind {
         RunInputKind::Opening { .. } => {
-            let packet = change.state().assignment().map(|assignment| &assignment.handoff.packet);
-            let details = packet.map(|packet| packet.extracted_info.clone()).unwrap_or_default();
-            change.append_to_journal(None, Item::Heard(Heard { opening: true, details, ..heard(reading) }));
+            keep_other_requests(change, reading);
+            change.append_to_journal(None, Item::Heard(Heard { opening: true, ..heard(change, reading) }));
         }
         RunInputKind::Consult { to, message } => {
             change.emit(Happened::ConsultStarted {
@@ -67,57 +116,75 @@ pub fn take_in(change: &mut Change<'_>, RunInput { owner, kind }: &RunInput, rea
                 to: to.clone(),
                 message: message.clone(),
             });
-            let details = understanding::details(change.settings(), message);
-            change.append_to_journal(Some(to), Item::Heard(Heard { text: message.clone(), details, ..heard(reading) }));
+            change.append_to_journal(Some(to), Item::Heard(Heard { text: message.clone(), ..heard(change, reading) }));
+        }
+        RunInputKind::FollowUp { .. } if reading.meanings.contains(&Meaning::WantsPerson) => {
+            escalate(change, Escalation::CustomerAsked, "")?;
         }
         RunInputKind::FollowUp { text, count, timing } => {
             if reading.priority > Priority::Medium {
                 change.raise_priority(reading.priority);
             }
-            let follow_up = FollowUp { owner, text, count: *count, reading };
+            let follow_up = FollowUp { owner, text, count: *count, situation, reading };
             match timing {
-                Timing::NewTurn => begin_turn(change, &follow_up)?,
+                Timing::NewTurn if awaiting::hear_later(change, &follow_up)? => {}
                 Timing::MidTurn => join_turn(change, &follow_up)?,
-                Timing::AwaitingApproval => answer_while_suspended(change, &follow_up),
+                Timing::AwaitingApproval if !awaiting::hear(change, &follow_up)? => {}
+                Timing::NewTurn | Timing::AwaitingApproval => begin_turn(change, &follow_up)?,
             }
         }
     }
     Ok(())
 }
 
-struct FollowUp<'a> {
-    owner: &'a CurrentOwner,
-    text: &'a str,
-    /// How many unread messages it is made of.
-    count: usize,
-    reading: &'a Reading,
+fn heard(change: &Change<'_>, reading: &Reading) -> Heard {
+    Heard {
+        meanings: reading.meanings.clone(),
+        language: change.state().language.clone(),
+        details: reading.details.clone(),
+        procedure: reading.procedure.clone(),
+        article: reading.article.clone(),
+        candidates: reading.candidates.clone(),
+        ..Heard::default()
+    }
 }
 
-fn heard(reading: &Reading) -> Heard {
-    Heard { procedure: reading.procedure.clone(), article: reading.article.clone(), ..Heard::default() }
-}
-
-fn begin_turn(change: &mut Change<'_>, FollowUp { owner, text, count, reading }: &FollowUp<'_>) -> Result<(), Halt> {
+fn begin_turn(change: &mut Change<'_>, follow_up: &FollowUp<'_>) -> Result<(), Halt> {
+    let FollowUp { owner, text, count, situation, reading } = follow_up;
     forget_old_entries(change)?;
-    let state = change.state();
+    let (settings, state) = (change.settings(), change.state());
     let chain = state.assignment().and_then(|assignment| assignment.chain.as_ref());
     let unfinished = state.unfinished_request().map(|request| OpenRequest {
         category: Some(chain.map_or(&owner.name, |position| &position.chain).clone()),
-        text: clip_middle(&request.text(), change.settings().limits.open_request_bytes()),
+        text: clip_middle(&request.text(), settings.limits.open_request_bytes()),
         extracted_info: request.details.clone(),
+        procedure: request.procedure.clone().filter(|_| situation.question.is_some()),
     });
     let elsewhere = reading.leaves_the_owner(text, unfinished.is_some());
     let unplaced = reading.unplaced || reading.other_route.is_some();
-    change.set_interrupted_request(unfinished);
+
+    let procedure = |name: &Option<String>| settings.procedures.get(name.as_ref()?);
+    let both = procedure(&situation.procedure).zip(procedure(&reading.procedure));
+    let is_interrupted = situation.question.is_some()
+        && reading.procedure != situation.procedure
+        && both.is_some_and(|(present, next)| !present.shares_a_subject_with(next));
+    let is_leaving = reading.meanings.iter().any(|meaning| matches!(meaning, Meaning::Bye | Meaning::Withdraw));
+    if let Some(request) = unfinished.clone().filter(|_| is_interrupted) {
+        change.keep_open(request);
+        change.drop_request();
+    } else if is_leaving && situation.question.is_none() {
+        change.drop_open_procedures();
+    }
+    change.set_interrupted_request(unfinished.filter(|_| !is_interrupted));
     change.forget_visits();
     change.note_visit(&owner.name);
     let messages = change.take_unread(*count);
-    add_messages(change, &messages, reading, Heard { elsewhere, unplaced, ..heard(reading) });
+    add_messages(change, &messages, reading, Heard { elsewhere, unplaced, ..heard(change, reading) });
     Ok(())
 }
 
 /// The customer wrote again before the answer. A separate request waits its turn; anything else reaches the run.
-fn join_turn(change: &mut Change<'_>, FollowUp { owner, text, count, reading }: &FollowUp<'_>) -> Result<(), Halt> {
+fn join_turn(change: &mut Change<'_>, FollowUp { owner, text, count, reading, .. }: &FollowUp<'_>) -> Result<(), Halt> {
     let run = current_run(change, None)?;
     let procedure_under_way = run.as_ref().and_then(|run| run.procedure()).map(str::to_owned);
     let unanswered_calls = run.map(|run| run.unanswered_calls()).unwrap_or_default();
@@ -130,8 +197,8 @@ fn join_turn(change: &mut Change<'_>, FollowUp { owner, text, count, reading }: 
     let is_another_task = procedure_under_way.is_some() && !has_details && fits_something_else;
     let separate_route = reading.route_that_serves_it().or(is_another_task.then_some(&owner.name));
     // "No, stop" must reach the run whatever else it looks like.
-    if let Some(route) = separate_route.filter(|_| !understanding::declines(text)) {
-        change.keep_open(open_request(route, text));
+    if let Some(route) = separate_route.filter(|_| !reading.meanings.iter().any(Meaning::is_refusal)) {
+        change.keep_open(OpenRequest::for_route(route, text));
         return Ok(());
     }
     for (call_id, tool) in unanswered_calls {
@@ -139,51 +206,32 @@ fn join_turn(change: &mut Change<'_>, FollowUp { owner, text, count, reading }: 
             FaultKind::Overtaken.because("Not carried out: the customer wrote more first. Read it and decide again.");
         change.append_to_journal(None, Item::Result(CallResult::new(&call_id, &tool, Err(fault))));
     }
-    add_messages(change, &messages, reading, heard(reading));
+    add_messages(change, &messages, reading, heard(change, reading));
     Ok(())
-}
-
-/// The run waits for an approval. A new task goes to triage, and leaves the held call to its approver. Anything else is
-/// told to wait.
-fn answer_while_suspended(change: &mut Change<'_>, FollowUp { owner, text, count, reading }: &FollowUp<'_>) {
-    let settings = change.settings();
-    let is_about_another_thing = understanding::names_another_thing(settings, text, &change.request().details);
-    if reading.route_that_serves_it().is_some() || (reading.procedure.is_some() && is_about_another_thing) {
-        change.release("The customer has another request while an approval is pending.");
-        change.drop_request();
-        return;
-    }
-    change.take_unread(*count);
-    if let Some(other) = &reading.other_route
-        && understanding::is_a_whole_request(text)
-    {
-        change.keep_open(open_request(&other.name, text));
-    }
-    change.keep_for_waiting_run(&owner.handoff_id, text);
-    let articles = settings.specialists.get(&owner.name).into_iter().flat_map(|specialist| &specialist.articles);
-    for article in articles.filter(|article| Some(&article.id) == reading.article.as_ref()) {
-        change.say(Role::Assistant, &owner.name, &article.body);
-    }
-    change.notify(Notice::WaitingForApproval);
-    change.end_turn();
-}
-
-fn open_request(route: &str, text: &str) -> OpenRequest {
-    OpenRequest { category: Some(route.to_owned()), text: text.to_owned(), ..OpenRequest::default() }
 }
 
 /// Adds the messages to the request and to the owner's run.
 fn add_messages(change: &mut Change<'_>, messages: &[PendingMessage], reading: &Reading, mut heard: Heard) {
     for message in messages {
         change.add_to_request(message);
-        heard.details.extend(message.details.clone());
         heard.artifacts.extend(message.artifact.clone());
     }
-    for request in &reading.other_requests {
-        change.keep_open(request.clone());
+    change.add_details(reading.details.clone());
+    keep_other_requests(change, reading);
+    if let Some(answer) = &reading.side_answer {
+        change.keep_side_answer(answer);
     }
     heard.text = joined(messages);
     change.append_to_journal(None, Item::Heard(heard));
+}
+
+fn keep_other_requests(change: &mut Change<'_>, reading: &Reading) {
+    for request in &reading.other_requests {
+        change.keep_open(request.clone());
+    }
+    if reading.is_one_of_several {
+        change.notify(Notice::OneAtATime);
+    }
 }
 
 /// Keeps a long conversation's turns as cheap as its first. The cut is where a fresh approach began.

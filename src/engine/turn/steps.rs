@@ -46,7 +46,10 @@ pub fn take(
         Step::Think => return Ok(Some(Task::Think { consulted: consulted.map(str::to_owned) })),
         Step::Listen => change.end_turn(),
         Step::Record(item) => {
-            if let Item::Began(Approach::Procedure { name, .. }) = &item {
+            if let Item::Began(Approach::Procedure { name, details }) = &item {
+                if consulted.is_none() {
+                    change.note_procedure(name, details);
+                }
                 change.emit(Happened::ProcedureStarted { specialist, procedure: name.clone() });
             }
             change.append_to_journal(consulted, item);
@@ -54,8 +57,10 @@ pub fn take(
         Step::Call { call_id, tool, arguments } => {
             let run = current_run(change, consulted)?;
             let read_only = run.as_ref().is_some_and(|run| run.packet.read_only);
-            let consent = run.map_or(Consent::Missing, |run| run.consent_for(&tool));
-            let proposal = Proposal { specialist, origin: origin(call_id), tool, arguments, read_only, consent };
+            let subject = run.as_ref().map(|run| run.subject_of(&tool, &arguments));
+            let consent = run.map_or(Consent::Missing, |run| run.consent());
+            let proposal =
+                Proposal { specialist, origin: origin(call_id), tool, arguments, read_only, consent, subject };
             return Ok(starting::propose(change, proposal)?.map(Task::from));
         }
         Step::Search { call_id, query } => {

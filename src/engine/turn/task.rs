@@ -5,11 +5,11 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::{
-    domain::{Action, ActionId, CallOrigin, Completion, ModelCall, OpenCall, TriageDecision},
+    domain::{Action, ActionId, CallOrigin, Completion, OpenCall, TriageDecision},
     engine::{calls::starting::Dispatch, ownership::actor::CurrentOwner},
     model::ModelResult,
     tools::CallError,
-    understanding::{Reading, Utterance},
+    understanding::{Reading, Situation, Utterance},
 };
 
 const WAIT_FOR_OTHER_CONVERSATION: Duration = Duration::from_millis(100);
@@ -22,7 +22,7 @@ pub enum Task {
         latest: String,
         count: usize,
     },
-    Understand(RunInput),
+    Understand(Box<RunInput>),
     /// Asks the model of the `consulted` specialist, or else the owner's.
     Think {
         consulted: Option<String>,
@@ -42,8 +42,8 @@ pub enum Task {
 
 /// A task's answer, with as much of the task as is needed to act on it.
 pub enum TaskResult {
-    Triaged { count: usize, decision: Box<TriageDecision>, model_calls: Vec<ModelCall> },
-    Understood { input: RunInput, reading: Reading },
+    Triaged { count: usize, decision: Box<TriageDecision>, reading: Box<Reading> },
+    Understood { input: Box<RunInput>, reading: Box<Reading> },
     Thought { specialist: String, consulted: Option<String>, answer: ModelResult<Completion> },
     Found { origin: CallOrigin, articles: Value },
     Read { call: Box<OpenCall>, answer: Result<Value, CallError> },
@@ -54,6 +54,17 @@ pub enum TaskResult {
 pub struct RunInput {
     pub(in crate::engine) owner: CurrentOwner,
     pub(in crate::engine) kind: RunInputKind,
+    pub situation: Situation,
+}
+
+/// A later message, and what was made of it.
+pub struct FollowUp<'a> {
+    pub owner: &'a CurrentOwner,
+    pub text: &'a str,
+    /// How many unread messages it is made of.
+    pub count: usize,
+    pub situation: &'a Situation,
+    pub reading: &'a Reading,
 }
 
 pub enum RunInputKind {

@@ -7,7 +7,9 @@ use serde_json::json;
 
 use super::{ADMINS, BACKENDS, CustomerIdentity, OWNERS, PARTIES, Remark, STAFF, Shared, masked, visible};
 use crate::{
-    domain::{ArtifactRef, Conversation, ConversationId, Map, Owner, Priority, Role, Status, TextFormat, Time},
+    domain::{
+        ArtifactRef, Choice, Conversation, ConversationId, Map, Owner, Priority, Role, SentAt, Status, TextFormat, Time,
+    },
     engine::commands::prepared::Incoming,
     http::{
         auth::{Caller, Claims},
@@ -82,6 +84,11 @@ pub struct Line {
     pub text: LongText,
     pub role: Option<Role>,
     pub format: Option<TextFormat>,
+    /// When it was written, for words such as "yesterday".
+    pub sent_at: Option<SentAt>,
+    /// Ignored.
+    #[serde(rename = "choices")]
+    _choices: Option<Vec<Choice>>,
     /// Ignored.
     #[serde(rename = "id")]
     _id: Option<String>,
@@ -161,7 +168,8 @@ async fn create_conversation(
         return Err(Problem::forbidden("Only staff can write as staff.").in_field("messages"));
     }
     let id = id.map_or_else(|| format!("con_{:032x}", rand::random::<u128>()).into(), Id::typed);
-    let lines = messages.into_iter().map(|Line { text, role, format, .. }| Incoming {
+    let lines = messages.into_iter().map(|Line { text, role, format, sent_at, .. }| Incoming {
+        sent_at,
         text: text.0,
         role: role.unwrap_or_default(),
         format: format.unwrap_or_default(),

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{CustomerIdentity, PARTIES, Shared, masked, visible};
 use crate::{
-    domain::{Conversation, ConversationId, Customer, Map, Message, Role, TextFormat},
+    domain::{Conversation, ConversationId, Customer, Map, Message, Role, SentAt, TextFormat},
     engine::commands::prepared::Incoming,
     http::{
         auth::{Audience, Caller},
@@ -63,6 +63,8 @@ struct NewMessage {
     customer: Option<CustomerIdentity>,
     /// Merged into the conversation's context, key by key.
     context: Option<Map>,
+    /// When it was written, for words such as "yesterday". By default, when it arrives, in UTC.
+    sent_at: Option<SentAt>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -140,6 +142,7 @@ async fn post_message(
         format: message.format.unwrap_or_default(),
         customer: holder.or(message.customer.map(Into::into)),
         context: masked(message.context),
+        sent_at: message.sent_at,
     };
     let mut accepted = Box::pin(app.desk.accept(&id, incoming, &caller.actor(message.author.as_deref()))).await?;
     if accepted.repeated {

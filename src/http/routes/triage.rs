@@ -9,7 +9,7 @@ use super::{
     masked,
 };
 use crate::{
-    domain::{ConversationId, Correction, CorrectionId, Map, Role, TextFormat, TriageDecision},
+    domain::{ConversationId, Correction, CorrectionId, Map, Role, SentAt, TextFormat, TriageDecision},
     http::{
         endpoint::Api,
         extract::{Body, List, LongText, PathId},
@@ -54,6 +54,8 @@ struct TriageRequest {
     customer: Option<CustomerIdentity>,
     /// For rules.
     context: Option<Map>,
+    /// When it was written, for words such as "yesterday". By default that of the last message, or else now, in UTC.
+    sent_at: Option<SentAt>,
 }
 
 /// Where a conversation should have gone.
@@ -65,7 +67,9 @@ struct NewCorrection {
 }
 
 async fn triage(State(app): Shared, body: Body<TriageRequest>) -> Result<Json<TriageDecision>, Problem> {
-    let TriageRequest { text, format, messages, customer, context } = body.value;
+    let TriageRequest { text, format, messages, customer, context, sent_at } = body.value;
+    let sent_at = sent_at.or_else(|| messages.as_ref()?.last()?.sent_at.clone());
+    let today = sent_at.map_or(app.desk.now().date(), |sent_at| sent_at.date);
     let from_customer = |line: &Line| line.role.unwrap_or_default() == Role::Customer;
     let mut lines = match (text, messages) {
         (Some(text), None) => vec![(text, format)],
@@ -80,7 +84,7 @@ async fn triage(State(app): Shared, body: Body<TriageRequest>) -> Result<Json<Tr
         return Err(Problem::invalid("messages", "It has no message from the customer."));
     }
     let (text, customer, context) = (texts.join("\n\n"), customer.map(Into::into), masked(context));
-    let input = Input { text: &text, customer: customer.as_ref(), context: &context, language: None };
+    let input = Input { text: &text, customer: customer.as_ref(), context: &context, language: None, today };
     Ok(Json(app.desk.triage(&input).await))
 }
 

@@ -2,14 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
-use super::{Flow, Replay, Step, Written, late_answers};
+use super::{Flow, Replay, Step, Text, Written, repairs::turns_down};
 use crate::{
-    domain::{Effect, Item, Map, Notice, Offer, Question},
-    expression::{Argument, Template},
-    specialist::plan,
-    understanding,
+    domain::{Effect, Item, Meaning, Notice, Offer, Question},
+    expression::Argument,
+    specialist::{history, plan},
 };
 
 /// A confirmation that is different each time can never be agreed to.
@@ -17,9 +14,7 @@ const MOST_OUTDATED_ASKS: usize = 5;
 
 /// A confirmation that the customer agreed to.
 pub(super) struct Yes<'a> {
-    template: &'a Template,
-    /// As it was asked.
-    question: String,
+    template: &'a Text,
     if_no: &'a [Written],
     /// `None` once it no longer stands: the customer has written something else since, or the desk was edited.
     offer: Option<Offer>,
@@ -34,13 +29,9 @@ fn asks(item: &Item, offer: &Offer) -> bool {
 impl<'a> Replay<'a> {
     /// Messages that came while no question was open. They give details, but never consent.
     pub(super) fn take_in_interjections(&mut self) {
-        while let Some(heard) = self.take_heard() {
-            let repeats_yes = |yes: &Yes<'_>| {
-                yes.offer.as_ref().is_some_and(|offer| understanding::repeats_offer(&heard.text, &yes.question, offer))
-            };
-            let harmless = understanding::yes_or_no(&heard.text) == Some(true)
-                || understanding::is_courtesy(&heard.text)
-                || self.last_yes.as_ref().is_some_and(repeats_yes);
+        while let Some(heard) = self.take_heard(None) {
+            let is_harmless = |meaning: &Meaning| matches!(meaning, Meaning::Agree | Meaning::Thank | Meaning::Greet);
+            let harmless = !heard.meanings.is_empty() && heard.meanings.iter().all(is_harmless);
             if !harmless {
                 self.withdraw_yes();
             }
@@ -60,8 +51,8 @@ impl<'a> Replay<'a> {
         }
     }
 
-    pub(super) fn confirm(&mut self, template: &'a Template, if_no: &'a [Written]) -> Flow {
-        let question = self.render(template)?;
+    pub(super) fn confirm(&mut self, template: &'a Text, if_no: &'a [Written]) -> Flow {
+        let question = self.render_text(template)?;
         let shown = self.reply(Some(question.clone())).unwrap_or_default();
         let offer = Offer { shown, plan: plan::after_yes(self.run, &self.values, &self.rest) };
         let stands = !self.was_acted_on_in_another_form(&offer);
@@ -69,18 +60,13 @@ impl<'a> Replay<'a> {
             self.skip_outdated_questions(&offer)?;
         }
         let purpose = Question::Confirmation(offer.clone());
-        let agreed = self.question((&question, &purpose), (None, Notice::YesOrNo), |replay, heard| {
+        let agreed = self.question(&question, &purpose, None, |replay, heard| {
             if let Some(Item::Consent { given }) = replay.ahead.first() {
                 return Ok(Some(*given));
             }
-            replay.restart_if_corrected(Map::new())?;
-            if understanding::repeats_offer(&heard.text, &question, &offer) {
-                return Ok(Some(true));
-            }
-            if !heard.elsewhere {
-                replay.restart_if_corrected(late_answers(replay.run.settings, replay.name, &heard.text))?;
-            }
-            Ok(understanding::yes_or_no(&heard.text).filter(|_| !heard.elsewhere))
+            replay.restart_if_corrected()?;
+            let answer = heard.means(&Meaning::Agree).then_some(true).or(turns_down(heard).then_some(false));
+            Ok(answer.filter(|_| !heard.elsewhere))
         })?;
         match self.ahead.split_first() {
             None => return Err(Step::Record(Item::Consent { given: agreed }).into()),
@@ -92,7 +78,7 @@ impl<'a> Replay<'a> {
             self.last_yes = None;
             return self.block(if_no);
         }
-        self.last_yes = Some(Yes { template, question, if_no, offer: stands.then_some(offer), is_acted_on: false });
+        self.last_yes = Some(Yes { template, if_no, offer: stands.then_some(offer), is_acted_on: false });
         Ok(())
     }
 
@@ -111,7 +97,7 @@ impl<'a> Replay<'a> {
             }
             self.ahead = rest;
             skipped += 1;
-            while let Some(heard) = self.take_heard() {
+            while let Some(heard) = self.take_heard(None) {
                 latest = Some(heard);
             }
             if let Some((Item::Consent { .. }, rest)) = self.ahead.split_first() {
@@ -119,12 +105,11 @@ impl<'a> Replay<'a> {
             }
         }
         let Some(latest) = latest.filter(|_| self.ahead.is_empty()) else { return Ok(()) };
-        self.restart_if_corrected(Map::new())?;
+        self.restart_if_corrected()?;
         if latest.elsewhere {
             return Err(self.run.out_of_scope().into());
         }
-        if understanding::declines(&latest.text) {
-            self.restart_if_corrected(late_answers(self.run.settings, self.name, &latest.text))?;
+        if turns_down(&latest) {
             return Err(self.dropped());
         }
         if skipped >= MOST_OUTDATED_ASKS {
@@ -152,7 +137,7 @@ impl<'a> Replay<'a> {
                 );
             }
             let (template, if_no) = (*template, *if_no);
-            self.restart_if_corrected(Map::new())?;
+            self.restart_if_corrected()?;
             self.rest.push(std::slice::from_ref(step));
             self.confirm(template, if_no)?;
             self.rest.pop();
@@ -162,9 +147,7 @@ impl<'a> Replay<'a> {
     }
 
     /// "No, I meant the other invoice" is neither a yes nor a no: what was looked up no longer holds.
-    fn restart_if_corrected(&self, latest: Map) -> Flow {
-        let details: Map = self.values.details.clone().into_iter().chain(latest).collect();
-        let differs = |(name, value): (&String, &Value)| self.answers.get(name).is_some_and(|used| used != value);
-        if details.iter().any(differs) { Err(self.begin(self.name, details)) } else { Ok(()) }
+    fn restart_if_corrected(&self) -> Flow {
+        if self.is_corrected() { Err(history::begin(self.name, self.values.details.clone()).into()) } else { Ok(()) }
     }
 }

@@ -2,17 +2,21 @@
 
 mod asking;
 mod confirming;
+mod repairs;
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashSet},
+};
 
 use serde_json::{Value, json};
 
 use self::confirming::Yes;
 use super::{Run, Step, Transfer, Values, checks};
 use crate::{
-    config::{self, Ending, Settings, Step as Written},
+    config::{self, Ending, Step as Written, Translated},
     domain::{
-        ActionState, Approach, CallId, CallResult, Effect, Finding, Heard, Item, Map, Notice, Report, ReturnStatus,
+        ActionState, CallId, CallResult, Effect, Finding, Heard, Item, Map, Notice, Question, Report, ReturnStatus,
         Unparsed, same_arguments,
     },
     expression::{Argument, Template},
@@ -22,9 +26,13 @@ use crate::{
 /// `Err` is the step that the world has to take before the procedure can go on.
 type Flow<T = ()> = Result<T, Box<Step>>;
 
+type Text = Translated<Template>;
+
 struct Replay<'a> {
     run: &'a Run<'a>,
     name: &'a str,
+    /// The customer's when the procedure began. Its questions must read the same at each replay.
+    language: Option<&'a str>,
     /// The procedure's entries that the replay has not yet passed.
     ahead: &'a [&'a Item],
     /// What remains of each block around the present step, outermost first.
@@ -41,9 +49,13 @@ pub(super) fn next<'a>(run: &'a Run<'a>, name: &'a str, details: &Map, since: &'
     let procedure = run.settings.procedures.get(name).filter(|_| run.specialist.lists_procedure(name));
     let mut answers = details.clone();
     answers.retain(|detail, _| procedure.is_some_and(|procedure| procedure.about.contains(detail)));
+    let before = run.items[..run.items.len() - since.len()].iter().rev();
+    let mut languages =
+        before.filter_map(|item| if let Item::Heard(heard) = item { Some(&heard.language) } else { None });
     let mut replay = Replay {
         run,
         name,
+        language: languages.next().and_then(Option::as_deref),
         ahead: since,
         rest: Vec::new(),
         values: Values { details: details.clone(), ..Values::default() },
@@ -53,26 +65,6 @@ pub(super) fn next<'a>(run: &'a Run<'a>, name: &'a str, details: &Map, since: &'
     };
     let steps = procedure.map_or(&[][..], |procedure| &procedure.steps);
     *replay.block(steps).err().unwrap_or_else(|| replay.changed())
-}
-
-/// The details that a procedure asks for or is `about`.
-fn subjects<'a>(settings: &'a Settings, name: &str) -> impl Iterator<Item = &'a String> {
-    let procedure = settings.procedures.get(name).into_iter();
-    let asked = procedure.clone().flat_map(|procedure| &procedure.steps).filter_map(|step| match step {
-        Written::Ask { detail, .. } => Some(detail),
-        _ => None,
-    });
-    asked.chain(procedure.flat_map(|procedure| &procedure.about))
-}
-
-pub(super) fn concerns_any(settings: &Settings, name: &str, details: &Map) -> bool {
-    subjects(settings, name).any(|detail| details.contains_key(detail))
-}
-
-/// The procedure's details that the text gives, although no question for them is open.
-pub(super) fn late_answers(settings: &Settings, name: &str, text: &str) -> Map {
-    let late_answer = |detail: &String| Some((detail.clone(), understanding::late_answer(settings, detail, text)?));
-    subjects(settings, name).filter_map(late_answer).collect()
 }
 
 impl<'a> Replay<'a> {
@@ -109,7 +101,7 @@ impl<'a> Replay<'a> {
             }
             Written::Verify { check, fix } => self.verify(&self.run.settings.checks[check], fix),
             Written::Reply(text) => {
-                self.outbox.push(self.render(text)?);
+                self.outbox.push(self.render_text(text)?);
                 Ok(())
             }
             Written::HandOff { .. } if !self.ahead.is_empty() => Err(self.changed()),
@@ -135,6 +127,10 @@ impl<'a> Replay<'a> {
         template.render(&self.scope(template.names())).map_err(|error| self.faulty(&error))
     }
 
+    fn render_text(&self, text: &Text) -> Flow<String> {
+        self.render(text.get(self.language))
+    }
+
     fn reply(&self, last: Option<String>) -> Option<String> {
         let paragraphs: Vec<_> = self.outbox.iter().cloned().chain(last).filter(|text| !text.is_empty()).collect();
         Some(paragraphs.join("\n\n")).filter(|text| !text.is_empty())
@@ -154,20 +150,29 @@ impl<'a> Replay<'a> {
 
     /// The journal does not fit the steps, so they have been edited.
     fn changed(&self) -> Box<Step> {
-        let entries = self.run.items.rsplit(|item| matches!(item, Item::Began(_))).next().unwrap_or_default();
-        match self.run.restart(self.name, &self.values.details, entries) {
-            Some(restart) => restart.into(),
-            None => self.blocked(&format!("The procedure `{}` was changed while it was under way.", self.name)),
-        }
+        let blocked = || self.blocked(&format!("The procedure `{}` was changed while it was under way.", self.name));
+        self.restart().err().unwrap_or_else(blocked)
     }
 
-    fn begin(&self, name: &str, details: Map) -> Box<Step> {
-        Step::Record(Item::Began(Approach::Procedure { name: name.to_owned(), details })).into()
+    /// Begins again with the latest values, if that is safe.
+    fn restart(&self) -> Flow {
+        self.run.restart(self.name, &self.values.details).map_or(Ok(()), |step| Err(step.into()))
     }
 
-    fn take_heard(&mut self) -> Option<&'a Heard> {
+    /// Whether a detail that a step has relied on now has another value.
+    fn is_corrected(&self) -> bool {
+        self.answers.iter().any(|(name, used)| self.values.details.get(name).is_some_and(|value| value != used))
+    }
+
+    /// `question` is the one that it follows, if any.
+    fn take_heard(&mut self, question: Option<&Question>) -> Option<Cow<'a, Heard>> {
         let (Item::Heard(heard), rest) = self.ahead.split_first()? else { return None };
         self.ahead = rest;
+        let heard = if heard.meanings.is_empty() {
+            Cow::Owned(understanding::with_meanings(self.run.settings, heard, question))
+        } else {
+            Cow::Borrowed(heard)
+        };
         self.values.details.extend(heard.details.clone());
         Some(heard)
     }
@@ -261,7 +266,7 @@ impl<'a> Replay<'a> {
         let succeeded = self.run.actions().into_iter().filter(|action| action.state == ActionState::Succeeded);
         let mut report = Report {
             status: ending.status,
-            reply: self.reply(optional(&ending.reply)?),
+            reply: self.reply(ending.reply.as_ref().map(|text| self.render_text(text)).transpose()?),
             summary: vec![optional(&ending.summary)?.unwrap_or_else(usual_summary)],
             findings: finding.into_iter().collect::<Flow<_>>()?,
             evidence: succeeded.map(|action| action.id.to_string()).collect(),
@@ -271,6 +276,11 @@ impl<'a> Replay<'a> {
         if report.status == ReturnStatus::Complete && self.run.failed_write().is_some() {
             report.status = ReturnStatus::Blocked;
         }
-        Ok(self.run.finish(report).into())
+        // A list that it ends with can be picked from, to begin it again.
+        let (settings, reply) = (self.run.settings, report.reply.as_deref().unwrap_or_default());
+        let subjects = settings.procedures[self.name].subjects();
+        let mut lists = subjects.iter().map(|detail| understanding::listed_choices(settings, detail, reply));
+        let choices = lists.find(|choices| !choices.is_empty()).unwrap_or_default();
+        Ok(self.run.finish_asking(report, None, choices).into())
     }
 }

@@ -82,9 +82,14 @@ function panes({ desk, signal }, chat, restart) {
     );
     const script = suggestions.find((one) => said.every((text, index) => one.messages[index] === text));
     const line = status === "waiting_for_customer" ? script?.messages[said.length] : undefined;
+    const latest = snapshot.events.flatMap(({ type, data }) => (type === "message.created" ? [data] : [])).at(-1);
+    const choices = latest?.choices ?? [];
+    const buttons = choices.map(({ label, text }) => ({ id: `${label}\n${text}`, label, text }));
+    if (line && !choices.some(({ text }) => text.toLowerCase() === line.toLowerCase()))
+      buttons.push({ id: line, label: `Say “${line}”`, text: line });
     stayAtEnd(chatBody, () => {
       messages.show(snapshot.events);
-      sync(next, line ? [{ id: line }] : [], ({ id }) => button(["Say ", h("q", {}, id)], () => suggest(id), "chip"));
+      sync(next, buttons, ({ label, text }) => button(label, () => suggest(text), "chip"));
       sync(hint, [{ id: status }], () => h("span", {}, hintFor(status)));
     });
     stayAtEnd(deskBody, () => {

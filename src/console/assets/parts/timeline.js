@@ -35,12 +35,33 @@ function callEntry(conversation, { id, specialist, tool, effect, arguments: valu
   };
 }
 
+/** @param {Api.Meaning} meaning */
+function meaningInWords(meaning) {
+  switch (meaning.kind) {
+    case "give":
+    case "correct":
+      return `${meaning.kind}: ${words(meaning.detail)} = ${JSON.stringify(meaning.value)}`;
+    case "choose":
+      return `choose: ${meaning.label}`;
+    case "condition":
+      return `condition: ${meaning.words}`;
+    case "request":
+      return `request: ${meaning.name}`;
+    default:
+      return words(meaning.kind);
+  }
+}
+
 /**
  * @param {Api.Event} event
  * @returns {Entry | undefined} Nothing for what the transcript or the heading already shows.
  */
 function entry({ type, data, conversation_id }) {
   switch (type) {
+    case "message.understood": {
+      const meanings = data.meanings.map(meaningInWords).join("; ");
+      return { title: [who(data.specialist), " understood ", h("code", {}, meanings)], details: remark(data.reasoning) };
+    }
     case "triage.decided": {
       const verdict = data.category ? ["Triage chose ", who(data.category)] : ["Triage was not sure"];
       const title = [...verdict, " ", badge(data.priority, `${words(data.priority)} priority`)];

@@ -1,0 +1,46 @@
+//! Reads the reply to a confirmation.
+
+use super::{Context, Interpreter};
+use crate::{
+    domain::{Meaning, Offer},
+    understanding::{Reading, Reply},
+};
+
+impl Interpreter {
+    /// The reading of a yes, or else the reply as the rules see it.
+    pub(super) async fn read_consent<'a>(
+        &self,
+        context: Context<'_>,
+        offer: &Offer,
+        text: &'a str,
+    ) -> Result<Reading, Reply<'a>> {
+        let reply = self.phrasebook.read_reply(&self.settings, text, offer);
+        if reply.veto.is_some() || (!reply.agrees && reply.doubts.is_empty()) {
+            return Err(reply);
+        }
+        for clause in &reply.doubts {
+            if !self.phrasebook.settles(clause, self.triage.guess(clause).await.as_ref(), reply.agrees) {
+                return Err(reply);
+            }
+        }
+        let mut reading = Reading { meanings: vec![Meaning::Agree], ..Reading::default() };
+        if let Some(question) = reply.aside {
+            // "Ok, can I talk to someone first?" is no question on the side.
+            if self
+                .meanings(question)
+                .await
+                .iter()
+                .any(|meaning| matches!(meaning, Meaning::WantsPerson | Meaning::Repeat))
+            {
+                return Err(reply);
+            }
+            self.answer_on_the_side(context, question, &mut reading).await;
+        }
+        Ok(reading)
+    }
+
+    pub(super) async fn answer_on_the_side(&self, context: Context<'_>, question: &str, reading: &mut Reading) {
+        reading.meanings.push(Meaning::Ask { question: question.to_owned() });
+        reading.side_answer = Some(self.side_answer(context, question).await);
+    }
+}

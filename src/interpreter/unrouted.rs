@@ -1,0 +1,85 @@
+//! Reads a message that nobody owns yet.
+
+use super::Interpreter;
+use crate::{
+    domain::{DecisionSource, Meaning, State, TriageDecision},
+    triage::{Fit, Input},
+    understanding::{self, Reading},
+};
+
+/// A route this likely is worth asking about, if one of its procedures fits.
+const PLAUSIBLE_ROUTE: f64 = 0.1;
+
+impl Interpreter {
+    /// `earlier` is the request so far, and `latest` what the customer has added.
+    pub async fn route(&self, state: &State, earlier: &str, latest: &str) -> (TriageDecision, Reading) {
+        let text = [earlier, latest].join("\n\n");
+        let text = text.trim();
+        if let [choice] = understanding::pick(&state.case.choices, latest, "")[..]
+            && let Some((route, procedure)) = self.settings.procedure_titled(&choice.text)
+        {
+            let decision = TriageDecision {
+                category: Some(route.to_owned()),
+                confidence: 1.0,
+                reasoning: format!("The customer chose “{}”.", choice.label),
+                source: DecisionSource::Rule,
+                other_requests: Vec::new(),
+                ..self.triage.decide_locally(&Input::in_conversation(state, text)).await
+            };
+            let meanings = vec![Meaning::Choose { label: choice.label.clone() }];
+            return (decision, Reading { meanings, procedure: Some(procedure.to_owned()), ..Reading::default() });
+        }
+        // The answer to a clarifying question is often clearer without what made triage ask. A model can tell itself.
+        if !earlier.is_empty() && !latest.is_empty() && self.settings.triage.model.is_none() {
+            let decision = self.triage.decide_locally(&Input::in_conversation(state, latest)).await;
+            if decision.category.is_some() {
+                return (decision, Reading::default());
+            }
+        }
+        let (mut decision, model_calls) = self.triage.decide(&Input::in_conversation(state, text)).await;
+        if decision.source != DecisionSource::Model {
+            decision = self.despite_slips(state, text, decision).await;
+        }
+        let mut reading = Reading { model_calls, ..Reading::default() };
+        if !latest.is_empty() && !self.is_for_a_bot(&decision) {
+            reading.meanings = self.meanings(latest).await;
+        }
+        if decision.category.is_none() {
+            reading.candidates = self.procedures_in_doubt(&decision, text).await;
+        }
+        (decision, reading)
+    }
+
+    /// If triage has abstained, tries again with the text's typing slips mended. Details stay as they were typed.
+    pub(super) async fn despite_slips(&self, state: &State, text: &str, decision: TriageDecision) -> TriageDecision {
+        if decision.category.is_some() {
+            return decision;
+        }
+        let Some(respelled) = self.triage.respelled(text) else { return decision };
+        let second = self.triage.decide_locally(&Input::in_conversation(state, &respelled)).await;
+        if second.category.is_none() || second.source == DecisionSource::Rule {
+            return decision;
+        }
+        let TriageDecision { category, confidence, candidates, reasoning, .. } = second;
+        let reasoning = format!("Read as “{respelled}”. {reasoning}");
+        TriageDecision { category, confidence, candidates, reasoning, ..decision }
+    }
+
+    /// A specialist reads small talk for itself, and a rule is obeyed. People are not called for a hello.
+    fn is_for_a_bot(&self, decision: &TriageDecision) -> bool {
+        let Some(route) = &decision.category else { return false };
+        decision.source == DecisionSource::Rule || !self.settings.is_for_people(route)
+    }
+
+    /// Two procedures of different routes that both fit, or none.
+    async fn procedures_in_doubt(&self, decision: &TriageDecision, text: &str) -> Vec<String> {
+        let mut procedures = Vec::new();
+        for route in decision.candidates.iter().take(2).filter(|route| route.score >= PLAUSIBLE_ROUTE) {
+            if let Some(Fit::Procedure(name)) = self.triage.fit(&route.category, text).await.clear {
+                procedures.push(name);
+            }
+        }
+        procedures.dedup();
+        if procedures.len() == 2 { procedures } else { Vec::new() }
+    }
+}

@@ -1,0 +1,120 @@
+//! Chooses how to deal with words that no procedure is waiting for.
+
+use super::{Run, Standing, Step, history};
+use crate::{
+    config::Article,
+    domain::{Approach, Item, Map, Meaning, Notice, Report, ReturnStatus},
+    understanding,
+};
+
+impl<'a> Run<'a> {
+    /// A procedure if one clearly fits, else small talk, else the model, else an article, else nothing.
+    pub(super) fn choose(&self, last_procedure: Option<&str>) -> Step {
+        if self.heard().any(|heard| heard.elsewhere) {
+            return self.out_of_scope();
+        }
+        if let Some(step) = self.ask_which_one() {
+            return step;
+        }
+        let own = |name: &&String| self.specialist.lists_procedure(name);
+        if let Some(name) = self.heard().rev().find_map(|heard| heard.procedure.as_ref().filter(own)) {
+            return self.begin(name, last_procedure);
+        }
+        if let Some(step) = last_procedure.and_then(|name| self.return_to(name)) {
+            return step;
+        }
+        let default = self.specialist.procedures.iter().find(|name| self.settings.procedures[*name].default);
+        let default = default.filter(|_| self.article().is_none());
+        let is_parting = self.heard().all(|heard| {
+            !heard.opening && heard.meanings.iter().any(Meaning::is_parting) && !heard.means(&Meaning::Unclear)
+        });
+        if let Some(name) = default.filter(|_| !is_parting) {
+            return self.begin(name, None);
+        }
+        // A model that has been answering reads the next words too.
+        let model_spoke_last =
+            self.items.iter().any(|item| matches!(item, Item::Began(Approach::Model))) && last_procedure.is_none();
+        if let Some(step) = self
+            .small_talk()
+            .filter(|_| !(self.model_is_up && (model_spoke_last || self.specialist.has_only_a_model())))
+        {
+            return step;
+        }
+        if self.model_is_up {
+            Step::Record(Item::Began(Approach::Model))
+        } else if self.means(&Meaning::NotHelped) {
+            self.finish(Report::blocked("The answer did not help the customer."))
+        } else if self.article().is_none() && self.heard().all(|heard| heard.unplaced) {
+            self.out_of_scope()
+        } else {
+            self.without_model("No procedure or help article fits the request.")
+        }
+    }
+
+    /// A procedure that has just ended with nothing done keeps what it was told.
+    fn begin(&self, name: &str, last_procedure: Option<&str>) -> Step {
+        let is_retried = last_procedure == Some(name) && (self.was_turned_down() || self.corrects());
+        let mut details = if is_retried && !self.has_written() { self.values_so_far(name) } else { Map::new() };
+        details.extend(self.heard().flat_map(|heard| heard.details.clone()));
+        history::begin(name, details)
+    }
+
+    /// "And INV-7?", "the first one after all", or a yes after a no.
+    fn return_to(&self, name: &str) -> Option<Step> {
+        let procedure = self.settings.procedures.get(name).filter(|_| self.specialist.lists_procedure(name))?;
+        if self.means(&Meaning::GoBack) {
+            return self.go_back(name);
+        }
+        let latest = self.heard().next_back()?;
+        let is_about_it = procedure.subjects().into_iter().any(|detail| latest.details.contains_key(detail));
+        let is_brief = understanding::is_short_follow_up(&latest.text) || understanding::corrects(&latest.text);
+        let follows_up =
+            is_about_it && is_brief && self.article().is_none() && !latest.meanings.iter().any(Meaning::is_parting);
+        // "Ok" after a no only takes note of it.
+        let agrees = latest.means(&Meaning::Agree) && !latest.means(&Meaning::Thank) && self.article().is_none();
+        let has_second_thoughts =
+            agrees && self.was_turned_down() && !self.has_written() && !procedure.acts_unconfirmed(self.settings);
+        (follows_up || has_second_thoughts).then(|| self.begin(name, Some(name)))
+    }
+
+    fn corrects(&self) -> bool {
+        self.heard().flat_map(|heard| &heard.meanings).any(|meaning| matches!(meaning, Meaning::Correct { .. }))
+    }
+
+    fn ask_which_one(&self) -> Option<Step> {
+        let candidates = &self.heard().next_back()?.candidates;
+        let choices = self.settings.procedure_choices(candidates, self.language);
+        if choices.len() < 2 || !self.answers_customer() {
+            return None;
+        }
+        let question = self.settings.notices.which_one(&choices, self.language);
+        Some(self.finish_asking(Report::saying(ReturnStatus::NeedsInput, &question), None, choices))
+    }
+
+    pub(super) fn article(&self) -> Option<&'a Article> {
+        self.specialist.article(self.heard().rev().find_map(|heard| heard.article.as_ref())?)
+    }
+
+    pub(super) fn without_model(&self, why_blocked: &str) -> Step {
+        // An article would say nothing of what has just been done.
+        if self.writes().next().is_some() {
+            return self.finish(Report::blocked(why_blocked));
+        }
+        if let Some(article) = self.article() {
+            return self.finish(Report {
+                summary: vec![format!("Answered from the help article \"{}\".", article.title)],
+                evidence: vec![article.id.clone()],
+                ..Report::saying(ReturnStatus::Complete, &article.body)
+            });
+        }
+        if self.standing == Standing::ChosenByStaff && self.heard().all(|heard| heard.opening) {
+            return self.finish(Report::saying(ReturnStatus::NeedsInput, self.notice(Notice::Clarify)));
+        }
+        self.finish(Report::blocked(why_blocked)).provisional()
+    }
+
+    pub(super) fn out_of_scope(&self) -> Step {
+        let summary = vec!["The customer's message belongs to another specialist.".to_owned()];
+        self.finish(Report { status: ReturnStatus::OutOfScope, summary, ..Report::default() })
+    }
+}

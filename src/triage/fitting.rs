@@ -1,0 +1,102 @@
+//! Which of a specialist's procedures and articles a text asks for.
+
+use super::{Fit, Triage, embedding, library::Fitting, requests};
+use crate::{
+    intake::{
+        self,
+        words::{fold, has_word, words},
+    },
+    understanding,
+};
+
+/// How sure each part must be for a text to count as several requests.
+const SURE_OF_A_PART: f64 = 0.7;
+const MOST_PARTS: usize = 3;
+
+impl Triage {
+    /// Default procedures are not considered. If nothing fits the text, its closing question may ask for an article,
+    /// or it may have typing slips.
+    pub async fn fit(&self, specialist: &str, text: &str) -> Fitting {
+        let as_typed = self.fit_wording(specialist, text).await;
+        if as_typed.clear.is_some() {
+            return as_typed;
+        }
+        if let Some(question) = understanding::closing_question(text).filter(|it| understanding::names_a_topic(it)) {
+            let fitting = self.fit_wording(specialist, question).await;
+            if matches!(fitting.clear, Some(Fit::Article(_))) {
+                return fitting;
+            }
+        }
+        if let Some(respelled) = self.respelled(text) {
+            let fitting = self.fit_wording(specialist, &respelled).await;
+            if fitting.clear.is_some() {
+                return fitting;
+            }
+        }
+        as_typed
+    }
+
+    async fn fit_wording(&self, specialist: &str, text: &str) -> Fitting {
+        let Some(library) = self.libraries.get(specialist) else { return Fitting::default() };
+        let verdict = library.consider(text, &embedding(self.encoder.as_deref(), text).await);
+        let language = intake::language(text);
+        if !self.router().understands(text, language, &verdict) {
+            let language = language.unwrap_or_default();
+            let reasoning =
+                format!("Nothing fits: neither the encoder nor the examples know the language ({language}).");
+            return Fitting { reasoning, ..Fitting::default() };
+        }
+        let fitting = library.fitting(&verdict);
+        let Some(name) = self.named_by_its_verb(&fitting.rivals, text) else { return fitting };
+        let reasoning = format!("{} The text has the verb of {name}.", fitting.reasoning);
+        Fitting { clear: Some(Fit::Procedure(name.clone())), rivals: Vec::new(), reasoning, ..fitting }
+    }
+
+    /// Of "Check a service" and "Restart a service", "restart it" asks for the second.
+    fn named_by_its_verb<'a>(&self, rivals: &'a [String], text: &str) -> Option<&'a String> {
+        let text = fold(text);
+        let mut named = rivals.iter().filter(|name| {
+            let title = fold(self.settings.procedures[*name].title(None));
+            words(&title).next().is_some_and(|verb| has_word(&text, verb))
+        });
+        named.next().filter(|_| named.next().is_none())
+    }
+
+    /// Of a text with requests for several routes, this specialist's own.
+    pub async fn own_part<'a>(&self, specialist: &str, text: &'a str) -> &'a str {
+        if !self.libraries.contains_key(specialist) {
+            return text;
+        }
+        let (router, encoder) = (self.router(), self.encoder.as_deref());
+        let requests = requests::split(&router, encoder, text, &router.classify(text, encoder).await).await;
+        let own = requests.iter().find(|request| router.routes[request.verdict.best] == specialist);
+        own.map_or(text, |request| request.text)
+    }
+
+    /// "Change my phone and my email": two or more separate requests for one specialist, in order, or none.
+    pub async fn fit_parts<'a>(&self, specialist: &str, text: &'a str) -> Vec<(&'a str, Fit)> {
+        let parts = requests::joined_parts(text);
+        let mut fitted: Vec<(&str, Fit)> = Vec::new();
+        for part in parts.iter().filter(|_| (2..=MOST_PARTS).contains(&parts.len())) {
+            let fitting = self.fit(specialist, part).await;
+            let Some(fit) = fitting.clear.filter(|_| fitting.confidence >= SURE_OF_A_PART) else { continue };
+            if fitted.iter().all(|(_, earlier)| self.are_separate(earlier, &fit)) {
+                fitted.push((part, fit));
+            }
+        }
+        if fitted.len() < 2 { Vec::new() } else { fitted }
+    }
+
+    /// "Is sync down and can you restart sync?" is one request, though two procedures fit its parts.
+    fn are_separate(&self, one: &Fit, other: &Fit) -> bool {
+        let (Fit::Procedure(name), Fit::Procedure(others_name)) = (one, other) else { return one != other };
+        let procedures = &self.settings.procedures;
+        name != others_name && !procedures[name].shares_a_subject_with(&procedures[others_name])
+    }
+
+    /// Ids, best first.
+    pub async fn search_articles(&self, specialist: &str, query: &str, most: usize) -> Vec<String> {
+        let Some(library) = self.libraries.get(specialist) else { return Vec::new() };
+        library.articles(&library.consider(query, &embedding(self.encoder.as_deref(), query).await), most)
+    }
+}
