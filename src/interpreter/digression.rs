@@ -2,7 +2,7 @@
 
 use super::{Context, Interpreter, SURE, add, topic::Place};
 use crate::{
-    domain::Meaning,
+    domain::{Meaning, OpenRequest},
     triage::Fit,
     understanding::{self, Guess, OtherRoute, Reading},
 };
@@ -49,11 +49,13 @@ impl Interpreter {
         let values = understanding::value_meanings(&self.settings, situation, &topic.details);
         let is_same_task = topic.other_route.is_none()
             && topic.procedure.as_ref().is_none_or(|name| Some(name) == situation.procedure.as_ref());
+        let only_gives_a_reason =
+            needs_no_reason(&reading.meanings) && topic.unplaced && !understanding::asks_for_something(rest);
         topic.meanings.splice(..0, reading.meanings.drain(..));
         if is_same_task && !values.is_empty() {
             let replaces = |meaning: &Meaning| matches!(meaning, Meaning::Correct { detail, value } if self.replaces(detail, value));
             topic.meanings.extend(values.into_iter().filter(|meaning| !situation.awaits_approval || replaces(meaning)));
-        } else if !has_topic && topic.candidates.is_empty() {
+        } else if !has_topic && topic.candidates.is_empty() && !only_gives_a_reason {
             topic.meanings.push(Meaning::Unclear);
         }
         *reading = topic;
@@ -74,6 +76,13 @@ impl Interpreter {
             .filter(|guess| guess.confidence >= SURE && (condition.is_none() || !guess.meaning.is_refusal()))
         {
             return add(&mut reading.meanings, meaning.clone());
+        }
+        if let Some(request) = self.task_that_was_meant(context, rest).await {
+            reading.meanings = vec![Meaning::Withdraw];
+            return reading.other_requests.push(request);
+        }
+        if is_refused && understanding::takes_back(rest) && !understanding::asks_for_something(rest) {
+            return;
         }
         let is_about_the_offer = condition.is_some() && (!is_refused || understanding::is_about_the_offer(rest));
         let is_vague = understanding::is_unsure(rest) || understanding::leans_on_the_last(rest);
@@ -117,9 +126,23 @@ impl Interpreter {
             }
             _ if understanding::starts_a_question(rest) => self.answer_on_the_side(context, rest, reading).await,
             _ if is_refused && context.situation.offer().is_some() => {}
+            _ if needs_no_reason(&reading.meanings) => {}
             _ => reading.meanings = vec![Meaning::Unclear],
         }
     }
+
+    /// "I meant my phone, not my email" names another of the specialist's procedures.
+    async fn task_that_was_meant(&self, context: Context<'_>, text: &str) -> Option<OpenRequest> {
+        let meant = understanding::what_was_meant(text)?;
+        let name = self.triage.fit(context.specialist, meant).await.clear?.procedure()?;
+        (Some(&name) != context.situation.procedure.as_ref())
+            .then(|| self.open_request(context, context.specialist, text, Some(Fit::Procedure(name))))
+    }
+}
+
+/// "Hang on" and "never mind" stand, even if the reason that follows them is not understood.
+fn needs_no_reason(meanings: &[Meaning]) -> bool {
+    meanings.iter().any(|meaning| matches!(meaning, Meaning::Wait | Meaning::Withdraw | Meaning::Bye))
 }
 
 fn leave_for(route: String, reading: &mut Reading) {

@@ -27,6 +27,7 @@ impl Interpreter {
         let situation = context.situation;
         if let Some((answer, aside)) = understanding::split_aside(text)
             && let Some(Place { route, fit }) = self.place(context, aside).await
+            && (fit.is_some() || !understanding::starts_a_question(aside))
         {
             return (answer, Some(self.open_request(context, &route, aside, fit)));
         }

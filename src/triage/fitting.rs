@@ -14,14 +14,14 @@ const SURE_OF_A_PART: f64 = 0.7;
 const MOST_PARTS: usize = 3;
 
 impl Triage {
-    /// Default procedures are not considered. If nothing fits the text, its closing question may ask for an article,
+    /// Default procedures are not considered. If nothing fits the text, a question in it may ask for an article,
     /// or it may have typing slips.
     pub async fn fit(&self, specialist: &str, text: &str) -> Fitting {
         let as_typed = self.fit_wording(specialist, text).await;
         if as_typed.clear.is_some() {
             return as_typed;
         }
-        if let Some(question) = understanding::closing_question(text).filter(|it| understanding::names_a_topic(it)) {
+        if let Some(question) = understanding::inner_question(text).filter(|it| understanding::names_a_topic(it)) {
             let fitting = self.fit_wording(specialist, question).await;
             if matches!(fitting.clear, Some(Fit::Article(_))) {
                 return fitting;

@@ -26,7 +26,7 @@ pub fn clauses(text: &str) -> Vec<Clause> {
     });
     static OPENING_ANSWER: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?i-u)^(?:(?:oh|ah|hm+|um+|well|actually|ugh) )*(?:yes+|yeah*|ye[ps]?|yup|ya|ok|okay|sure|alright|nope|nah|no|thanks|thank you|cheers|great|perfect|cool|hi|hello|hey|oui|ja) (?:(?:please|pls|thanks|thank you) )?",
+            r"(?i-u)^(?:(?:oh|ah|hm+|um+|well|actually|ugh) )*(?:yes+|yeah*|ye[ps]?|yup|ya|ok|okay|sure|alright|nope|nah|no|thanks|thank you|cheers|great|perfect|cool|hi|hello|hey|oui|ja|hold on|hang on|one sec|never ?mind|nvm) (?:(?:please|pls|thanks|thank you) )?",
         )
     });
     static INNER_QUESTION: LazyLock<Regex> = LazyLock::new(|| {
@@ -69,8 +69,8 @@ fn is_one_phrase(piece: &str, after_opening: usize) -> bool {
     });
     let (opening, rest) = (fold(&piece[..after_opening]), fold(&piece[after_opening..]));
     let is_no = opening == "no " || opening.ends_with(" no ");
-    (is_no && !AFTER_A_NO.is_match(&rest))
-        || ["for ", "so ", "very ", "a ", "there"].iter().any(|next| rest.starts_with(next))
+    let continuations = ["for ", "so ", "very ", "a ", "there", "to ", "about ", "the first"];
+    (is_no && !AFTER_A_NO.is_match(&rest)) || continuations.iter().any(|next| rest.starts_with(next))
 }
 
 /// Whether it begins as a question does, or as a request to be told something.
@@ -91,10 +91,10 @@ pub fn starts_a_question(text: &str) -> bool {
     OPENING.is_match(&fold(&text[..text.floor_char_boundary(100)]))
 }
 
-/// The question that ends a longer message, without what leads up to it.
-pub fn closing_question(text: &str) -> Option<&str> {
-    let clause = clauses(text).into_iter().skip(1).rfind(|clause| starts_a_question(&text[clause.span.clone()]))?;
-    Some(text[clause.span].trim())
+/// The last question in a message of several clauses, without what stands around it.
+pub fn inner_question(text: &str) -> Option<&str> {
+    let clauses = Some(clauses(text)).filter(|clauses| clauses.len() > 1)?;
+    clauses.into_iter().map(|clause| text[clause.span].trim()).rfind(|clause| starts_a_question(clause))
 }
 
 pub fn is_question(text: &str) -> bool {
@@ -113,6 +113,8 @@ mod tests {
             "Pay 1,250.50 to a.b@example.org, |please.",
             "No email, |sorry.",
             "no |leave it",
+            "hang on |my cat is on the desk",
+            "hold on to it",
             "thanks for nothing",
         ] {
             let text = cut.replace('|', "");

@@ -100,8 +100,8 @@ impl Phrasebook {
             return false;
         }
         let is_agreement = self.look_up(clause) == Some(&Meaning::Agree) || yes_or_no(clause) == Some(true);
-        if is_agreement || approves(clause) || repeats_offer(clause, offer) || says_to_proceed(settings, clause, offer)
-        {
+        let says_to_act = says_to_proceed(settings, clause, offer) || says_to_save(clause, offer);
+        if is_agreement || says_to_act || approves(clause) || repeats_offer(clause, offer) {
             reply.agrees = true;
             return true;
         }
@@ -197,6 +197,15 @@ fn says_to_proceed(settings: &Settings, clause: &str, offer: &Offer) -> bool {
     !is_the_object && (has_stem(question_of(offer)) && offered.is_empty() || is_general && !is_another_task)
 }
 
+/// "Save it" agrees to "Shall I change it?", and not to "Shall I delete it?".
+fn says_to_save(clause: &str, offer: &Offer) -> bool {
+    static SAVE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"^((please|pls|just) )*(save|apply|submit|update|set) (it|that|this)( (please|pls|thanks))*[.,! ]*$")
+    });
+    let offered = replies::offered_words(question_of(offer));
+    SAVE.is_match(&fold(clause)) && offered.first().is_some_and(|verb| has_word(verb, "change update set save"))
+}
+
 /// Whether it names a value, or sends the offered thing another way.
 pub fn asks_for_a_change(text: &str) -> bool {
     text.contains(|c: char| c.is_numeric() || c == '@')
@@ -271,4 +280,28 @@ fn without_name_below(text: &str) -> &str {
         && !has_word(&fold(name), RESERVATIONS)
         && !asks_for_a_change(name);
     if is_name { above } else { text }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::intake::tests::judge;
+
+    fn offer(question: &str) -> Offer {
+        Offer { shown: question.to_owned(), plan: Vec::new() }
+    }
+
+    #[test]
+    fn saving_agrees_only_to_a_change() {
+        judge(|text| says_to_save(text, &offer("Shall I change your name?")), true, "save it|Please apply that.");
+        judge(|text| says_to_save(text, &offer("Shall I change your name?")), false, "save it for later|set it back");
+        assert!(!says_to_save("save it", &offer("Shall I delete the file?")));
+    }
+
+    #[test]
+    fn a_question_beside_a_yes_may_only_ask_to_be_told() {
+        let is_harmless = |question: &str| only_asks(question, false);
+        judge(is_harmless, true, "When will I see it?|can you tell me the price?|do you know if it is open");
+        judge(is_harmless, false, "can you send it to my sister?|is that really right?|what about half?|why?");
+    }
 }

@@ -107,6 +107,13 @@ pub fn replaces_request(text: &str) -> bool {
     has_word(&fold(text), "instead rather")
 }
 
+/// The "my phone" of "sorry, I meant my phone, not my email".
+pub fn what_was_meant(text: &str) -> Option<&str> {
+    static MEANT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)(?-u:\b)i meant? (.+?)(?:[,.!]| not |$)").expect("a valid pattern"));
+    Some(MEANT.captures(text)?.get(1)?.as_str())
+}
+
 /// "Send it to my sister" is, and "change my phone" is not.
 pub fn is_about_the_offer(text: &str) -> bool {
     has_word(&fold(text), "it that them only half")

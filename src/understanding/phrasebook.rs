@@ -103,8 +103,9 @@ impl Phrasebook {
 
     pub fn parse<'a>(&self, text: &'a str) -> Parsed<'a> {
         if let Some(mut meanings) = self.certain_meanings(text) {
-            let says_bye = |clause: Clause| self.look_up(&text[clause.span]) == Some(&Meaning::Bye);
-            if meanings == [Meaning::Thank] && clauses(text).into_iter().any(says_bye) {
+            let endings = text.match_indices(' ').map(|(at, _)| &text[at..]);
+            let mut parts = clauses(text).into_iter().map(|clause| &text[clause.span]).chain(endings);
+            if meanings == [Meaning::Thank] && parts.any(|part| self.look_up(part) == Some(&Meaning::Bye)) {
                 meanings.push(Meaning::Bye);
             }
             return Parsed { meanings, rest: "" };
@@ -143,6 +144,7 @@ mod tests {
         let book = Phrasebook::new(&Examples::new());
         let Parsed { meanings, rest } = book.parse("Hi! hmm, my sink leaks, badly. Thanks, bye");
         assert_eq!((meanings, rest), (vec![Meaning::Greet, Meaning::Thank, Meaning::Bye], "my sink leaks, badly."));
+        assert_eq!(book.parse("thx bye").meanings, [Meaning::Thank, Meaning::Bye]);
     }
 
     #[test]

@@ -40,7 +40,7 @@ const THE: u32 = 1 << 14;
 const PHRASES: [(u32, &str); 16] = [
     (BESIDE_YES | WISH, "i want|i want you to|i'd like|i would like"),
     (NOD, "hmm|um|right"),
-    (YES | NOD, "yes|yeah|yea|yep|yup|ya|yah|yeh|aye|sí|sim|oui|ouais|ja|jawohl|tak|да|kyllä|joo|ano|evet"),
+    (YES | NOD, "yes|yeah|yea|yep|yup|ya|yah|yeh|aye|mhm|uh huh|sí|sim|oui|ouais|ja|jawohl|tak|да|kyllä|joo|ano|evet"),
     (
         YES,
         "y|yse|sure|sure thing|of course|certainly|absolutely|definitely|affirmative|correct|that's correct|\

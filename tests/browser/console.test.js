@@ -146,7 +146,7 @@ test("a suggested chat runs on a phone, and no page scrolls sideways", async (t)
   await signIn(page, baton.admin);
   await page.getByRole("button", { name: "A refund, start to finish" }).click();
   await page.getByRole("button", { name: /^Say.*INV-1001/ }).click();
-  await page.getByRole("button", { name: /^Say.*yes/ }).click();
+  await page.getByRole("button", { name: "Yes", exact: true }).click();
   await see(page, "billing returned Complete");
   await fits();
   await page.getByRole("link", { name: "Open as staff" }).click();

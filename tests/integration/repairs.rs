@@ -34,6 +34,8 @@ async fn every_procedure_has_the_repairs() {
     a_pending_approval_is_withdrawn_or_replaced(&baton).await;
     a_follow_up_is_read_with_what_came_before(&baton).await;
     a_catch_is_no_yes(&baton).await;
+    a_reason_changes_nothing(&baton).await;
+    another_task_was_meant(&baton).await;
     assert_eq!(written(&baton).await, [""; 0]);
     several_requests_are_worked_in_turn(&baton).await;
     assert_eq!(written(&baton).await, ["several"]);
@@ -130,6 +132,19 @@ async fn a_catch_is_no_yes(baton: &Baton) {
     assert_eq!(column(question["choices"].as_array().unwrap(), "text"), ["Yes", "No", "Talk to a person"]);
     baton.say("catch", "Talk to a person").await;
     assert_eq!(baton.owner("catch").await, "human");
+}
+
+async fn a_reason_changes_nothing(baton: &Baton) {
+    chat(baton, "pause", &[(REFUND, WHICH_INVOICE), ("hang on the kettle is boiling", "take your time")]).await;
+    chat(baton, "drop", &[(REFUND, WHICH_INVOICE), ("never mind my wife sorted everything", "leave it there")]).await;
+    chat(baton, "refuse", &[("sync is stuck", "Shall I restart")]).await;
+    assert!(!baton.say("refuse", "nope dont restart it").await.contains("Shall I"));
+}
+
+async fn another_task_was_meant(baton: &Baton) {
+    let turns =
+        [("I need to update my email", "email"), ("sorry I meant my phone number not my email", "phone number")];
+    chat(baton, "meant", &turns).await;
 }
 
 async fn several_requests_are_worked_in_turn(baton: &Baton) {

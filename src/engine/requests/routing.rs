@@ -102,7 +102,9 @@ fn was_visited(change: &Change<'_>, route: &String) -> bool {
 fn answer_small_talk(change: &mut Change<'_>, reading: &Reading, count: usize) -> bool {
     let state = change.state();
     // After "could you tell me more?", an "ok" tells no more.
-    let is_an_answer = state.unfinished_request().is_some() && reading.meanings.contains(&Meaning::Agree);
+    let is_an_answer = state.unfinished_request().is_some()
+        && reading.meanings.contains(&Meaning::Agree)
+        && !reading.meanings.contains(&Meaning::Bye);
     let talk = small_talk(change.settings(), &reading.meanings, state.language.as_deref());
     let Some(SmallTalk { reply, ends_request }) = talk.filter(|_| !is_an_answer) else { return false };
     change.take_unread(count);
