@@ -8,10 +8,11 @@ use crate::{
 };
 
 impl Interpreter {
-    /// No question is open. `rest` is the message without the clauses whose meaning is certain.
+    /// No question is open. `rest` is the `text` without the clauses whose meaning is certain.
     pub(super) async fn read_new_matter(
         &self,
         context: Context<'_>,
+        text: &str,
         rest: &str,
         guess: Option<Guess>,
         reading: &mut Reading,
@@ -27,6 +28,7 @@ impl Interpreter {
             && topic.other_route.is_none()
             && topic.procedure.as_ref().is_none_or(|name| Some(name) == situation.procedure.as_ref());
         let objects = reading.meanings.contains(&Meaning::Decline) || understanding::has_reservation(rest);
+        let is_a_remark = topic.details.is_empty() && understanding::is_a_courteous_remark(text);
         let meaning = match guess {
             Some(Guess { meaning, confidence: sure })
                 if !has_topic || (sure >= SURE && (confidence < SURE || meaning == Meaning::WantsPerson)) =>
@@ -34,6 +36,7 @@ impl Interpreter {
                 Some(meaning)
             }
             _ if takes_it_back => Some(Meaning::Withdraw),
+            _ if !has_topic && topic.candidates.is_empty() && is_a_remark => Some(Meaning::Thank),
             _ if situation.article.is_some()
                 && !understanding::is_question(rest)
                 && (is_the_same || (!has_topic && objects)) =>
@@ -92,6 +95,10 @@ impl Interpreter {
             self.place(context, rest).await
         };
         let is_announced = understanding::adds(rest) && !understanding::is_about_the_offer(rest);
+        let stepping_back = self.phrasebook.refusal_or_pause_in(rest).filter(|meaning| {
+            // To an `ask`, "that is wrong" may be a part of the answer.
+            *meaning != Meaning::Decline || context.situation.offer().is_some()
+        });
         match (place, condition) {
             (Some(Place { route, fit: Some(Fit::Procedure(name)) }), _)
                 if is_refused || understanding::replaces_request(rest) =>
@@ -104,17 +111,21 @@ impl Interpreter {
                 reading.procedure = Some(name);
             }
             (Some(Place { route, fit: Some(Fit::Procedure(_)) }), _) => leave_for(route, reading),
+            _ if is_refused && stepping_back.is_some() => {}
             (_, Some(words)) => {
                 reading.meanings = vec![Meaning::Condition { words: words.to_owned() }];
             }
             (Some(Place { route, fit: Some(_) }), _)
-                if route != context.specialist && !understanding::is_question(rest) =>
+                if route != context.specialist
+                    && !understanding::is_question(rest)
+                    && understanding::question_in(rest).is_none() =>
             {
                 leave_for(route, reading)
             }
             (Some(Place { route, fit: None }), _) if is_announced && !is_refused => leave_for(route, reading),
             (Some(Place { fit: Some(_), .. }), _) => self.answer_on_the_side(context, rest, reading).await,
             _ if let Some(Guess { meaning, .. }) = guess => add(&mut reading.meanings, meaning),
+            _ if let Some(meaning) = stepping_back => add(&mut reading.meanings, meaning),
             _ if understanding::is_unsure(rest) => add(&mut reading.meanings, Meaning::DontKnow),
             // Where there is a model, it says whether this is a new request. Else the route's own people or bot do.
             (Some(Place { route, .. }), _) if self.takes_anything(&route) && !is_refused => {
@@ -124,7 +135,9 @@ impl Interpreter {
                     leave_for(route, reading);
                 }
             }
-            _ if understanding::starts_a_question(rest) => self.answer_on_the_side(context, rest, reading).await,
+            _ if let Some(question) = understanding::question_in(rest) => {
+                self.answer_on_the_side(context, question, reading).await
+            }
             _ if is_refused && context.situation.offer().is_some() => {}
             _ if needs_no_reason(&reading.meanings) => {}
             _ => reading.meanings = vec![Meaning::Unclear],

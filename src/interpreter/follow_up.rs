@@ -14,6 +14,11 @@ impl Interpreter {
             Some(reading) => reading,
             None => self.read_words(context, text).await,
         };
+        // A yes to "Which of these do you mean?" picks neither, so it is asked again.
+        if reading.meanings == [Meaning::Agree] {
+            let offered = context.situation.choices.iter().filter_map(|it| self.settings.procedure_titled(&it.text));
+            reading.candidates = offered.map(|(_, procedure)| procedure.to_owned()).collect();
+        }
         reading.other_requests.extend(second_request);
         reading.priority = self.triage.priority(&Input::in_conversation(context.state, whole));
         if reading.meanings.is_empty() {
@@ -91,7 +96,7 @@ impl Interpreter {
             return reading;
         }
         if situation.question.is_none() {
-            self.read_new_matter(context, rest, guess, &mut reading).await;
+            self.read_new_matter(context, text, rest, guess, &mut reading).await;
             return reading;
         }
         let is_refused = reading.meanings.iter().any(Meaning::is_refusal);

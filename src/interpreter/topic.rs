@@ -28,7 +28,7 @@ impl Interpreter {
             return 0.0;
         }
         let decision = self.triage.decide_locally(&Input::in_conversation(context.state, text)).await;
-        let decision = self.despite_slips(context.state, text, decision).await;
+        let decision = self.read_again(context.state, text, decision).await;
         reading.unplaced = decision.category.is_none();
         if let Some(name) = self.other_route(context, &decision, text) {
             let fitting = self.fit_for(&name, text).await;
@@ -51,6 +51,7 @@ impl Interpreter {
     /// The procedure, the article or the other route that words beside an open question clearly ask for.
     pub(super) async fn place(&self, context: Context<'_>, text: &str) -> Option<Place> {
         let decision = self.triage.decide_locally(&Input::in_conversation(context.state, text)).await;
+        let decision = self.read_again(context.state, text, decision).await;
         let other_route = self.other_route(context, &decision, text);
         let route = other_route.clone().unwrap_or_else(|| context.specialist.to_owned());
         let fitting = self.fit_for(&route, text).await;

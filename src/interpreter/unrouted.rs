@@ -38,7 +38,7 @@ impl Interpreter {
         }
         let (mut decision, model_calls) = self.triage.decide(&Input::in_conversation(state, text)).await;
         if decision.source != DecisionSource::Model {
-            decision = self.despite_slips(state, text, decision).await;
+            decision = self.read_again(state, text, decision).await;
         }
         let mut reading = Reading { model_calls, ..Reading::default() };
         if !latest.is_empty() && !self.is_for_a_bot(&decision) {
@@ -50,19 +50,28 @@ impl Interpreter {
         (decision, reading)
     }
 
-    /// If triage has abstained, tries again with the text's typing slips mended. Details stay as they were typed.
-    pub(super) async fn despite_slips(&self, state: &State, text: &str, decision: TriageDecision) -> TriageDecision {
+    /// If triage has abstained, tries again with the text's typing slips mended, and then with each of its clauses.
+    /// Details stay as they were typed.
+    pub(super) async fn read_again(&self, state: &State, text: &str, decision: TriageDecision) -> TriageDecision {
         if decision.category.is_some() {
             return decision;
         }
-        let Some(respelled) = self.triage.respelled(text) else { return decision };
-        let second = self.triage.decide_locally(&Input::in_conversation(state, &respelled)).await;
-        if second.category.is_none() || second.source == DecisionSource::Rule {
-            return decision;
+        let respelled = self.triage.respelled(text);
+        let clauses = understanding::possible_requests(text);
+        for wording in respelled.as_deref().into_iter().chain(clauses.iter().copied()) {
+            let second = self.triage.decide_locally(&Input::in_conversation(state, wording)).await;
+            let Some(route) = second.category.as_ref().filter(|_| second.source != DecisionSource::Rule) else {
+                continue;
+            };
+            // A few words of a message count only if the route has a procedure or an article for them.
+            if clauses.contains(&wording) && self.triage.fit(route, wording).await.clear.is_none() {
+                continue;
+            }
+            let TriageDecision { category, confidence, candidates, reasoning, other_requests, .. } = second;
+            let reasoning = format!("Read as “{wording}”. {reasoning}");
+            return TriageDecision { category, confidence, candidates, reasoning, other_requests, ..decision };
         }
-        let TriageDecision { category, confidence, candidates, reasoning, .. } = second;
-        let reasoning = format!("Read as “{respelled}”. {reasoning}");
-        TriageDecision { category, confidence, candidates, reasoning, ..decision }
+        decision
     }
 
     /// A specialist reads small talk for itself, and a rule is obeyed. People are not called for a hello.

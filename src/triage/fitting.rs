@@ -14,16 +14,25 @@ const SURE_OF_A_PART: f64 = 0.7;
 const MOST_PARTS: usize = 3;
 
 impl Triage {
-    /// Default procedures are not considered. If nothing fits the text, a question in it may ask for an article,
-    /// or it may have typing slips.
+    /// Default procedures are not considered. If nothing fits the text, one of its clauses may fit, or it may have
+    /// typing slips.
     pub async fn fit(&self, specialist: &str, text: &str) -> Fitting {
         let as_typed = self.fit_wording(specialist, text).await;
         if as_typed.clear.is_some() {
             return as_typed;
         }
-        if let Some(question) = understanding::inner_question(text).filter(|it| understanding::names_a_topic(it)) {
-            let fitting = self.fit_wording(specialist, question).await;
-            if matches!(fitting.clear, Some(Fit::Article(_))) {
+        for clause in understanding::possible_requests(text) {
+            let fitting = self.fit_wording(specialist, clause).await;
+            let stands_for_the_whole = match &fitting.clear {
+                Some(Fit::Article(_)) => understanding::is_question(clause),
+                // The other clauses may say not to, so the customer must be asked before anything is done.
+                Some(Fit::Procedure(name)) => {
+                    fitting.confidence >= SURE_OF_A_PART
+                        && !self.settings.procedures[name].acts_unconfirmed(&self.settings)
+                }
+                None => false,
+            };
+            if stands_for_the_whole {
                 return fitting;
             }
         }

@@ -35,7 +35,8 @@ pub fn is_firm(value: &Value) -> bool {
 
 /// Whether the customer says that something was wrong, and not that there is more.
 pub fn corrects(text: &str) -> bool {
-    has_word(&fold(text), CORRECTING) && !adds(text)
+    let folded = fold(text);
+    (has_word(&folded, CORRECTING) || folded.starts_with("make it ") || folded.starts_with("make that ")) && !adds(text)
 }
 
 pub fn adds(text: &str) -> bool {

@@ -91,10 +91,18 @@ pub fn starts_a_question(text: &str) -> bool {
     OPENING.is_match(&fold(&text[..text.floor_char_boundary(100)]))
 }
 
-/// The last question in a message of several clauses, without what stands around it.
-pub fn inner_question(text: &str) -> Option<&str> {
-    let clauses = Some(clauses(text)).filter(|clauses| clauses.len() > 1)?;
-    clauses.into_iter().map(|clause| text[clause.span].trim()).rfind(|clause| starts_a_question(clause))
+/// The clauses of a short message. A long one gives none, as a few of its words say little about it.
+pub fn separate_clauses(text: &str) -> Vec<&str> {
+    const LONGEST_MESSAGE: usize = 240;
+    if text.len() > LONGEST_MESSAGE {
+        return Vec::new();
+    }
+    clauses(text).into_iter().map(|clause| text[clause.span].trim()).collect()
+}
+
+/// The text if it begins as a question does, or else its first clause that does.
+pub fn question_in(text: &str) -> Option<&str> {
+    [text].into_iter().chain(separate_clauses(text)).find(|part| starts_a_question(part))
 }
 
 pub fn is_question(text: &str) -> bool {

@@ -110,7 +110,8 @@ impl Phrasebook {
             let is_thanks = fold(clause).contains("thank") || has_word(&fold(clause), "appreciate appreciated");
             meanings.is_empty() || (is_thanks && meanings.iter().all(Meaning::is_parting))
         });
-        if is_courteous || announces_a_question(clause) || repeats_offer(&format!("yes {clause}"), offer) {
+        let leads_in = announces_a_question(clause) || (!reply.agrees && resumes_the_chat(clause));
+        if is_courteous || leads_in || repeats_offer(&format!("yes {clause}"), offer) {
             return true;
         }
         let has_another_meaning = self.look_up(clause).is_some_and(|meaning| *meaning != Meaning::Unclear);
@@ -232,6 +233,16 @@ fn announces_a_question(clause: &str) -> bool {
         )
     });
     ANNOUNCEMENT.is_match(&fold(clause))
+}
+
+/// "I'm back", "sorry, wrong window".
+fn resumes_the_chat(clause: &str) -> bool {
+    static RETURN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"^((sorry|oops|omg|lol) )*((im |i am )?back( now)?|wrong (window|chat)|sorry about that)( sorry)?[,.! ]*$",
+        )
+    });
+    RETURN.is_match(&fold(clause))
 }
 
 /// Whether the clause of a question asks only to be told something.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{
-    clauses::{clauses, is_question, starts_a_question},
+    clauses::{clauses, is_question, separate_clauses, starts_a_question},
     replies::{is_courtesy, is_greeting, yes_or_no},
 };
 use crate::intake::words::{fold, has_word, words};
@@ -53,6 +53,15 @@ pub fn only_announces(text: &str) -> bool {
 
 pub fn could_be_a_topic(text: &str) -> bool {
     word_count(text) >= WORDS_FOR_A_TOPIC && !is_courtesy(text)
+}
+
+/// The first few clauses of a message of several that could each be a request by itself.
+pub fn possible_requests(text: &str) -> Vec<&str> {
+    const MOST_CLAUSES: usize = 3;
+    let is_a_request = |clause: &&str| {
+        clause.len() < text.trim().len() && could_be_a_topic(clause) && names_a_topic(clause) && !takes_back(clause)
+    };
+    separate_clauses(text).into_iter().filter(is_a_request).take(MOST_CLAUSES).collect()
 }
 
 /// Long enough to be worked later, without the conversation around it.
@@ -107,10 +116,11 @@ pub fn replaces_request(text: &str) -> bool {
     has_word(&fold(text), "instead rather")
 }
 
-/// The "my phone" of "sorry, I meant my phone, not my email".
+/// The "my phone" of "sorry, I meant my phone", and of "not my email, my phone".
 pub fn what_was_meant(text: &str) -> Option<&str> {
-    static MEANT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i)(?-u:\b)i meant? (.+?)(?:[,.!]| not |$)").expect("a valid pattern"));
+    static MEANT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)(?-u:\b)(?:i meant?|not [^,.!]{1,30},) (.+?)(?:[,.!]| not |$)").expect("a valid pattern")
+    });
     Some(MEANT.captures(text)?.get(1)?.as_str())
 }
 

@@ -18,17 +18,17 @@ mod values;
 pub use self::{
     answers::{Given, adds, corrects, given, is_firm, value_meanings},
     choices::{fixed_choices, listed_choices, pick},
-    clauses::{inner_question, is_question, starts_a_question},
+    clauses::{is_question, question_in, starts_a_question},
     consent::{Reply, asks_for_a_change, is_ambiguous_refusal},
     follow_up::{
         asks_for_something, could_be_a_topic, is_a_whole_request, is_about_the_offer, is_short_follow_up,
-        leans_on_the_last, names_a_topic, only_announces, only_answers, question_beside_a_value, replaces_request,
-        says_nothing, split_addition, split_aside, takes_back, what_was_meant, with_each_subject,
+        leans_on_the_last, names_a_topic, only_announces, only_answers, possible_requests, question_beside_a_value,
+        replaces_request, says_nothing, split_addition, split_aside, takes_back, what_was_meant, with_each_subject,
     },
     person::wants_human,
     phrasebook::{Parsed, Phrasebook, examples},
     promises::promises_a_transfer,
     reading::{Guess, OtherRoute, Reading, Situation, Utterance, with_meanings},
-    replies::{greeting_language, has_reservation, is_unsure},
+    replies::{greeting_language, has_reservation, is_a_courteous_remark, is_unsure},
     values::{answer, details, is_personal, number},
 };

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    clauses::{Clause, clauses},
+    clauses::{Clause, clauses, separate_clauses},
     replies::{self, spelled},
 };
 use crate::domain::Meaning;
@@ -101,6 +101,20 @@ impl Phrasebook {
         (!meanings.is_empty() || replies::is_filler(text)).then_some(meanings)
     }
 
+    /// A refusal or a pause with which one of the text's clauses begins or ends: "leave it for now I'll ring the bank".
+    pub fn refusal_or_pause_in(&self, text: &str) -> Option<Meaning> {
+        let mut found = Vec::new();
+        for clause in separate_clauses(text) {
+            for (at, _) in clause.match_indices(' ') {
+                let (beginning, ending) = (&clause[..at], &clause[at + 1..]);
+                found.extend(self.look_up(beginning));
+                found.extend(self.look_up(ending).filter(|_| ending.contains(' ')));
+            }
+        }
+        let refusal = found.iter().find(|meaning| meaning.is_refusal());
+        refusal.or(found.iter().find(|meaning| ***meaning == Meaning::Wait)).map(|meaning| (*meaning).clone())
+    }
+
     pub fn parse<'a>(&self, text: &'a str) -> Parsed<'a> {
         if let Some(mut meanings) = self.certain_meanings(text) {
             let endings = text.match_indices(' ').map(|(at, _)| &text[at..]);
@@ -117,6 +131,10 @@ impl Phrasebook {
                 Some(certain) => meanings.extend(certain),
                 None => rest = Some(rest.map_or(span.start, |rest| rest.start)..span.end),
             }
+        }
+        // "Hang on… no need" ends in a refusal, and "no, wait" in a pause.
+        if meanings.last().is_some_and(Meaning::is_refusal) {
+            meanings.retain(|meaning| *meaning != Meaning::Wait);
         }
         let mut seen = HashSet::new();
         meanings.retain(|meaning| seen.insert(meaning.name()));
@@ -145,6 +163,14 @@ mod tests {
         let Parsed { meanings, rest } = book.parse("Hi! hmm, my sink leaks, badly. Thanks, bye");
         assert_eq!((meanings, rest), (vec![Meaning::Greet, Meaning::Thank, Meaning::Bye], "my sink leaks, badly."));
         assert_eq!(book.parse("thx bye").meanings, [Meaning::Thank, Meaning::Bye]);
+    }
+
+    #[test]
+    fn a_refusal_or_a_pause_is_found_beside_other_words() {
+        let book = Phrasebook::new(&Examples::new());
+        assert_eq!(book.refusal_or_pause_in("brb the dog got out"), Some(Meaning::Wait));
+        assert_eq!(book.refusal_or_pause_in("hm leave it for now I need to think"), Some(Meaning::Decline));
+        assert_eq!(book.refusal_or_pause_in("that was a long wait"), None);
     }
 
     #[test]

@@ -75,7 +75,7 @@ const PHRASES: [(u32, &str); 16] = [
          appreciate it|i appreciate it|great|perfect|awesome|excellent|brilliant|wonderful|fantastic|amazing|lovely|\
          cool|nice|good|super|that's great|that's perfect|you're the best|no problem|no worries|np|regards|\
          best regards|kind regards|🙏|danke|danke schön|dankeschön|vielen dank|perfekt|merci|parfait|gracias|\
-         muchas gracias|perfecto|genial|grazie|perfetto|obrigado|obrigada|valeu|perfeito|ótimo|bedankt|dank je|\
+         muchas gracias|mil gracias|perfecto|genial|grazie|perfetto|obrigado|obrigada|valeu|perfeito|ótimo|bedankt|dank je|\
          dank u|dankjewel|dziękuję|dzięki|tack|kiitos|děkuji|спасибо",
     ),
     (
@@ -323,6 +323,17 @@ pub fn refers_back(text: &str) -> bool {
 pub fn is_courtesy(text: &str) -> bool {
     !text.contains(['?', '¿', '？'])
         && phrases(text).is_some_and(|phrases| any(&phrases, COURTESY) && all(&phrases, COURTESY | POLITE | NOD))
+}
+
+/// Courtesy with a word or two beside it, and no complaint: "great, will do tonight".
+pub fn is_a_courteous_remark(text: &str) -> bool {
+    const MOST_OTHER_WORDS: usize = 2;
+    const COMPLAINTS: &str =
+        "not no nothing still again same broken error wrong failed fails cant wont doesnt didnt my";
+    let is_brief = |phrases: &[u32]| phrases.iter().filter(|phrase| **phrase == 0).count() <= MOST_OTHER_WORDS;
+    !text.contains(|c: char| c.is_numeric() || c == '?')
+        && !has_word(&fold(text), COMPLAINTS)
+        && phrases(text).is_some_and(|phrases| any(&phrases, COURTESY) && is_brief(&phrases) && !any(&phrases, HEDGE))
 }
 
 /// A greeting or a call for help that does not yet say with what.

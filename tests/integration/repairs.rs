@@ -137,6 +137,8 @@ async fn a_catch_is_no_yes(baton: &Baton) {
 async fn a_reason_changes_nothing(baton: &Baton) {
     chat(baton, "pause", &[(REFUND, WHICH_INVOICE), ("hang on the kettle is boiling", "take your time")]).await;
     chat(baton, "drop", &[(REFUND, WHICH_INVOICE), ("never mind my wife sorted everything", "leave it there")]).await;
+    chat(baton, "door", &[("INV-1001 was charged twice", OFFER), ("brb postman", "take your time")]).await;
+    chat(baton, "noted", &[("is there a free trial?", "14"), ("great will do tonight", "Glad to help")]).await;
     chat(baton, "refuse", &[("sync is stuck", "Shall I restart")]).await;
     assert!(!baton.say("refuse", "nope dont restart it").await.contains("Shall I"));
 }
@@ -145,6 +147,7 @@ async fn another_task_was_meant(baton: &Baton) {
     let turns =
         [("I need to update my email", "email"), ("sorry I meant my phone number not my email", "phone number")];
     chat(baton, "meant", &turns).await;
+    chat(baton, "not-that", &[turns[0], ("oh not email, my phone number", "phone number")]).await;
 }
 
 async fn several_requests_are_worked_in_turn(baton: &Baton) {

@@ -9,6 +9,8 @@ use crate::intake::words::{fold, has_word};
 
 const MOST_WORDS: usize = 5;
 const PARTICLES: &str = "van von de da del della di der den du dos das la le bin ibn al el ter ten";
+/// These stand inside a name, as in "Vale & Sons", if a capital follows.
+const JOINERS: [&str; 2] = ["&", "and"];
 /// Words that end a name, and begin none.
 const NOT_IN_A_NAME: &str = "a about account actually after again all also already am and another any anything are as at \
     back be because before but by can cancel cant change changed correct could did didnt do does doesnt dont else email \
@@ -18,7 +20,7 @@ const NOT_IN_A_NAME: &str = "a about account actually after again all also alrea
     other our phone please pls rather right same say sec second see should so something sorry spelled spelt still stop \
     sure surname tell than thank thanks that thats the then there they thing think this thx to too typo um up us wait \
     want was we what whatever whats when where which who why with would wrong yeah yep yes yet you your bitte danke \
-    merci gracias por grazie obrigado obrigada bedankt";
+    merci gracias por grazie obrigado obrigada bedankt cheers keep mhm nah nvm yea yup";
 
 fn pattern(expression: &str) -> Regex {
     Regex::new(&format!(r#"(?i)(?-u:\b)(?:{expression})(?-u:\b)[\s:,"“']*"#)).expect("a valid pattern")
@@ -78,9 +80,10 @@ fn bare_name(text: &str) -> Option<Mention> {
 }
 
 fn name_at(text: &str, start: usize, needs_capitals: bool) -> Option<Mention> {
-    static WORD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^ ?(\p{Lu}\.|\p{L}(?:[\p{L}\p{M}'’-]*[\p{L}\p{M}])?)").expect("a valid pattern"));
-    let needs_capitals = needs_capitals || (start > 0 && text[start..].starts_with(char::is_uppercase));
+    static WORD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^ ?(&|\p{Lu}\.|\p{L}(?:[\p{L}\p{M}'’-]*[\p{L}\p{M}])?)").expect("a valid pattern")
+    });
+    let mut needs_capitals = needs_capitals || (start > 0 && text[start..].starts_with(char::is_uppercase));
     let (mut at, mut end) = (start, start);
     for _ in 0..MOST_WORDS {
         let Some(groups) = WORD.captures(&text[at..]) else { break };
@@ -88,7 +91,11 @@ fn name_at(text: &str, start: usize, needs_capitals: bool) -> Option<Mention> {
         let is_listed = |list: &str| list.split_whitespace().any(|listed| listed == word);
         let is_capitalised = !groups[1].starts_with(char::is_lowercase);
         at += groups[0].len();
-        if is_listed(NOT_IN_A_NAME) || text[at..].starts_with(|c: char| c.is_numeric() || c == '@') {
+        let rest_of_word = text[at..].split([' ', '\n', ',']).next().unwrap_or_default();
+        let is_part_of_an_id = rest_of_word.starts_with(char::is_numeric) || rest_of_word.contains('@');
+        if JOINERS.contains(&&groups[1]) && end > start {
+            needs_capitals = true;
+        } else if is_listed(NOT_IN_A_NAME) || is_part_of_an_id || &groups[1] == "&" {
             break;
         } else if is_capitalised || !needs_capitals {
             end = at;
