@@ -28,7 +28,6 @@ impl Interpreter {
             && topic.other_route.is_none()
             && topic.procedure.as_ref().is_none_or(|name| Some(name) == situation.procedure.as_ref());
         let objects = reading.meanings.contains(&Meaning::Decline) || understanding::has_reservation(rest);
-        let is_a_remark = topic.details.is_empty() && understanding::is_a_courteous_remark(text);
         let meaning = match guess {
             Some(Guess { meaning, confidence: sure })
                 if !has_topic || (sure >= SURE && (confidence < SURE || meaning == Meaning::WantsPerson)) =>
@@ -36,7 +35,9 @@ impl Interpreter {
                 Some(meaning)
             }
             _ if takes_it_back => Some(Meaning::Withdraw),
-            _ if !has_topic && topic.candidates.is_empty() && is_a_remark => Some(Meaning::Thank),
+            _ if !has_topic && topic.candidates.is_empty() && understanding::is_a_courteous_remark(text) => {
+                Some(Meaning::Thank)
+            }
             _ if situation.article.is_some()
                 && !understanding::is_question(rest)
                 && (is_the_same || (!has_topic && objects)) =>
@@ -111,7 +112,7 @@ impl Interpreter {
                 reading.procedure = Some(name);
             }
             (Some(Place { route, fit: Some(Fit::Procedure(_)) }), _) => leave_for(route, reading),
-            _ if is_refused && stepping_back.is_some() => {}
+            (_, Some(_)) if is_refused && !is_about_the_offer && !rest.contains(char::is_numeric) => {}
             (_, Some(words)) => {
                 reading.meanings = vec![Meaning::Condition { words: words.to_owned() }];
             }

@@ -50,21 +50,22 @@ impl Interpreter {
         (decision, reading)
     }
 
-    /// If triage has abstained, tries again with the text's typing slips mended, and then with each of its clauses.
-    /// Details stay as they were typed.
+    /// If triage has abstained, tries again with the text's typing slips mended, and then with parts of it: the words
+    /// before a new name, and each clause. Details stay as they were typed.
     pub(super) async fn read_again(&self, state: &State, text: &str, decision: TriageDecision) -> TriageDecision {
         if decision.category.is_some() {
             return decision;
         }
         let respelled = self.triage.respelled(text);
-        let clauses = understanding::possible_requests(text);
-        for wording in respelled.as_deref().into_iter().chain(clauses.iter().copied()) {
+        let without_name = understanding::without_new_name(text);
+        let parts: Vec<&str> = without_name.into_iter().chain(understanding::possible_requests(text)).collect();
+        for wording in respelled.as_deref().into_iter().chain(parts.iter().copied()) {
             let second = self.triage.decide_locally(&Input::in_conversation(state, wording)).await;
             let Some(route) = second.category.as_ref().filter(|_| second.source != DecisionSource::Rule) else {
                 continue;
             };
             // A few words of a message count only if the route has a procedure or an article for them.
-            if clauses.contains(&wording) && self.triage.fit(route, wording).await.clear.is_none() {
+            if parts.contains(&wording) && self.triage.fit(route, wording).await.clear.is_none() {
                 continue;
             }
             let TriageDecision { category, confidence, candidates, reasoning, other_requests, .. } = second;

@@ -44,6 +44,8 @@ impl<'a> Run<'a> {
             Step::Record(Item::Began(Approach::Model))
         } else if self.means(&Meaning::NotHelped) {
             self.finish(Report::blocked("The answer did not help the customer."))
+        } else if self.article().is_none() && self.hears_only_a_remark() {
+            self.finish(Report::saying(ReturnStatus::NeedsInput, self.notice(Notice::AnythingElse)))
         } else if self.article().is_none() && self.heard().all(|heard| heard.unplaced) {
             self.out_of_scope()
         } else {
@@ -75,6 +77,12 @@ impl<'a> Run<'a> {
         let has_second_thoughts =
             agrees && self.was_turned_down() && !self.has_written() && !procedure.acts_unconfirmed(self.settings);
         (follows_up || has_second_thoughts).then(|| self.begin(name, Some(name)))
+    }
+
+    /// A remark after a full answer needs no person. If the next message is no clearer, it gets one.
+    fn hears_only_a_remark(&self) -> bool {
+        matches!(self.last_said(), Some((_, ReturnStatus::Complete)))
+            && self.heard().all(|heard| !heard.opening && understanding::is_a_passing_remark(&heard.text))
     }
 
     fn corrects(&self) -> bool {

@@ -98,7 +98,7 @@ impl Run<'_> {
         }
     }
 
-    fn last_said(&self) -> Option<(&str, ReturnStatus)> {
+    pub(super) fn last_said(&self) -> Option<(&str, ReturnStatus)> {
         self.items.iter().rev().find_map(|item| match item {
             Item::Said { text, status, .. } => Some((text.as_str(), *status)),
             _ => None,

@@ -111,6 +111,11 @@ pub fn asks_for_something(text: &str) -> bool {
     is_question(text) || REQUEST.is_match(&fold(text))
 }
 
+/// A few words that ask for nothing: "sorry, was on a call".
+pub fn is_a_passing_remark(text: &str) -> bool {
+    is_short_follow_up(text) && !asks_for_something(text) && !has_word(&fold(text), "my our please pls help")
+}
+
 /// "Change my phone instead".
 pub fn replaces_request(text: &str) -> bool {
     has_word(&fold(text), "instead rather")

@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 
-use super::{replies, values};
+use super::{follow_up::is_a_passing_remark, replies, values};
 use crate::{
     config::Settings,
     domain::{Choice, Heard, Map, Meaning, ModelCall, Offer, OpenRequest, Priority, Question},
@@ -112,7 +112,7 @@ impl Reading {
     pub fn leaves_the_owner(&self, text: &str, request_is_unfinished: bool) -> bool {
         let Some(route) = &self.other_route else { return false };
         let is_an_answer = request_is_unfinished && replies::is_unsure(text);
-        !is_an_answer && (route.can_serve || !replies::refers_back(text))
+        !is_an_answer && (route.can_serve || !(replies::refers_back(text) || is_a_passing_remark(text)))
     }
 }
 

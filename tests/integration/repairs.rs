@@ -139,6 +139,7 @@ async fn a_reason_changes_nothing(baton: &Baton) {
     chat(baton, "drop", &[(REFUND, WHICH_INVOICE), ("never mind my wife sorted everything", "leave it there")]).await;
     chat(baton, "door", &[("INV-1001 was charged twice", OFFER), ("brb postman", "take your time")]).await;
     chat(baton, "noted", &[("is there a free trial?", "14"), ("great will do tonight", "Glad to help")]).await;
+    chat(baton, "remark", &[("is there a free trial?", "14"), ("sorry was on a call", "anything else")]).await;
     chat(baton, "refuse", &[("sync is stuck", "Shall I restart")]).await;
     assert!(!baton.say("refuse", "nope dont restart it").await.contains("Shall I"));
 }

@@ -13,7 +13,7 @@ use jiff::civil::Date;
 use serde_json::Value;
 
 use self::mentions::meant;
-pub use self::{mentions::is_personal, numbers::number};
+pub use self::{mentions::is_personal, names::without_new_name, numbers::number};
 use crate::{
     config::{Detail, DetailType, Settings},
     domain::Map,

@@ -28,7 +28,7 @@ fn pattern(expression: &str) -> Regex {
 
 static NEW_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?:sur)?name(?-u:\b)[^.?!\n]{0,60}?(?-u:\b)(?:to(?: be| say| read)?|should (?:be|read|say)|is now|it['’]?s)|new (?:sur)?name is|rename (?:me|my [a-z]+) (?:to|as)",
+        r"(?:sur)?name(?-u:\b)[^.?!\n]{0,60}?(?-u:\b)(?:to(?: be| say| read)?|should (?:be|read|say)|is now|it['’]?s)|new (?:sur)?name is|rename (?:me|(?:my|our|the) [a-z]+) (?:to|as)",
     )
 });
 static INTRODUCTION: LazyLock<Regex> = LazyLock::new(|| {
@@ -38,7 +38,7 @@ static INTRODUCTION: LazyLock<Regex> = LazyLock::new(|| {
 });
 static LEAD_IN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"it['’]?s|it is|should (?:be|read|say)|make (?:it|that)|(?:it|that) to|call me|meant?|use|put|under|spel(?:t|led)",
+        r"it['’]?s|it is|should (?:be|read|say)|make (?:it|that)|(?:it|that) to|call me|meant?|use|put|under|spel(?:t|led|l it)",
     )
 });
 
@@ -59,6 +59,12 @@ pub fn find(text: &str, mode: Mode) -> Vec<Mention> {
         found.extend(bare_name(text));
     }
     found
+}
+
+/// The "change my name to" of "change my name to Rose Garden", as a name's own words can mislead triage.
+pub fn without_new_name(text: &str) -> Option<&str> {
+    let name = name_at(text, NEW_NAME.find(text)?.end(), false)?;
+    Some(text[..name.span.start].trim_end())
 }
 
 /// A part of the text that is only a name, as in "sure, Robin Vale please".

@@ -60,7 +60,10 @@ function entry({ type, data, conversation_id }) {
   switch (type) {
     case "message.understood": {
       const meanings = data.meanings.map(meaningInWords).join("; ");
-      return { title: [who(data.specialist), " understood ", h("code", {}, meanings)], details: remark(data.reasoning) };
+      return {
+        title: [who(data.specialist), " understood ", h("code", {}, meanings)],
+        details: remark(data.reasoning),
+      };
     }
     case "triage.decided": {
       const verdict = data.category ? ["Triage chose ", who(data.category)] : ["Triage was not sure"];
