@@ -18,11 +18,13 @@ pub enum Meaning {
     },
     Give {
         detail: String,
+        /// In the form of the detail's type.
         value: Value,
     },
     /// A new value for a detail that was known.
     Correct {
         detail: String,
+        /// In the form of the detail's type.
         value: Value,
     },
     /// One of the last message's `choices`.

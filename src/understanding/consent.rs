@@ -239,7 +239,7 @@ fn announces_a_question(clause: &str) -> bool {
 fn resumes_the_chat(clause: &str) -> bool {
     static RETURN: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"^((sorry|oops|omg|lol) )*((im |i am )?back( now)?|wrong (window|chat)|sorry about that)( sorry)?[,.! ]*$",
+            r"^((sorry|oops|omg|lol|k) )*((im |i am )?(back|ready)( now)?|wrong (window|chat)|sorry about that)( sorry)?[,.! ]*$",
         )
     });
     RETURN.is_match(&fold(clause))

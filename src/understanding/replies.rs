@@ -111,7 +111,7 @@ const PHRASES: [(u32, &str); 16] = [
     (
         POLITE,
         "actually|anyway|sorry|on second thought|on second thoughts|\
-         please|pls|plz|oh|ah|well|then|so|and|now|right now|right away|asap|just|very|much|really|a lot|a million|\
+         please|pls|plz|oh|ah|ugh|well|then|so|and|now|right now|right away|asap|just|very|much|really|a lot|a million|\
          a bunch|again|in advance|for that|for your help|for the help|for all your help|for helping|for your time|\
          for everything|for the info|for the update|for the quick reply|for letting me know|with something|team|\
          support|all|everyone|guys|folks|mate|sir|madam|🙂|😊|😀|😃|😁|❤|🎉|bitte|sehr|für die hilfe|für ihre hilfe|\
@@ -158,7 +158,7 @@ pub fn yes_or_no(text: &str) -> Option<bool> {
     let phrases = phrases(text)?;
     let (answer, aside) =
         phrases.split_at(phrases.iter().position(|phrase| phrase & ASIDE != 0).unwrap_or(phrases.len()));
-    if answer.iter().find(|phrase| *phrase & (POLITE | GREETING) == 0)? & NO != 0 {
+    if answer.iter().find(|phrase| **phrase != NOD && *phrase & (POLITE | GREETING) == 0)? & NO != 0 {
         return (!any(answer, YES)).then_some(false);
     }
     // A question mark may belong to the other subject, but not to the answer's own sentence.

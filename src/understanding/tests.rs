@@ -43,7 +43,7 @@ fn clear_consent_is_a_yes() {
     judge(
         yes_or_no,
         Some(true),
-        "actually yes please do|\
+        "actually yes please do|ugh fine|\
          yes|Y|yes pls|yesss!!|yep go ahead thanks|do it|ok|OK 👍|sí|Sí, por favor|ja bitte|oui merci|\
          no problem, go ahead|yes, and also the app crashes|please do|\
          Hi, yes that's fine|yes. btw how do I change my email?|sure why not",
@@ -55,7 +55,7 @@ fn a_refusal_is_a_no() {
     judge(
         yes_or_no,
         Some(false),
-        "actually no|sorry, I changed my mind|\
+        "actually no|hmm no|sorry, I changed my mind|\
          no|No thanks|nope|don't|no, don't do it|please do not|not yet|nein danke|não|👎|absolutely not|\
          Don't refund anything, just explain why I was charged twice.",
     );

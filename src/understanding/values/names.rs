@@ -1,11 +1,14 @@
 //! People's names. Almost any word can be one, so the words around it decide.
 
-use std::sync::LazyLock;
+use std::{cmp::Reverse, sync::LazyLock};
 
 use regex::Regex;
 
 use super::{Mode, mentions::Mention};
-use crate::intake::words::{fold, has_word};
+use crate::{
+    intake::words::{fold, has_word},
+    understanding::replies::has_known_word,
+};
 
 const MOST_WORDS: usize = 5;
 const PARTICLES: &str = "van von de da del della di der den du dos das la le bin ibn al el ter ten";
@@ -28,7 +31,7 @@ fn pattern(expression: &str) -> Regex {
 
 static NEW_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?:sur)?name(?-u:\b)[^.?!\n]{0,60}?(?-u:\b)(?:to(?: be| say| read)?|should (?:be|read|say)|is now|it['’]?s)|new (?:sur)?name is|rename (?:me|(?:my|our|the) [a-z]+) (?:to|as)",
+        r"(?:sur)?names?(?-u:\b)[^.?!\n]{0,60}?(?-u:\b)(?:to(?: be| say| read)?|should (?:be|read|say)|is now|it['’]?s)|new (?:sur)?name is|rename (?:me|(?:my|our|the) [a-z]+) (?:to|as)",
     )
 });
 static INTRODUCTION: LazyLock<Regex> = LazyLock::new(|| {
@@ -67,22 +70,29 @@ pub fn without_new_name(text: &str) -> Option<&str> {
     Some(text[..name.span.start].trim_end())
 }
 
-/// A part of the text that is only a name, as in "sure, Robin Vale please".
+/// A part of the text that is only a name, as in "sure, Robin Vale please". Of several, the longest is the whole name:
+/// "oops Vale, with a V. Robin Vale".
 fn bare_name(text: &str) -> Option<Mention> {
     static OPENING: LazyLock<Regex> = LazyLock::new(|| {
         let words = "ok|okay|sure|yes|yeah|no|nope|sorry|oh|oops|actually|um|hmm|just|please|to";
         Regex::new(&format!(r#"(?i)^[\s"“']*(?:(?:{words})(?-u:\b)[\s,.!-]*)*"#)).expect("a valid pattern")
     });
-    let part_starts = text.match_indices([',', '\n', '!', ':']).map(|(at, _)| at + 1);
-    [0].into_iter().chain(part_starts).find_map(|part| {
+    let ends_of_parts = text.match_indices([',', '\n', '!', ':', '.']);
+    let part_starts =
+        ends_of_parts.filter(|(at, mark)| *mark != "." || text[at + 1..].starts_with(' ')).map(|(at, _)| at + 1);
+    let names = [0].into_iter().chain(part_starts).filter_map(|part| {
         let start = part + OPENING.find(&text[part..])?.end();
         // Further on in a sentence, only capitals tell a name from more of the sentence.
         let name = name_at(text, start, part > 0)?;
         let next = text[name.span.end..].trim_start_matches(' ');
         let next_word = fold(next.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default());
         let ends = next_word.is_empty() || has_word(&next_word, "please pls thanks thank thx not instead now");
-        (ends && !next.starts_with(['?', '@'])).then_some(name)
-    })
+        let typed = &text[name.span.clone()];
+        let is_a_reply = typed.chars().all(char::is_lowercase) && has_known_word(typed);
+        (ends && !is_a_reply && !next.starts_with(['?', '@'])).then_some(name)
+    });
+    // Of names of one length, this gives the first.
+    names.min_by_key(|name| Reverse(text[name.span.clone()].split(' ').count()))
 }
 
 fn name_at(text: &str, start: usize, needs_capitals: bool) -> Option<Mention> {

@@ -112,6 +112,8 @@ fn a_name_is_told_from_the_words_around_it() {
         ("Robin J. Vale.", "Robin J. Vale"),
         ("not Robin Vale, Robin Hale", "Robin Hale"),
         ("王小明", "王小明"),
+        ("oops Vale, with one l. Robin Vale", "Robin Vale"),
+        ("no espera, mejor no", ""),
         ("Vale & Sons", "Vale & Sons"),
         ("it's Robin Vale and thanks", "Robin Vale"),
         ("robin.vale@example.org", ""),
