@@ -82,6 +82,7 @@ impl<'a> Run<'a> {
     /// A remark after a full answer needs no person. If the next message is no clearer, it gets one.
     fn hears_only_a_remark(&self) -> bool {
         matches!(self.last_said(), Some((_, ReturnStatus::Complete)))
+            && self.packet.open_requests.is_empty()
             && self.heard().all(|heard| !heard.opening && understanding::is_a_passing_remark(&heard.text))
     }
 

@@ -17,7 +17,7 @@ use crate::{
     config::TriageMode,
     domain::{Candidate, DecisionSource, Meaning, ModelCall, OpenRequest, Priority, TriageDecision, clip},
     intake,
-    understanding::{details, only_answers, says_nothing, wants_human},
+    understanding::{clause_about_a_person, details, only_answers, says_nothing, wants_human},
 };
 
 pub const SURE_OF_WANTING_A_PERSON: f64 = 0.6;
@@ -39,7 +39,8 @@ impl Triage {
             }
         }
         if decision.source != DecisionSource::Model && !decision.wants_human {
-            let guess = self.guess(input.text).await.filter(|guess| guess.confidence >= SURE_OF_WANTING_A_PERSON);
+            let words = clause_about_a_person(input.text).unwrap_or(input.text);
+            let guess = self.guess(words).await.filter(|guess| guess.confidence >= SURE_OF_WANTING_A_PERSON);
             decision.wants_human = guess.is_some_and(|guess| guess.meaning == Meaning::WantsPerson);
         }
         (concluded(decision, &forced, input.text), calls)

@@ -113,7 +113,10 @@ pub fn asks_for_something(text: &str) -> bool {
 
 /// A few words that ask for nothing: "sorry, was on a call".
 pub fn is_a_passing_remark(text: &str) -> bool {
-    is_short_follow_up(text) && !asks_for_something(text) && !has_word(&fold(text), "my our please pls help")
+    is_short_follow_up(text)
+        && !asks_for_something(text)
+        && !has_word(&fold(text), "my our please pls help")
+        && !text.contains(|c: char| c.is_numeric() || c == '@')
 }
 
 /// "Change my phone instead".

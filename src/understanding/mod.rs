@@ -26,7 +26,7 @@ pub use self::{
         question_beside_a_value, replaces_request, says_nothing, split_addition, split_aside, takes_back,
         what_was_meant, with_each_subject,
     },
-    person::wants_human,
+    person::{clause_about_a_person, wants_human},
     phrasebook::{Parsed, Phrasebook, examples},
     promises::promises_a_transfer,
     reading::{Guess, OtherRoute, Reading, Situation, Utterance, with_meanings},

@@ -4,6 +4,7 @@
 
 use std::sync::LazyLock;
 
+use super::clauses::separate_clauses;
 use crate::intake::words::{Lexicon, fold, words};
 
 /// Always means staff.
@@ -47,7 +48,8 @@ const WORDS: [(u32, &str); 17] = [
     (
         SOMEONE,
         "someone somebody anyone anybody people support service team boss colleague jemand jemandem kundendienst \
-         reception receptionist quelqu'un alguien qualcuno alguém iemand kimś någon nogen noen",
+         reception receptionist colleagues employees managers specialist expert technician consultant assistant clerk \
+         worker department quelqu'un alguien qualcuno alguém iemand kimś någon nogen noen",
     ),
     (
         REAL,
@@ -123,6 +125,14 @@ pub fn wants_human(text: &str) -> bool {
     })
 }
 
+/// The clause of a longer message that has a word for a person. The other clauses would drown it for a
+/// classifier.
+pub fn clause_about_a_person(text: &str) -> Option<&str> {
+    let names_a_person =
+        |clause: &&str| words(&fold(clause)).any(|word| LEXICON.classes(word) & (STAFF | PERSON | SOMEONE) != 0);
+    separate_clauses(text).into_iter().rfind(names_a_person).filter(|clause| clause.split_whitespace().count() > 2)
+}
+
 /// "agent", "real person please".
 fn stands_alone(clause: &[u32], text: &str) -> bool {
     let has = |class| clause.iter().any(|word| word & class != 0);
@@ -158,6 +168,7 @@ fn is_asked_for(clause: &[u32], at: usize) -> bool {
     let asked = verb & TALK != 0
         || (verb & CAN != 0 && noun & (STAFF | PERSON) != 0 && (noun & REAL != 0 || any(between, REAL)))
         || (verb & WANT != 0 && (to_talk_to || ends && (is_real || noun & (STAFF | PERSON) != 0)))
+        || (verb & WANT != 0 && any(between, ME) && after.first().is_some_and(|word| word & AFTER != 0))
         || (verb & CONNECT != 0 && ends && (is_real || noun & STAFF != 0 || any(between, ME)));
     asked && !is_denied(&lead[..lead.len() - 1])
 }

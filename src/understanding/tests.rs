@@ -11,7 +11,7 @@ fn a_request_for_a_person_is_heard() {
         wants_human,
         true,
         "I want a person|agent|AGENT!!!|human please|real person|live agent pls|can I talk to someone real|\
-         get me your manager|Let me speak with a human being.|I don't want a bot, I want a human|no I need a real person|\
+         get me your manager|get me someone who can fix it|may I talk to a technician|Let me speak with a human being.|I don't want a bot, I want a human|no I need a real person|\
          why can't I talk to a human?|is there a human I can talk to|transfer me to someone|put me through to an agent|\
          I was charged twice. Please connect me with customer service.|I'd like to speak to a representative about this|\
          I need help from a human|customer service representative|this is useless, agent please|I need a human agent|\
