@@ -8,11 +8,10 @@ use crate::{
 };
 
 impl Interpreter {
-    /// No question is open. `rest` is the `text` without the clauses whose meaning is certain.
+    /// No question is open. `rest` is the message without the clauses whose meaning is certain.
     pub(super) async fn read_new_matter(
         &self,
         context: Context<'_>,
-        text: &str,
         rest: &str,
         guess: Option<Guess>,
         reading: &mut Reading,
@@ -22,12 +21,20 @@ impl Interpreter {
         let confidence = self.find_topic(context, rest, &mut topic).await;
         let has_topic = topic.procedure.is_some() || topic.article.is_some() || topic.route_that_serves_it().is_some();
         let is_the_same = topic.article.is_some() && topic.article == situation.article;
+        let procedure = situation.procedure.as_ref().and_then(|name| self.settings.procedures.get(name));
+        let is_about_the_request =
+            procedure.is_none_or(|procedure| understanding::refers_to(rest, procedure.title(None)));
         // Whoever has just asked for something, and says not to, does not ask for it again.
         let takes_it_back = situation.awaits_approval
             && understanding::takes_back(rest)
+            && is_about_the_request
             && topic.other_route.is_none()
             && topic.procedure.as_ref().is_none_or(|name| Some(name) == situation.procedure.as_ref());
         let objects = reading.meanings.contains(&Meaning::Decline) || understanding::has_reservation(rest);
+        // "I don't need a receipt" refuses something, but not the request that awaits approval.
+        let refuses_another_thing =
+            situation.awaits_approval && understanding::takes_back(rest) && !is_about_the_request;
+        let guess = guess.filter(|guess| !(refuses_another_thing && guess.meaning.is_refusal()));
         let meaning = match guess {
             Some(Guess { meaning, confidence: sure })
                 if !has_topic || (sure >= SURE && (confidence < SURE || meaning == Meaning::WantsPerson)) =>
@@ -35,9 +42,6 @@ impl Interpreter {
                 Some(meaning)
             }
             _ if takes_it_back => Some(Meaning::Withdraw),
-            _ if !has_topic && topic.candidates.is_empty() && understanding::is_a_courteous_remark(text) => {
-                Some(Meaning::Thank)
-            }
             _ if situation.article.is_some()
                 && !understanding::is_question(rest)
                 && (is_the_same || (!has_topic && objects)) =>
@@ -138,6 +142,9 @@ impl Interpreter {
             }
             _ if let Some(question) = understanding::question_in(rest) => {
                 self.answer_on_the_side(context, question, reading).await
+            }
+            _ if is_refused && understanding::asks_for_something(rest) && !understanding::is_about_the_offer(rest) => {
+                reading.other_requests.push(OpenRequest { text: rest.to_owned(), ..OpenRequest::default() });
             }
             _ if is_refused && context.situation.offer().is_some() => {}
             _ if needs_no_reason(&reading.meanings) => {}

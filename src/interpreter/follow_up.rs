@@ -30,6 +30,10 @@ impl Interpreter {
     /// Splits "INV-7. Also, the app crashes", and "yes, and change my phone too".
     async fn without_second_request<'a>(&self, context: Context<'_>, text: &'a str) -> (&'a str, Option<OpenRequest>) {
         let situation = context.situation;
+        // A reservation anywhere in the message has to reach the rules for a yes.
+        if situation.offer().is_some() && understanding::has_reservation(text) && !self.opens_with_a_no(text) {
+            return (text, None);
+        }
         if let Some((answer, aside)) = understanding::split_aside(text)
             && let Some(Place { route, fit }) = self.place(context, aside).await
             && (fit.is_some() || !understanding::starts_a_question(aside))
@@ -59,6 +63,10 @@ impl Interpreter {
         }
     }
 
+    fn opens_with_a_no(&self, text: &str) -> bool {
+        self.phrasebook.parse(text).meanings.first().is_some_and(Meaning::is_refusal)
+    }
+
     fn is_separate_task(&self, context: Context<'_>, name: &str) -> bool {
         let present = context.situation.procedure.as_ref().and_then(|name| self.settings.procedures.get(name));
         present.is_none_or(|present| !present.shares_a_subject_with(&self.settings.procedures[name]))
@@ -84,6 +92,10 @@ impl Interpreter {
             meanings.retain(stands);
             guess = guess.filter(|guess| stands(&guess.meaning));
         }
+        if situation.awaits_approval && understanding::keeps_request(text) {
+            meanings.retain(|meaning| !meaning.is_refusal());
+            guess = guess.filter(|guess| !guess.meaning.is_refusal());
+        }
         let mut reading = Reading { meanings, ..Reading::default() };
         self.keep_values_that_are_meant(context, &mut given, &reading.meanings, rest, guess.as_ref()).await;
         let gives_a_value = !understanding::value_meanings(&self.settings, situation, &given.details).is_empty();
@@ -96,7 +108,7 @@ impl Interpreter {
             return reading;
         }
         if situation.question.is_none() {
-            self.read_new_matter(context, text, rest, guess, &mut reading).await;
+            self.read_new_matter(context, rest, guess, &mut reading).await;
             return reading;
         }
         let is_refused = reading.meanings.iter().any(Meaning::is_refusal);

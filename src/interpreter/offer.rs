@@ -3,7 +3,8 @@
 use super::{Context, Interpreter};
 use crate::{
     domain::{Meaning, Offer},
-    understanding::{Reading, Reply},
+    triage::Fit,
+    understanding::{self, Reading, Reply},
 };
 
 impl Interpreter {
@@ -17,6 +18,13 @@ impl Interpreter {
         let reply = self.phrasebook.read_reply(&self.settings, text, offer);
         if reply.veto.is_some() || (!reply.agrees && reply.doubts.is_empty()) {
             return Err(reply);
+        }
+        // "Yes. Also, my surname is spelt Leigh" is more about this very task.
+        if let Some((_, aside)) = understanding::split_aside(text).filter(|(_, it)| !understanding::is_question(it))
+            && let Some(Fit::Procedure(name)) = self.triage.fit(context.specialist, aside).await.clear
+            && context.situation.procedure == Some(name)
+        {
+            return Err(Reply { veto: Some(aside), ..reply });
         }
         for clause in &reply.doubts {
             if !self.phrasebook.settles(clause, self.triage.guess(clause).await.as_ref(), reply.agrees) {

@@ -45,7 +45,8 @@ impl<'a> Run<'a> {
         } else if self.means(&Meaning::NotHelped) {
             self.finish(Report::blocked("The answer did not help the customer."))
         } else if self.article().is_none() && self.hears_only_a_remark() {
-            self.finish(Report::saying(ReturnStatus::NeedsInput, self.notice(Notice::AnythingElse)))
+            let reply = format!("{} {}", self.notice(Notice::NotUnderstood), self.notice(Notice::AnythingElse));
+            self.finish(Report::saying(ReturnStatus::NeedsInput, &reply))
         } else if self.article().is_none() && self.heard().all(|heard| heard.unplaced) {
             self.out_of_scope()
         } else {

@@ -35,7 +35,8 @@ const RESERVATIONS: &str = "but however though although except only half partial
     pero solo aber nur wenn mais seulement sauf ma mas maar alleen";
 /// In a question, "long", "when" and the like are harmless.
 const RESERVATIONS_IN_A_QUESTION: &str = "only half partial instead rather if unless provided other another different new \
-    change switch wait hold later why sure mean not dont isnt wont cant";
+    change switch wait hold later why sure mean no not dont isnt wont cant first before until till think decide decline \
+    refuse cancel stop undo";
 
 /// A reply to an offer, clause by clause.
 #[derive(Debug, Default)]
@@ -262,6 +263,14 @@ fn only_asks(clause: &str, continues_question: bool) -> bool {
     static DOUBT: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"\b(is|was) (that|this|it) (really )?(the )?(right|correct|ok|okay|safe|wise)\b|\bshould i\b")
     });
+    // "When I say so" and "can I sleep on it" only begin as questions do.
+    static DELAY: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^((and|but|so|just|please) )*(when|(can|could|may) i)\b"));
+    static PLAIN_QUESTION: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"\bwhen (exactly |roughly )?(will|would|does|do|did|is|are|was|can|could|should)\b|\bi (please |also )?(know|get|have|expect|find out|ask (wh|how|if|about))",
+        )
+    });
     static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(^|\band |\bbut |\bthen )(please |also )*(send|put|pay|use|make|move|add|keep|set|book|give|cancel|do it|i want|i need|id like) ",
@@ -275,6 +284,7 @@ fn only_asks(clause: &str, continues_question: bool) -> bool {
     !(has_word(&asked, RESERVATIONS_IN_A_QUESTION)
         || wants_something_done
         || commands
+        || (DELAY.is_match(&folded) && !PLAIN_QUESTION.is_match(&folded))
         || is_too_short
         || DOUBT.is_match(&folded)
         || asks_for_a_change(clause))
@@ -289,6 +299,7 @@ fn without_name_below(text: &str) -> &str {
         && name.split(' ').all(is_capitalised)
         && !replies::has_known_word(name)
         && !has_word(&fold(name), RESERVATIONS)
+        && !has_word(&fold(name), "on upon pending subject")
         && !asks_for_a_change(name);
     if is_name { above } else { text }
 }
@@ -314,5 +325,11 @@ mod tests {
         let is_harmless = |question: &str| only_asks(question, false);
         judge(is_harmless, true, "When will I see it?|can you tell me the price?|do you know if it is open");
         judge(is_harmless, false, "can you send it to my sister?|is that really right?|what about half?|why?");
+        judge(
+            is_harmless,
+            false,
+            "when my boss approves|when I say so|let me know before you do it|can I sleep on it?|can I ask my wife?|\
+             tell me the amount first|how do I decline?",
+        );
     }
 }

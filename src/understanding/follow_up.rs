@@ -111,7 +111,7 @@ pub fn asks_for_something(text: &str) -> bool {
     is_question(text) || REQUEST.is_match(&fold(text))
 }
 
-/// A few words that ask for nothing: "sorry, was on a call".
+/// A few words that are not worded as a request: "sorry, was on a call".
 pub fn is_a_passing_remark(text: &str) -> bool {
     is_short_follow_up(text)
         && !asks_for_something(text)
@@ -149,6 +149,22 @@ pub fn takes_back(text: &str) -> bool {
     });
     let text = fold(text);
     NEGATIVE_COMMAND.is_match(&text) && !HARMLESS.is_match(&text)
+}
+
+/// "Don't cancel it".
+pub fn keeps_request(text: &str) -> bool {
+    static KEEP: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\b(dont|do not) (want to )?(cancel|stop|withdraw|drop)\b").expect("a valid pattern")
+    });
+    KEEP.is_match(&fold(text))
+}
+
+/// Whether it speaks of the request with this title, by a pronoun or by one of the title's longer words.
+pub fn refers_to(text: &str, title: &str) -> bool {
+    const SHORTEST_WORD: usize = 4;
+    let (text, title) = (fold(text), fold(title));
+    has_word(&text, "it that this them request anything anymore")
+        || words(&title).any(|word| word.len() >= SHORTEST_WORD && word != "your" && has_word(&text, word))
 }
 
 /// The question in "1001. How long will it take?".

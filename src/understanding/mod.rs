@@ -22,14 +22,14 @@ pub use self::{
     consent::{Reply, asks_for_a_change, is_ambiguous_refusal},
     follow_up::{
         asks_for_something, could_be_a_topic, is_a_passing_remark, is_a_whole_request, is_about_the_offer,
-        is_short_follow_up, leans_on_the_last, names_a_topic, only_announces, only_answers, possible_requests,
-        question_beside_a_value, replaces_request, says_nothing, split_addition, split_aside, takes_back,
-        what_was_meant, with_each_subject,
+        is_short_follow_up, keeps_request, leans_on_the_last, names_a_topic, only_announces, only_answers,
+        possible_requests, question_beside_a_value, refers_to, replaces_request, says_nothing, split_addition,
+        split_aside, takes_back, what_was_meant, with_each_subject,
     },
     person::{clause_about_a_person, wants_human},
     phrasebook::{Parsed, Phrasebook, examples},
     promises::promises_a_transfer,
     reading::{Guess, OtherRoute, Reading, Situation, Utterance, with_meanings},
-    replies::{greeting_language, has_reservation, is_a_courteous_remark, is_unsure},
+    replies::{greeting_language, has_reservation, is_unsure},
     values::{answer, details, is_personal, number, without_new_name},
 };

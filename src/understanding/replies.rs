@@ -325,17 +325,6 @@ pub fn is_courtesy(text: &str) -> bool {
         && phrases(text).is_some_and(|phrases| any(&phrases, COURTESY) && all(&phrases, COURTESY | POLITE | NOD))
 }
 
-/// Courtesy with a word or two beside it, and no complaint: "great, will do tonight".
-pub fn is_a_courteous_remark(text: &str) -> bool {
-    const MOST_OTHER_WORDS: usize = 2;
-    const COMPLAINTS: &str =
-        "not no nothing still again same broken error wrong failed fails cant wont doesnt didnt my";
-    let is_brief = |phrases: &[u32]| phrases.iter().filter(|phrase| **phrase == 0).count() <= MOST_OTHER_WORDS;
-    !text.contains(|c: char| c.is_numeric() || c == '?')
-        && !has_word(&fold(text), COMPLAINTS)
-        && phrases(text).is_some_and(|phrases| any(&phrases, COURTESY) && is_brief(&phrases) && !any(&phrases, HEDGE))
-}
-
 /// A greeting or a call for help that does not yet say with what.
 pub fn is_greeting(text: &str) -> bool {
     phrases(text).is_some_and(|phrases| any(&phrases, GREETING) && all(&phrases, GREETING | POLITE))

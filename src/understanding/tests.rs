@@ -1,6 +1,6 @@
 use super::{
     promises_a_transfer,
-    replies::{accepts_offer, is_a_courteous_remark, is_courtesy, is_greeting, is_unsure, refers_back, yes_or_no},
+    replies::{accepts_offer, is_courtesy, is_greeting, is_unsure, refers_back, yes_or_no},
     wants_human,
 };
 use crate::intake::tests::judge;
@@ -89,12 +89,6 @@ fn courtesy_has_no_request_in_it() {
         false,
         "thanks, but it is still broken|thanks for nothing|yes|no|no good|ok refund it|it works?|not great|INV-1001|",
     );
-}
-
-#[test]
-fn a_courteous_remark_has_no_complaint_in_it() {
-    judge(is_a_courteous_remark, true, "great, will do tonight|painless. thanks|ok, weekdays then");
-    judge(is_a_courteous_remark, false, "thanks, still broken|ok but slowly|thanks. my sink leaks|ok 1001|tonight");
 }
 
 #[test]

@@ -100,6 +100,7 @@ async fn a_pending_approval_is_withdrawn_or_replaced(baton: &Baton) {
     let turns = [
         ("INV-1003 was charged twice", "$480.00"),
         ("Yes, that is correct.", "Your request: Refund a double charge ($480.00, INV-1003)"),
+        ("don't cancel it", "waiting for approval"),
         ("actually cancel that, don't refund", "will not be carried out: Refund a double charge ($480.00, INV-1003)"),
     ];
     chat(baton, "withdrawn", &turns).await;
@@ -126,6 +127,10 @@ async fn a_follow_up_is_read_with_what_came_before(baton: &Baton) {
 }
 
 async fn a_catch_is_no_yes(baton: &Baton) {
+    for (id, text) in [("boss", "yes, when my boss approves"), ("aside", "ok. btw don't refund yet, my app crashes")] {
+        chat(baton, id, &[("INV-1001 was charged twice", OFFER)]).await;
+        assert!(!baton.say(id, text).await.contains("I've refunded"), "{text}");
+    }
     let catch = "I can't arrange “send it to my new card”";
     chat(baton, "catch", &[("INV-1001 was charged twice", OFFER), ("yes but send it to my new card", catch)]).await;
     let question = baton.its("catch", "messages").await.pop().unwrap();
@@ -138,7 +143,7 @@ async fn a_reason_changes_nothing(baton: &Baton) {
     chat(baton, "pause", &[(REFUND, WHICH_INVOICE), ("hang on the kettle is boiling", "take your time")]).await;
     chat(baton, "drop", &[(REFUND, WHICH_INVOICE), ("never mind my wife sorted everything", "leave it there")]).await;
     chat(baton, "door", &[("INV-1001 was charged twice", OFFER), ("brb postman", "take your time")]).await;
-    chat(baton, "noted", &[("is there a free trial?", "14"), ("great will do tonight", "Glad to help")]).await;
+    chat(baton, "noted", &[("is there a free trial?", "14"), ("thanks, upgrade me", "didn't catch that")]).await;
     chat(baton, "remark", &[("is there a free trial?", "14"), ("sorry was on a call", "anything else")]).await;
     chat(baton, "refuse", &[("sync is stuck", "Shall I restart")]).await;
     assert!(!baton.say("refuse", "nope dont restart it").await.contains("Shall I"));

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Mode;
 use crate::{
     config::{Detail, DetailType},
-    intake::words::fold,
+    intake::words::{fold, has_word},
 };
 
 /// Of one detail in one message.
@@ -28,9 +28,12 @@ fn pattern(expression: &str) -> Regex {
 // These read the folded words just before a value, or just after it.
 static NEGATED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"\b(not|isnt|wasnt|instead of|rather than|no longer|except|nicht|statt|pas|au lieu de|no es|en vez de|nao e|non e|niet)( (the|my|a|an|for|on|to|at|in|number)){0,2}[ #]*$",
+        r"\b(not|isnt|wasnt|instead of|rather than|no longer|except|anything but|nicht|statt|pas|au lieu de|no es|en vez de|nao e|non e|niet)( (the|my|a|an|for|on|to|at|in|number)){0,2}[ #]*$",
     )
 });
+/// "Don't use…" rules a value out. "I don't recognise…" does not.
+static FORBIDDEN: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(^|[,.!] |\b(please|no|but) )(dont|do not) (?<verb>[a-z]+)( (the|my|number))?[ #]*$"));
 static CALLED_OLD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"\b((old|previous|former|alte|ancien|ancienne|antiguo|anterior|oude)( [a-z-]+){0,2}( is| was)?|used to be)[ :,(]*$",
@@ -74,6 +77,12 @@ impl Context {
         Context { before: fold(&text[from..span.start]), after: fold(&text[span.end..until]) }
     }
 
+    fn negates_it(&self) -> bool {
+        let is_a_command =
+            |groups: regex::Captures<'_>| !has_word(&groups["verb"], "forget recognise recognize understand");
+        NEGATED.is_match(&self.before) || FORBIDDEN.captures(&self.before).is_some_and(is_a_command)
+    }
+
     fn calls_it_old(&self) -> bool {
         CALLED_OLD.is_match(&self.before) || CALLED_OLD_AFTER.is_match(&self.after)
     }
@@ -94,7 +103,7 @@ pub fn meant(detail: &Detail, text: &str, mut mentions: Vec<Mention>, mode: Mode
         // An old invoice is still the one that is meant. An old address is not.
         let is_replaced = is_personal(detail, &mention.value)
             && (context.calls_it_old() || (mode == Mode::Mention && CALLED_PRESENT.is_match(&context.before)));
-        !NEGATED.is_match(&context.before) && !is_replaced
+        !context.negates_it() && !is_replaced
     });
     let is_a_list = standing.array_windows().all(|[(_, one), (_, next)]| are_joined(text, one, next));
     if !detail.many && !is_a_list && standing.iter().any(|(context, _)| !context.gives_way_to_another()) {

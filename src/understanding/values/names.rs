@@ -109,7 +109,16 @@ fn name_at(text: &str, start: usize, needs_capitals: bool) -> Option<Mention> {
         at += groups[0].len();
         let rest_of_word = text[at..].split([' ', '\n', ',']).next().unwrap_or_default();
         let is_part_of_an_id = rest_of_word.starts_with(char::is_numeric) || rest_of_word.contains('@');
-        if JOINERS.contains(&&groups[1]) && end > start {
+        // "Do" and "So" are surnames too.
+        let is_a_short_surname = end > start
+            && is_capitalised
+            && word.len() == 2
+            && word != "ok"
+            && word != "no"
+            && text[at..].trim_end_matches(['.', '!', ' ']).is_empty();
+        if is_a_short_surname {
+            end = at;
+        } else if JOINERS.contains(&&groups[1]) && end > start {
             needs_capitals = true;
         } else if is_listed(NOT_IN_A_NAME) || is_part_of_an_id || &groups[1] == "&" {
             break;

@@ -55,6 +55,9 @@ fn a_negated_or_an_old_value_is_not_taken() {
         ("1001 instead of INV-1003", "INV-1001"),
         ("1002, sorry I meant 1001", "INV-1001"),
         ("it isn't 1002", ""),
+        ("don't touch 1003, do 1001", "INV-1001"),
+        ("anything but 1001", ""),
+        ("I don't recognise INV-1001", "INV-1001"),
         ("my old invoice INV-7", "INV-7"),
         ("it was in March 2026", ""),
     ];
@@ -114,6 +117,7 @@ fn a_name_is_told_from_the_words_around_it() {
         ("王小明", "王小明"),
         ("oops Vale, with one l. Robin Vale", "Robin Vale"),
         ("no espera, mejor no", ""),
+        ("Minh Do", "Minh Do"),
         ("Vale & Sons", "Vale & Sons"),
         ("it's Robin Vale and thanks", "Robin Vale"),
         ("robin.vale@example.org", ""),
