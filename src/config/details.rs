@@ -51,6 +51,11 @@ pub enum Prefer {
 }
 
 impl Detail {
+    /// What a model is told of its values: the fixed ones, or the type's name.
+    pub fn forms(&self) -> Vec<&str> {
+        self.one_of.keys().map(String::as_str).chain(self.kind.map(<&str>::from)).collect()
+    }
+
     pub(super) fn validate(&self, name: &str, faults: &mut Faults) {
         let path = format!("details.{name}");
         let has_pattern = self.pattern.is_some() || self.answer_pattern.is_some();

@@ -74,6 +74,10 @@ impl Heard {
         self.meanings.contains(meaning)
     }
 
+    pub fn is_only_yes_or_courtesy(&self) -> bool {
+        !self.meanings.is_empty() && self.meanings.iter().all(Meaning::is_yes_or_courtesy)
+    }
+
     pub fn refuses(&self) -> bool {
         self.meanings.iter().any(Meaning::is_refusal)
     }

@@ -90,6 +90,11 @@ impl Meaning {
         matches!(self, Meaning::Thank | Meaning::Bye)
     }
 
+    /// A yes, thanks or a hello.
+    pub fn is_yes_or_courtesy(&self) -> bool {
+        matches!(self, Meaning::Agree | Meaning::Thank | Meaning::Greet)
+    }
+
     /// A no, or a "forget it".
     pub fn is_refusal(&self) -> bool {
         matches!(self, Meaning::Decline | Meaning::Withdraw)

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use regex::Regex;
 use unicode_normalization::char::{decompose_canonical, is_combining_mark};
 
 /// Lower case, without accents or apostrophes.
@@ -25,7 +26,17 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// Whether `text` has one of the words of a space-separated list.
 pub fn has_word(text: &str, list: &str) -> bool {
-    words(text).any(|word| list.contains(word) && list.split(' ').any(|known| known == word))
+    words(text).any(|word| is_among(word, list))
+}
+
+/// Whether a space-separated list has this very word.
+pub fn is_among(word: &str, list: &str) -> bool {
+    list.contains(word) && list.split(' ').any(|listed| listed == word)
+}
+
+/// One of Baton's own patterns, with ASCII's word boundaries and classes.
+pub fn ascii_pattern(expression: &str) -> Regex {
+    Regex::new(&format!("(?-u){expression}")).expect("a valid pattern")
 }
 
 /// Words or phrases, each with the set of classes it belongs to, as bits.

@@ -88,7 +88,7 @@ impl Interpreter {
         }
     }
 
-    /// "Sorry, 1001" or "and 1003?", after a procedure has ended or while it awaits approval.
+    /// "Sorry, 1001" or "and 1003?", while a call awaits approval.
     pub(super) fn is_only_a_value(&self, context: Context<'_>, text: &str) -> bool {
         context.situation.awaits_approval && (understanding::is_short_follow_up(text) || understanding::corrects(text))
     }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    config::Settings,
+    config::{Detail, Settings},
     domain::{Meaning, clip},
     model::{ModelResult, Models, OutputSchema},
     understanding::{self, Situation},
@@ -77,10 +77,7 @@ impl Asker {
 fn prompt(settings: &Settings, situation: &Situation, text: &str) -> String {
     let mut prompt = String::from("Details:");
     for name in situation.subjects(settings) {
-        let detail = settings.details.get(name);
-        let kind = detail.and_then(|detail| detail.kind).map(<&str>::from);
-        let forms: Vec<&str> =
-            detail.into_iter().flat_map(|detail| detail.one_of.keys().map(String::as_str)).chain(kind).collect();
+        let forms = settings.details.get(name).map(Detail::forms).unwrap_or_default();
         let _infallible = write!(prompt, "\n- {name} {}", forms.join(", "));
     }
     prompt.push_str("\n\nOther tasks:");

@@ -24,16 +24,14 @@ impl Interpreter {
         let procedure = situation.procedure.as_ref().and_then(|name| self.settings.procedures.get(name));
         let is_about_the_request =
             procedure.is_none_or(|procedure| understanding::refers_to(rest, procedure.title(None)));
-        // Whoever has just asked for something, and says not to, does not ask for it again.
-        let takes_it_back = situation.awaits_approval
-            && understanding::takes_back(rest)
-            && is_about_the_request
-            && topic.other_route.is_none()
+        let is_same_task = topic.other_route.is_none()
             && topic.procedure.as_ref().is_none_or(|name| Some(name) == situation.procedure.as_ref());
+        let takes_something_back = situation.awaits_approval && understanding::takes_back(rest);
+        // Whoever has just asked for something, and says not to, does not ask for it again.
+        let takes_it_back = takes_something_back && is_about_the_request && is_same_task;
         let objects = reading.meanings.contains(&Meaning::Decline) || understanding::has_reservation(rest);
         // "I don't need a receipt" refuses something, but not the request that awaits approval.
-        let refuses_another_thing =
-            situation.awaits_approval && understanding::takes_back(rest) && !is_about_the_request;
+        let refuses_another_thing = takes_something_back && !is_about_the_request;
         let guess = guess.filter(|guess| !(refuses_another_thing && guess.meaning.is_refusal()));
         let meaning = match guess {
             Some(Guess { meaning, confidence: sure })
@@ -55,8 +53,6 @@ impl Interpreter {
             return;
         }
         let values = understanding::value_meanings(&self.settings, situation, &topic.details);
-        let is_same_task = topic.other_route.is_none()
-            && topic.procedure.as_ref().is_none_or(|name| Some(name) == situation.procedure.as_ref());
         let only_gives_a_reason =
             needs_no_reason(&reading.meanings) && topic.unplaced && !understanding::asks_for_something(rest);
         topic.meanings.splice(..0, reading.meanings.drain(..));

@@ -27,8 +27,7 @@ impl Interpreter {
             reading.article = Some(id);
             return 0.0;
         }
-        let decision = self.triage.decide_locally(&Input::in_conversation(context.state, text)).await;
-        let decision = self.read_again(context.state, text, decision).await;
+        let decision = self.route_locally(context, text).await;
         reading.unplaced = decision.category.is_none();
         if let Some(name) = self.other_route(context, &decision, text) {
             let fitting = self.fit_for(&name, text).await;
@@ -50,8 +49,7 @@ impl Interpreter {
 
     /// The procedure, the article or the other route that words beside an open question clearly ask for.
     pub(super) async fn place(&self, context: Context<'_>, text: &str) -> Option<Place> {
-        let decision = self.triage.decide_locally(&Input::in_conversation(context.state, text)).await;
-        let decision = self.read_again(context.state, text, decision).await;
+        let decision = self.route_locally(context, text).await;
         let other_route = self.other_route(context, &decision, text);
         let route = other_route.clone().unwrap_or_else(|| context.specialist.to_owned());
         let fitting = self.fit_for(&route, text).await;
@@ -106,6 +104,11 @@ impl Interpreter {
             }
         }
         None
+    }
+
+    async fn route_locally(&self, context: Context<'_>, text: &str) -> TriageDecision {
+        let decision = self.triage.decide_locally(&Input::in_conversation(context.state, text)).await;
+        self.read_again(context.state, text, decision).await
     }
 
     async fn fit_for(&self, route: &str, text: &str) -> Fitting {

@@ -13,8 +13,7 @@ impl Interpreter {
         let answer = self.asker.ask(model, &self.settings, context.situation, text).await;
         reading.model_calls = answer.calls;
         let Ok(mut meanings) = answer.result else { return };
-        let is_only_a_yes =
-            meanings.iter().all(|meaning| matches!(meaning, Meaning::Agree | Meaning::Thank | Meaning::Greet));
+        let is_only_a_yes = meanings.iter().all(Meaning::is_yes_or_courtesy);
         meanings.retain(|meaning| *meaning != Meaning::Agree || (may_agree && is_only_a_yes));
         reading.meanings.clear();
         for meaning in meanings {

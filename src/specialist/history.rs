@@ -108,14 +108,13 @@ impl<'a> Run<'a> {
             Some(Approach::Procedure { name, .. }) if self.settings.procedures.contains_key(name) => Some(name),
             _ => None,
         };
-        let said =
-            self.items.iter().rev().find_map(|item| if let Item::Said { text, .. } = item { Some(text) } else { None });
-        let article = self.specialist.articles.iter().find(|article| Some(&article.body) == said);
+        let said = self.last_said().map(|(text, _)| text);
+        let article = self.specialist.articles.iter().find(|article| Some(article.body.as_str()) == said);
         Situation {
             procedure: procedure.cloned(),
             question: self.open_question().cloned(),
             has_agreed: self.procedure().is_some() && self.latest_approach().contains(&&Item::Consent { given: true }),
-            said: said.cloned().unwrap_or_default(),
+            said: said.unwrap_or_default().to_owned(),
             article: article.map(|article| article.id.clone()),
             known: procedure.map(|name| self.values_so_far(name)).unwrap_or_default(),
             ..Situation::default()

@@ -97,8 +97,7 @@ impl Asker {
             system.push_str("\n\nKeys for extracted_info, each only if the message states it:");
         }
         for (name, detail) in &settings.details {
-            let values: Vec<&str> =
-                detail.one_of.keys().map(String::as_str).chain(detail.kind.map(<&str>::from)).collect();
+            let values = detail.forms();
             let _ = write!(system, "\n- {name}{}{}", if values.is_empty() { "" } else { ": " }, values.join(", "));
         }
         if let Some(instructions) = &settings.triage.instructions {

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     config::Settings,
     domain::{Meaning, Offer},
-    intake::words::{fold, has_word, words},
+    intake::words::{ascii_pattern, fold, has_word, words},
 };
 
 const LONGEST_YES: usize = 1_000;
@@ -49,10 +49,6 @@ pub struct Reply<'a> {
     pub aside: Option<&'a str>,
     /// The words from which on it cannot be a yes.
     pub veto: Option<&'a str>,
-}
-
-fn pattern(expression: &str) -> Regex {
-    Regex::new(&format!("(?-u){expression}")).expect("a valid pattern")
 }
 
 impl Phrasebook {
@@ -126,7 +122,7 @@ impl Phrasebook {
     /// Whether the classifier's guess makes a doubtful clause an agreement.
     pub fn settles(&self, clause: &str, guess: Option<&Guess>, is_beside_a_yes: bool) -> bool {
         static APPRAISAL: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(
+            ascii_pattern(
                 r"^(and )?((that|thats|it|its|this|all|everything|you|youre|your|youve|sounds?|looks?|seems?)\b|[a-z]+[.!,]*$)",
             )
         });
@@ -154,7 +150,7 @@ fn approves(clause: &str) -> bool {
             format!("({subject} )?{degree}(fine|good|right|ok|okay) (with|for|to|by) (me|us)"),
             format!("that(s| is| would be| will be) {degree}(fine|good|right)"),
         ];
-        pattern(&format!("^({})( too)?( thanks| thank you)?[.,! ]*$", forms.join("|")))
+        ascii_pattern(&format!("^({})( too)?( thanks| thank you)?[.,! ]*$", forms.join("|")))
     });
     APPROVAL.is_match(fold(clause).trim())
 }
@@ -179,7 +175,7 @@ pub fn is_ambiguous_refusal(text: &str, offer: &Offer) -> bool {
 /// "Please go ahead with the booking", unless that is what the desk calls something else that it does.
 fn says_to_proceed(settings: &Settings, clause: &str, offer: &Offer) -> bool {
     static PROCEED: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        ascii_pattern(
             r"^((and|so|please|pls|just|you can|you may|lets|kindly) )*((go ahead|proceed|continue|carry on|go on|go through) (with|and (make|do|process))|make|do|process|complete|confirm|finali[sz]e) (the|that|this|my) (?<thing>[a-z]+)( (now|please|pls|then|for me|thanks))*[.,! ]*$",
         )
     });
@@ -202,7 +198,9 @@ fn says_to_proceed(settings: &Settings, clause: &str, offer: &Offer) -> bool {
 /// "Save it" agrees to "Shall I change it?", and not to "Shall I delete it?".
 fn says_to_save(clause: &str, offer: &Offer) -> bool {
     static SAVE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"^((please|pls|just) )*(save|apply|submit|update|set) (it|that|this)( (please|pls|thanks))*[.,! ]*$")
+        ascii_pattern(
+            r"^((please|pls|just) )*(save|apply|submit|update|set) (it|that|this)( (please|pls|thanks))*[.,! ]*$",
+        )
     });
     let offered = replies::offered_words(question_of(offer));
     SAVE.is_match(&fold(clause)) && offered.first().is_some_and(|verb| has_word(verb, "change update set save"))
@@ -218,7 +216,7 @@ pub fn asks_for_a_change(text: &str) -> bool {
 
 fn redirects(text: &str) -> bool {
     static REDIRECT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        ascii_pattern(
             r"\b(send|sent|put|pay|paid|move|switch|credit|give|get|have|take|go|goes|transfer|change|do|[a-z]+ (it|that|this|them|the money)) ((it|that|this|them|the [a-z]+|back) )*(to (my|our|his|her|a|an|another)|onto|into|as (a|an|store|credit|cash)|on (my|our|a|another)|in (cash|my)|via|by (cheque|check|bank|post))\b|\b(make|making) (it|that|sure)\b",
         )
     });
@@ -226,10 +224,10 @@ fn redirects(text: &str) -> bool {
     REDIRECT.is_match(&text) && !text.contains("make it so")
 }
 
-/// "One more thing", "can I ask".
+/// "One more thing", "just curious".
 fn announces_a_question(clause: &str) -> bool {
     static ANNOUNCEMENT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        ascii_pattern(
             r"^(and )?(also|btw|by the way|one more thing|(just )?(one|a|quick) question|out of (interest|curiosity)|just curious)[,.:! ]*$",
         )
     });
@@ -239,7 +237,7 @@ fn announces_a_question(clause: &str) -> bool {
 /// "I'm back", "sorry, wrong window".
 fn resumes_the_chat(clause: &str) -> bool {
     static RETURN: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        ascii_pattern(
             r"^((sorry|oops|omg|lol|k) )*((im |i am )?(back|ready)( now)?|wrong (window|chat)|sorry about that)( sorry)?[,.! ]*$",
         )
     });
@@ -248,31 +246,32 @@ fn resumes_the_chat(clause: &str) -> bool {
 
 /// Whether the clause of a question asks only to be told something.
 fn only_asks(clause: &str, continues_question: bool) -> bool {
-    static WHETHER: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"\b(know|tell me|check|see|ask|out|wondering|wonder|confirm|and) if\b|\bor not\b"));
+    static WHETHER: LazyLock<Regex> = LazyLock::new(|| {
+        ascii_pattern(r"\b(know|tell me|check|see|ask|out|wondering|wonder|confirm|and) if\b|\bor not\b")
+    });
     static TO_BE_TOLD: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        ascii_pattern(
             r"\b(you|u|i|we) ((please|also|just|kindly) )*(tell|let me know|know|ask|check|find out|see|confirm (if|whether|wh)|remind me|(give|get|find|provide|send|have)( me)?( with)? (an?|the|their|its|his|her) ([a-z]+ )?(address|number|price|cost|name|details|rating|info|information|location))",
         )
     });
     static TO_HAVE_DONE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        ascii_pattern(
             r"\b(can|could|would|will|may|should) (you|u|we)\b|\b(can|could|may) (i (get|have|make|do|use|pay|keep|add|go|take|pick|choose)|(it|that|this) (be|go))\b|\b(what|how) about\b|\b(possible|way|chance|able|mind|ok|okay|alright) (to|of|you|for)\b",
         )
     });
     static DOUBT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"\b(is|was) (that|this|it) (really )?(the )?(right|correct|ok|okay|safe|wise)\b|\bshould i\b")
+        ascii_pattern(r"\b(is|was) (that|this|it) (really )?(the )?(right|correct|ok|okay|safe|wise)\b|\bshould i\b")
     });
     // "When I say so" and "can I sleep on it" only begin as questions do.
     static DELAY: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^((and|but|so|just|please) )*(when|(can|could|may) i)\b"));
+        LazyLock::new(|| ascii_pattern(r"^((and|but|so|just|please) )*(when|(can|could|may) i)\b"));
     static PLAIN_QUESTION: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        ascii_pattern(
             r"\bwhen (exactly |roughly )?(will|would|does|do|did|is|are|was|can|could|should)\b|\bi (please |also )?(know|get|have|expect|find out|ask (wh|how|if|about))",
         )
     });
     static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        ascii_pattern(
             r"(^|\band |\bbut |\bthen )(please |also )*(send|put|pay|use|make|move|add|keep|set|book|give|cancel|do it|i want|i need|id like) ",
         )
     });

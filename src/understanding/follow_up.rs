@@ -8,7 +8,7 @@ use super::{
     clauses::{clauses, is_question, separate_clauses, starts_a_question},
     replies::{is_courtesy, is_greeting, yes_or_no},
 };
-use crate::intake::words::{fold, has_word, words};
+use crate::intake::words::{ascii_pattern, fold, has_word, words};
 
 /// Fewer words than this are an answer, whatever they look like.
 const WORDS_FOR_A_TOPIC: usize = 3;
@@ -45,8 +45,7 @@ pub fn only_answers(text: &str) -> bool {
 pub fn only_announces(text: &str) -> bool {
     static ANNOUNCEMENT: LazyLock<Regex> = LazyLock::new(|| {
         let what = r"((a|an|some|quick) (problem|issue|question|query|trouble)|need (some )?help|help me)";
-        Regex::new(&format!(r"(?-u)^([a-z,!]+ ){{0,5}}{what} (with|about|on|regarding)( [a-z]+){{1,3}}[.!? ]*$"))
-            .expect("a valid pattern")
+        ascii_pattern(&format!(r"^([a-z,!]+ ){{0,5}}{what} (with|about|on|regarding)( [a-z]+){{1,3}}[.!? ]*$"))
     });
     ANNOUNCEMENT.is_match(&fold(text))
 }
@@ -105,8 +104,7 @@ pub fn with_each_subject(question: &str, title: &str) -> Vec<String> {
 /// Whether it is worded as a request or a question, and not as the answer to one.
 pub fn asks_for_something(text: &str) -> bool {
     static REQUEST: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)\b(also|btw|by the way|instead|can you|could you|i (want|need|would like)|id like)\b")
-            .expect("a valid pattern")
+        ascii_pattern(r"\b(also|btw|by the way|instead|can you|could you|i (want|need|would like)|id like)\b")
     });
     is_question(text) || REQUEST.is_match(&fold(text))
 }
@@ -142,10 +140,12 @@ pub fn takes_back(text: &str) -> bool {
     static NEGATIVE_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
         let commands = r"(^|[,.!] |\b(please|pls|actually|so|just|no|wait|you|to) )(dont|do not|cancel|stop|withdraw|scrap|undo|forget)\b";
         let wishes = r"\b(dont|do not|no longer) (want|need)\b";
-        Regex::new(&format!("(?-u){commands}|{wishes}")).expect("a valid pattern")
+        ascii_pattern(&format!("{commands}|{wishes}"))
     });
     static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)\b(dont|do not) (forget|cancel|be|take|keep|make me|let|leave|know|understand|see|(want|need) to wait)\b|\bstop (making|telling|saying)\b").expect("a valid pattern")
+        ascii_pattern(
+            r"\b(dont|do not) (forget|cancel|be|take|keep|make me|let|leave|know|understand|see|(want|need) to wait)\b|\bstop (making|telling|saying)\b",
+        )
     });
     let text = fold(text);
     NEGATIVE_COMMAND.is_match(&text) && !HARMLESS.is_match(&text)
@@ -153,9 +153,8 @@ pub fn takes_back(text: &str) -> bool {
 
 /// "Don't cancel it".
 pub fn keeps_request(text: &str) -> bool {
-    static KEEP: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)\b(dont|do not) (want to )?(cancel|stop|withdraw|drop)\b").expect("a valid pattern")
-    });
+    static KEEP: LazyLock<Regex> =
+        LazyLock::new(|| ascii_pattern(r"\b(dont|do not) (want to )?(cancel|stop|withdraw|drop)\b"));
     KEEP.is_match(&fold(text))
 }
 

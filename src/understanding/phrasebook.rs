@@ -10,7 +10,7 @@ use super::{
     clauses::{Clause, clauses, separate_clauses},
     replies::{self, spelled},
 };
-use crate::domain::Meaning;
+use crate::{domain::Meaning, intake::words::is_among};
 
 type Examples = BTreeMap<String, Vec<String>>;
 
@@ -64,7 +64,6 @@ impl Phrasebook {
 
     /// The meaning of the example that the text is, give or take a filler at either end.
     pub(super) fn look_up(&self, text: &str) -> Option<&Meaning> {
-        let is_among = |word: &str, list: &str| list.split(' ').any(|listed| listed == word);
         let spelled = spelled(text);
         let mut text = spelled.as_str();
         loop {

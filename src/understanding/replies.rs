@@ -172,11 +172,11 @@ pub fn yes_or_no(text: &str) -> Option<bool> {
 
 /// The meanings of a text that is made of known phrases alone.
 pub fn plain_meanings(text: &str) -> Vec<Meaning> {
-    let is_only_a_no = phrases(text).is_some_and(|phrases| all(&phrases, NO | POLITE | BESIDE_YES | NOD));
+    let (answer, phrases) = (yes_or_no(text), phrases(text).unwrap_or_default());
     let is_fond = || !text.contains(char::is_alphanumeric) && text.contains(FOND_EMOJI);
     let meanings = [
-        (Meaning::Agree, yes_or_no(text) == Some(true) && !phrases(text).is_some_and(|all| any(&all, ASIDE))),
-        (Meaning::Decline, is_only_a_no && yes_or_no(text) == Some(false)),
+        (Meaning::Agree, answer == Some(true) && !any(&phrases, ASIDE)),
+        (Meaning::Decline, answer == Some(false) && all(&phrases, NO | POLITE | BESIDE_YES | NOD)),
         (Meaning::Thank, is_courtesy(text) || is_fond()),
         (Meaning::Greet, is_greeting(text)),
     ];
@@ -212,8 +212,8 @@ pub fn greeting_language(text: &str) -> Option<&'static str> {
         ("it", "ciao buongiorno buonasera salve"),
         ("nl", "hoi goedemorgen goedemiddag"),
     ];
-    let (language, _) =
-        GREETINGS.into_iter().find(|(_, greetings)| is_greeting(text) && has_word(&fold(text), greetings))?;
+    let greeting = is_greeting(text).then(|| fold(text))?;
+    let (language, _) = GREETINGS.into_iter().find(|(_, greetings)| has_word(&greeting, greetings))?;
     Some(language)
 }
 

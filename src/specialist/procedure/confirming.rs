@@ -30,9 +30,7 @@ impl<'a> Replay<'a> {
     /// Messages that came while no question was open. They give details, but never consent.
     pub(super) fn take_in_interjections(&mut self) {
         while let Some(heard) = self.take_heard(None) {
-            let is_harmless = |meaning: &Meaning| matches!(meaning, Meaning::Agree | Meaning::Thank | Meaning::Greet);
-            let harmless = !heard.meanings.is_empty() && heard.meanings.iter().all(is_harmless);
-            if !harmless {
+            if !heard.is_only_yes_or_courtesy() {
                 self.withdraw_yes();
             }
         }

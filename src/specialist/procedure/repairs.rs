@@ -55,12 +55,10 @@ impl Replay<'_> {
             Meaning::Ask { .. } | Meaning::Request { .. } => Some(Repair::Say(None)),
             _ => None,
         };
-        let is_courtesy = !heard.meanings.is_empty()
-            && heard.meanings.iter().all(|meaning| matches!(meaning, Meaning::Greet | Meaning::Thank | Meaning::Agree));
         let apology = if is_confirmation { Notice::YesOrNo } else { Notice::NotUnderstood };
         match heard.meanings.iter().find_map(repair) {
             Some(repair) => repair,
-            None if is_courtesy => Repair::Say(None),
+            None if heard.is_only_yes_or_courtesy() => Repair::Say(None),
             None => Repair::Failure(self.run.notice(apology).to_owned()),
         }
     }

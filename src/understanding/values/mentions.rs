@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Mode;
 use crate::{
     config::{Detail, DetailType},
-    intake::words::{fold, has_word},
+    intake::words::{ascii_pattern, fold, has_word},
 };
 
 /// Of one detail in one message.
@@ -21,42 +21,39 @@ pub struct Mention {
     pub value: Value,
 }
 
-fn pattern(expression: &str) -> Regex {
-    Regex::new(&format!("(?-u){expression}")).expect("a valid pattern")
-}
-
 // These read the folded words just before a value, or just after it.
 static NEGATED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    ascii_pattern(
         r"\b(not|isnt|wasnt|instead of|rather than|no longer|except|anything but|nicht|statt|pas|au lieu de|no es|en vez de|nao e|non e|niet)( (the|my|a|an|for|on|to|at|in|number)){0,2}[ #]*$",
     )
 });
 /// "Don't use…" rules a value out. "I don't recognise…" does not.
-static FORBIDDEN: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(^|[,.!] |\b(please|no|but) )(dont|do not) (?<verb>[a-z]+)( (the|my|number))?[ #]*$"));
+static FORBIDDEN: LazyLock<Regex> = LazyLock::new(|| {
+    ascii_pattern(r"(^|[,.!] |\b(please|no|but) )(dont|do not) (?<verb>[a-z]+)( (the|my|number))?[ #]*$")
+});
 static CALLED_OLD: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    ascii_pattern(
         r"\b((old|previous|former|alte|ancien|ancienne|antiguo|anterior|oude)( [a-z-]+){0,2}( is| was)?|used to be)[ :,(]*$",
     )
 });
 static CALLED_OLD_AFTER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^[ ,(]*((which )?(is|was) (the|my) (old|previous|former)\b|old\))"));
+    LazyLock::new(|| ascii_pattern(r"^[ ,(]*((which )?(is|was) (the|my) (old|previous|former)\b|old\))"));
 static CALLED_PRESENT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\b(from|currently|replace|(current|existing)( [a-z-]+){0,2}( is)?)[ :,]*$"));
+    LazyLock::new(|| ascii_pattern(r"\b(from|currently|replace|(current|existing)( [a-z-]+){0,2}( is)?)[ :,]*$"));
 static PUT_ASIDE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\b(was|said|typed|wrote|wrong( [a-z]+)?|forget|ignore)[ :,]*$"));
+    LazyLock::new(|| ascii_pattern(r"\b(was|said|typed|wrote|wrong( [a-z]+)?|forget|ignore)[ :,]*$"));
 static PUT_ASIDE_AFTER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    ascii_pattern(
         r"^ ?((s|is|was|are|seems|looks) (all |now )?(fine|ok|okay|good|working|wrong|dead|a typo|a mistake)|works)\b",
     )
 });
 static CALLED_NEW: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    ascii_pattern(
         r"\b(to|with|now|meant?|should be|actually|sorry|make (it|that)|use|(new|right|correct)( [a-z-]+){0,2}( is)?)[ :,]*$",
     )
 });
 static JOINS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"^\s*(,|(, ?)?(and|&|\+|plus|as well as|y|und|et|e|en))(\s+(also|the|my|for|on|then))*\s*$")
+    ascii_pattern(r"^\s*(,|(, ?)?(and|&|\+|plus|as well as|y|und|et|e|en))(\s+(also|the|my|for|on|then))*\s*$")
 });
 
 /// Whether these words join two items of a list.

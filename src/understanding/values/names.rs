@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::{Mode, mentions::Mention};
 use crate::{
-    intake::words::{fold, has_word},
+    intake::words::{fold, has_word, is_among},
     understanding::replies::has_known_word,
 };
 
@@ -104,7 +104,6 @@ fn name_at(text: &str, start: usize, needs_capitals: bool) -> Option<Mention> {
     for _ in 0..MOST_WORDS {
         let Some(groups) = WORD.captures(&text[at..]) else { break };
         let word = fold(&groups[1]);
-        let is_listed = |list: &str| list.split_whitespace().any(|listed| listed == word);
         let is_capitalised = !groups[1].starts_with(char::is_lowercase);
         at += groups[0].len();
         let rest_of_word = text[at..].split([' ', '\n', ',']).next().unwrap_or_default();
@@ -120,11 +119,11 @@ fn name_at(text: &str, start: usize, needs_capitals: bool) -> Option<Mention> {
             end = at;
         } else if JOINERS.contains(&&groups[1]) && end > start {
             needs_capitals = true;
-        } else if is_listed(NOT_IN_A_NAME) || is_part_of_an_id || &groups[1] == "&" {
+        } else if is_among(&word, NOT_IN_A_NAME) || is_part_of_an_id || &groups[1] == "&" {
             break;
         } else if is_capitalised || !needs_capitals {
             end = at;
-        } else if !is_listed(PARTICLES) {
+        } else if !is_among(&word, PARTICLES) {
             break;
         }
     }

@@ -5,7 +5,10 @@ use std::ops::Range;
 use jiff::{Span, civil::Weekday};
 
 use super::{calendar::When, vocabulary::*};
-use crate::{config::Prefer, intake::words::fold};
+use crate::{
+    config::Prefer,
+    intake::words::{fold, is_among},
+};
 
 struct Word {
     folded: String,
@@ -54,10 +57,6 @@ fn words(text: &str) -> Vec<Word> {
         start += piece.len();
     }
     words
-}
-
-fn is_among(word: &str, list: &str) -> bool {
-    list.contains(word) && list.split(' ').any(|listed| listed == word)
 }
 
 impl Cursor<'_> {
