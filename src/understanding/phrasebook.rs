@@ -22,6 +22,7 @@ static PHRASES: LazyLock<Examples> =
 /// These change no meaning at either end of a clause. They are spelled as `spelled` gives them.
 const OPENING_FILLERS: &str = "oh ah hm um uh er erm wel so and sory actualy please pls plz just wow ugh but ok okay";
 const CLOSING_FILLERS: &str = "please pls plz then mate lol haha though bite svp";
+const MOST_WORDS_OF_A_GOODBYE: usize = 10;
 
 pub struct Phrasebook {
     meanings: HashMap<String, Meaning>,
@@ -116,7 +117,7 @@ impl Phrasebook {
 
     pub fn parse<'a>(&self, text: &'a str) -> Parsed<'a> {
         if let Some(mut meanings) = self.certain_meanings(text) {
-            let endings = text.match_indices(' ').map(|(at, _)| &text[at..]);
+            let endings = text.rmatch_indices(' ').take(MOST_WORDS_OF_A_GOODBYE).map(|(at, _)| &text[at..]);
             let mut parts = clauses(text).into_iter().map(|clause| &text[clause.span]).chain(endings);
             if meanings == [Meaning::Thank] && parts.any(|part| self.look_up(part) == Some(&Meaning::Bye)) {
                 meanings.push(Meaning::Bye);
