@@ -15,6 +15,8 @@ mod replies;
 mod tests;
 mod values;
 
+#[cfg(test)]
+pub use self::replies::{is_courtesy, yes_or_no};
 pub use self::{
     answers::{Given, adds, corrects, given, is_firm, value_meanings},
     choices::{fixed_choices, listed_choices, pick},

@@ -10,7 +10,7 @@ use super::cleaned;
 use crate::{
     domain::TextFormat::{Email, Html, Text},
     intake::{clean, language},
-    understanding::{says_nothing, wants_human},
+    understanding::{is_courtesy, says_nothing, wants_human, yes_or_no},
 };
 
 const FRAGMENTS: &str = "\n|\r\n|\n\n|> |-- \n|--b\n|--b--\n|From: a@example.com\n|Subject: Re: |Sent: today\n|\
@@ -49,7 +49,7 @@ proptest! {
             prop_assert!(!both.contains(|c: char| c.is_control() && c != '\n' && c != '\t'));
         }
         prop_assert!(language(&raw).is_none_or(|code| code.len() == 2));
-        prop_assert!(!(says_nothing(&raw) && wants_human(&raw)));
+        prop_assert!(!(says_nothing(&raw) && (is_courtesy(&raw) || wants_human(&raw) || yes_or_no(&raw).is_some())));
     }
 
     #[test]
