@@ -15,7 +15,7 @@ use crate::{
     domain::OwnerKind,
     model,
     runtime::{Database, Keys},
-    sample,
+    sample::{self, Sample},
 };
 
 /// The name in `[models]` of the model that `--model-url` adds.
@@ -51,8 +51,8 @@ impl DeskArgs {
         }
     }
 
-    /// Also tells whether the desk's tools call the sample back office, which is to be at `office_url`.
-    pub async fn load(&self, office_url: &str) -> anyhow::Result<(Settings, bool)> {
+    /// Also tells for which sample, if any, the desk's tools call the back office, which is to be at `office_url`.
+    pub async fn load(&self, office_url: &str) -> anyhow::Result<(Settings, Option<Sample>)> {
         let uses_office = Cell::new(false);
         let variable = |name: &str| {
             let office =
@@ -67,7 +67,8 @@ impl DeskArgs {
                 model.get_or_insert_with(|| FLAG_MODEL.to_owned());
             }
         }
-        Ok((settings, uses_office.get()))
+        let sample = uses_office.get().then(|| Sample::called_by(&settings, office_url));
+        Ok((settings, sample))
     }
 
     /// For commands that call no tools.

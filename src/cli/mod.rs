@@ -45,7 +45,7 @@ struct Cli {
 enum Command {
     /// Serve a desk over HTTP
     Serve(serve::Args),
-    /// Write the sample desk as files to edit
+    /// Write a sample desk as files to edit
     Init(init::Args),
     /// Validate a desk
     Check(check::Args),

@@ -35,6 +35,7 @@ fn step(happened: &Happened) -> Option<String> {
             format!("to people: {why} {}", detail.trim_start_matches(why).trim()).trim().into()
         }
         Happened::ProcedureStarted { specialist, procedure } => format!("{specialist} follows {procedure}"),
+        Happened::SignedIn { customer_id } => format!("the customer signs in as {customer_id}"),
         Happened::ModelCalled { specialist, .. } => format!("{specialist} calls its model"),
         Happened::ConsultStarted { from, to, message } => format!("{from} consults {to}: {message}"),
         Happened::ActionFinished(ActionEvent { specialist, action, error, .. }) => {

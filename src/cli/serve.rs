@@ -15,7 +15,7 @@ use crate::{
     config::Settings,
     http,
     runtime::{Database, Desk, system_clock},
-    sample,
+    sample::{self, Sample},
     service::{self, Service},
 };
 
@@ -51,25 +51,25 @@ impl sample::office::Shelf for Arc<Desk> {
     }
 }
 
-/// Starts the desk, with the sample back office if its tools call that. Tells whether they do.
+/// Starts the desk, with the sample back office if its tools call that. Tells which sample they are for.
 pub async fn start(
     desk: &DeskArgs,
     database: &Database,
     address: SocketAddr,
     adjust: impl FnOnce(&mut Settings),
-) -> anyhow::Result<(Service, bool)> {
+) -> anyhow::Result<(Service, Option<Sample>)> {
     let office = service::listen((Ipv4Addr::LOCALHOST, 0).into())?;
-    let (mut settings, is_sample) = desk.load(&format!("http://{}", office.local_addr()?)).await?;
+    let (mut settings, sample) = desk.load(&format!("http://{}", office.local_addr()?)).await?;
     for flaw in &settings.flaws {
         tracing::warn!("this will fail when it is reached: {flaw}");
     }
     adjust(&mut settings);
     let open_office = move |desk: &Arc<Desk>| {
-        if is_sample {
+        if sample.is_some() {
             tokio::spawn(http::serve(office, sample::office::router(desk.clone()), CancellationToken::new()));
         }
     };
-    Ok((Service::start(settings, database, address, system_clock(), open_office).await?, is_sample))
+    Ok((Service::start(settings, database, address, system_clock(), open_office).await?, sample))
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
@@ -78,10 +78,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         resolved.with_context(|| format!("--listen needs an address such as 127.0.0.1:8080, not `{}`", args.listen))?;
     // Each conversation in flight holds two sockets, and the usual allowance is 1,024.
     let _best_effort = rlimit::increase_nofile_limit(1 << 16);
-    let (mut service, is_sample) = start(&args.desk, &args.database.parse()?, address, |_| {}).await?;
+    let (mut service, sample) = start(&args.desk, &args.database.parse()?, address, |_| {}).await?;
     let stop = stop_signal()?;
     let _nobody_reads =
-        io::stdout().write_all(welcome(service.address, is_sample, service.desk.keys().any().await?).as_bytes());
+        io::stdout().write_all(welcome(service.address, sample, service.desk.keys().any().await?).as_bytes());
     tokio::select! {
         () = stop => {}
         () = service.stopped_listening() => bail!("the listener has failed; unfinished turns will resume"),
@@ -94,24 +94,21 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn welcome(address: SocketAddr, is_sample: bool, has_keys: bool) -> String {
+fn welcome(address: SocketAddr, sample: Option<Sample>, has_keys: bool) -> String {
     let url = if address.ip().is_unspecified() {
         format!("http://127.0.0.1:{}", address.port())
     } else {
         format!("http://{address}")
     };
-    let (desk, text) = match is_sample {
-        true => (
-            "\nThis is the sample desk: its customers and invoices are made up.",
-            "I was charged twice for my subscription last month and I want a refund",
-        ),
-        false => ("", "Hello, I need help"),
-    };
+    let desk = sample.map(|sample| format!("\n{}", sample.introduction())).unwrap_or_default();
+    let text = sample.map_or("Hello, I need help", Sample::suggestion);
+    let customer = sample.unwrap_or_default().customer();
+    let customer = customer.map(|id| format!("\"customer\": {{\"id\": \"{id}\"}}, ")).unwrap_or_default();
     let key = if has_keys { " -H \"authorization: Bearer $KEY\"" } else { "" };
     format!(
         "Baton is listening on http://{address}{desk}\n\n  Console  {url}/\n  API      {url}/docs\n\n  \
          curl {url}/v1/conversations/demo/messages{key} -H 'content-type: application/json' \\\n    \
-         -d '{{\"customer\": {{\"id\": \"cus_1\"}}, \"text\": \"{text}\"}}'\n\n"
+         -d '{{{customer}\"text\": \"{text}\"}}'\n\n"
     )
 }
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{
     Settings, Span, WebUrl,
-    validate::{Faults, keys},
+    faults::{Faults, keys},
     webhooks::standard_timeout,
 };
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Pattern, validate::Faults};
+use super::{Pattern, faults::Faults};
 
 /// How to find one detail, such as an invoice number, in a customer's text.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -18,6 +18,8 @@ pub struct Detail {
     pub prefer: Option<Prefer>,
     /// 3/4/2026 is in March.
     pub month_first: bool,
+    /// An address comes as a table of its parts.
+    pub parts: bool,
     /// With a `type`, it says where in the text the value is.
     pub pattern: Option<Pattern>,
     /// Tried as well when the customer has just been asked for this detail.
@@ -68,6 +70,7 @@ impl Detail {
                 "`type` does not go with `one_of` or `number`",
             );
         }
+        faults.require(!self.parts || self.kind == Some(DetailType::Address), &path, "`parts` is for addresses");
         if self.kind != Some(DetailType::Date) {
             faults.require(
                 self.prefer.is_none() && !self.month_first,

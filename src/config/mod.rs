@@ -1,15 +1,23 @@
-//! A desk's TOML file, read and validated.
+//! A desk's TOML files, read and validated.
 
 mod articles;
 mod chatwoot;
+mod choosing;
 mod details;
+mod faults;
+mod files;
 mod load;
 mod models;
 mod notices;
+mod oauth;
 mod procedure_lint;
 mod procedures;
+mod routines;
 mod service;
+mod sign_in;
+mod source;
 mod specialists;
+mod steps;
 mod tools;
 mod translated;
 mod translations;
@@ -18,13 +26,14 @@ mod url_template;
 mod validate;
 mod values;
 mod webhooks;
+mod written_step;
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
 pub use self::{
-    articles::*, chatwoot::*, details::*, load::*, models::*, notices::*, procedures::*, service::*, specialists::*,
+    articles::*, chatwoot::*, choosing::*, details::*, files::with_suggestion, oauth::*, routines::Routine, sign_in::*, source::*, steps::*, load::*, models::*, notices::*, procedures::*, service::*, specialists::*,
     tools::*, translated::*, triage::*, url_template::*, values::*, webhooks::*,
 };
 use crate::domain::{Choice, Effect, HUMAN, Meaning, Notice, Owner, OwnerKind};
@@ -44,9 +53,12 @@ pub struct Settings {
     pub specialists: BTreeMap<String, Specialist>,
     pub chains: BTreeMap<String, Chain>,
     pub procedures: BTreeMap<String, Procedure>,
+    pub routines: BTreeMap<String, Routine>,
+    pub sign_in: Option<SignIn>,
     pub checks: BTreeMap<String, Check>,
     pub tools: BTreeMap<String, ToolSettings>,
     pub mcp: BTreeMap<String, McpSettings>,
+    pub oauth: BTreeMap<String, OAuthClient>,
     pub webhooks: BTreeMap<String, Webhook>,
     pub chatwoot: Option<ChatwootSettings>,
     /// Steps and rules that would fail if they were reached, each with its file and line. The rest of the desk works.

@@ -1,15 +1,12 @@
 //! Finds a procedure's unknown names, dead ends and unreachable steps before a customer does.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use super::{
-    Ending, Settings, Specialist, Step,
-    validate::{Faults, keys},
+    Asking, Calling, Choosing, Ending, OPTION, Rejection, Settings, Specialist, Step,
+    faults::{CONVERSATION, Faults, keys},
 };
-use crate::{
-    domain::{HUMAN, ReturnStatus},
-    expression::Argument,
-};
+use crate::domain::{HUMAN, ReturnStatus};
 
 /// What is certain at one point, on every path that reaches it.
 #[derive(Clone)]
@@ -21,6 +18,12 @@ struct Known {
 impl Known {
     fn names(&self) -> impl Iterator<Item = &str> + Clone {
         self.names.iter().map(String::as_str)
+    }
+
+    fn with(&self, name: &str) -> Known {
+        let mut known = self.clone();
+        known.names.insert(name.to_owned());
+        known
     }
 }
 
@@ -52,7 +55,7 @@ pub(super) fn lint(settings: &Settings, faults: &mut Faults) {
         for detail in &procedure.about {
             faults.known(format!("{path}.about"), "detail", detail, keys(&settings.details));
         }
-        let names = ["customer", "context", "details", "previous"].map(String::from).into();
+        let names = CONVERSATION.into_iter().chain(["details", "previous"]).map(String::from).collect();
         let path = format!("{path}.steps");
         let open_end =
             Lint { settings, owners, faults }.block(&path, &procedure.steps, Known { names, reply: Reply::Missing });
@@ -84,31 +87,30 @@ impl Lint<'_> {
 
     fn step(&mut self, path: &str, step: &Step, mut known: Known) -> Option<Known> {
         match step {
-            Step::Ask { question, detail, if_unclear } => {
-                self.faults.translated(path, question, known.names());
-                let unclear = Known { reply: Reply::Missing, ..known.clone() };
-                self.block(&format!("{path}.if_unclear"), if_unclear.as_deref().unwrap_or_default(), unclear);
-                known.names.insert(detail.clone());
-                known.reply = known.reply.min(Reply::SentWithQuestion);
+            Step::Ask(asking) => return Some(self.ask(path, asking, known)),
+            Step::Choose(choosing) => return Some(self.choose(path, choosing, known)),
+            Step::Call(calling) => return Some(self.call(path, calling, &known)),
+            Step::ForEach { list, name, steps } => {
+                self.faults.value(path, list, known.names());
+                // An empty list runs no step, so what the steps set is not known below.
+                if let Some(after) = self.block(&format!("{path}.do"), steps, known.with(name)) {
+                    known.reply = known.reply.min(after.reply);
+                }
             }
+            Step::Set(values) => {
+                values.values().for_each(|value| self.faults.argument(path, value, known.names()));
+                for name in values.keys() {
+                    let is_taken = ["customer", "context", "details"].contains(&name.as_str());
+                    self.faults.require(!is_taken, path, &format!("`{name}` cannot be set"));
+                }
+                known.names.extend(values.keys().cloned());
+            }
+            Step::Run { routine, steps } => return self.block(&format!("routines.{routine}.steps"), steps, known),
             Step::Confirm { question, if_no } => {
                 self.faults.translated(path, question, known.names());
                 known.reply = Reply::Missing;
                 let open_end = self.block(&format!("{path}.if_no"), if_no, known.clone());
                 self.faults.require(open_end.is_none(), path, "`if_no` must end in `finish` or `hand_off`");
-            }
-            Step::Call { tool, with, name, if_failed } => {
-                for argument in with.values() {
-                    self.faults.argument(path, argument, known.names());
-                }
-                self.call(path, tool, with);
-                let mut failed = known.clone();
-                failed.names.insert("error".to_owned());
-                known.names.insert(name.clone());
-                let failed =
-                    if_failed.as_ref().and_then(|steps| self.block(&format!("{path}.if_failed"), steps, failed));
-                // After a failure that the procedure goes on from, the result is `none`.
-                known.reply = failed.map_or(known.reply, |failed| failed.reply.min(known.reply));
             }
             Step::Consult { specialist, message, name } => {
                 self.faults.text(path, message, known.names());
@@ -145,6 +147,66 @@ impl Lint<'_> {
         Some(known)
     }
 
+    fn ask(&mut self, path: &str, asking: &Asking, mut known: Known) -> Known {
+        self.faults.translated(path, &asking.question, known.names());
+        self.optional_block(path, "if_unclear", &asking.if_unclear, Known { reply: Reply::Missing, ..known.clone() });
+        // A lone detail that is not declared takes the whole answer. Several could not be told apart.
+        for detail in asking.details.iter().filter(|_| asking.details.len() > 1) {
+            self.faults.known(path, "detail", detail, keys(&self.settings.details));
+        }
+        known.names.extend(asking.details.iter().cloned());
+        self.rejection(path, asking.rejection.as_ref(), &known);
+        Known { reply: known.reply.min(Reply::SentWithQuestion), ..known }
+    }
+
+    fn choose(&mut self, path: &str, choosing: &Choosing, mut known: Known) -> Known {
+        self.faults.translated(path, &choosing.question, known.names());
+        for value in [&choosing.from].into_iter().chain(&choosing.instead_of) {
+            self.faults.value(path, value, known.names());
+        }
+        let with_option = known.with(OPTION);
+        self.faults.translated(path, &choosing.label, with_option.names());
+        choosing.descriptions().for_each(|value| self.faults.value(path, value, with_option.names()));
+        self.rejection(path, choosing.rejection.as_ref(), &with_option);
+        if let Some(detail) = &choosing.or_for {
+            self.faults.known(path, "detail", detail, keys(&self.settings.details));
+            known.names.insert(detail.clone());
+        }
+        known.names.insert(choosing.name.clone());
+        self.optional_block(path, "if_none", &choosing.if_none, known.clone());
+        self.optional_block(path, "if_no", &choosing.if_no, Known { reply: Reply::Missing, ..known.clone() });
+        Known { reply: known.reply.min(Reply::SentWithQuestion), ..known }
+    }
+
+    fn call(&mut self, path: &str, calling: &Calling, before: &Known) -> Known {
+        let Calling { tool, with, name, if_failed, if_no } = calling;
+        with.values().for_each(|argument| self.faults.argument(path, argument, before.names()));
+        self.faults.call(self.settings, path, tool, with);
+        let mut known = before.clone();
+        if let Some(settings) = self.settings.tools.get(tool) {
+            self.listed(path, tool, "tools", |owner| &owner.tools);
+            let asks = settings.confirm.is_some();
+            self.faults.require(asks || if_no.is_none(), path, &format!("`if_no` needs a `confirm` on `{tool}`"));
+            known.reply = if asks { Reply::Missing } else { known.reply };
+        }
+        // After a failure or a no that the procedure goes on from, the result is `none`.
+        let failed = self.optional_block(path, "if_failed", if_failed, known.with("error"));
+        let declined = self.optional_block(path, "if_no", if_no, known.clone());
+        let reply = failed.into_iter().chain(declined).map(|after| after.reply).fold(known.reply, Reply::min);
+        Known { reply, ..known.with(name) }
+    }
+
+    fn optional_block(&mut self, path: &str, key: &str, steps: &Option<Vec<Step>>, known: Known) -> Option<Known> {
+        self.block(&format!("{path}.{key}"), steps.as_ref()?, known)
+    }
+
+    fn rejection(&mut self, path: &str, rejection: Option<&Rejection>, known: &Known) {
+        if let Some(Rejection { when, reason }) = rejection {
+            self.faults.condition(path, when, known.names());
+            self.faults.translated(path, reason, known.names());
+        }
+    }
+
     fn finish(&mut self, path: &str, ending: &Ending, known: &Known) {
         if let Some(reply) = &ending.reply {
             self.faults.translated(path, reply, known.names());
@@ -165,22 +227,6 @@ impl Lint<'_> {
                 self.faults.flaw(path, Some(flaw.to_owned()));
             }
             Reply::Waiting => {}
-        }
-    }
-
-    fn call(&mut self, path: &str, name: &str, with: &BTreeMap<String, Argument>) {
-        let Some(tool) = self.settings.tools.get(name) else {
-            return self.faults.known(path, "tool", name, keys(&self.settings.tools));
-        };
-        self.listed(path, name, "tools", |owner| &owner.tools);
-        if let Some(arguments) = tool.argument_names() {
-            let free = arguments.iter().copied().filter(|argument| !tool.bind.contains_key(*argument));
-            keys(with).for_each(|given| self.faults.known(path, "argument", given, free.clone()));
-        }
-        let required = tool.parameters.as_ref().and_then(|schema| schema.get("required")?.as_array());
-        for needed in required.into_iter().flatten().filter_map(|needed| needed.as_str()) {
-            let given = with.contains_key(needed) || tool.bind.contains_key(needed);
-            self.faults.require(given, path, &format!("`{name}` needs the argument `{needed}`"));
         }
     }
 

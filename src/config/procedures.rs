@@ -1,14 +1,11 @@
-//! The small language of procedures.
+//! A procedure, and what can be told of it without running it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use serde::Deserialize;
 
-use super::{Settings, Translated};
-use crate::{
-    domain::{Effect, HUMAN, Priority, ReturnStatus},
-    expression::{Argument, Expression, Template},
-};
+use super::{Choosing, Settings, Step, Translated};
+use crate::domain::{Effect, HUMAN};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -43,21 +40,39 @@ impl Procedure {
     }
 
     /// The details that it asks for, in order, and then those that it is `about`.
-    pub fn subjects(&self) -> Vec<&String> {
-        let mut subjects = Vec::new();
+    fn own_details(&self) -> Vec<&String> {
+        let mut details = Vec::new();
         visit(&self.steps, false, &mut |step, _| {
-            if let Step::Ask { detail, .. } = step {
-                subjects.push(detail);
+            if let Step::Ask(asking) = step {
+                details.extend(&asking.details);
             }
         });
-        subjects.extend(&self.about);
+        details.extend(&self.about);
+        details
+    }
+
+    /// Its own details, and then those that it takes in the place of a choice.
+    pub fn subjects(&self) -> Vec<&String> {
+        let mut subjects = self.own_details();
+        subjects.extend(self.choices().into_iter().filter_map(|choosing| choosing.or_for.as_ref()));
         let mut seen = HashSet::new();
         subjects.retain(|detail| seen.insert(*detail));
         subjects
     }
 
     pub fn shares_a_subject_with(&self, other: &Procedure) -> bool {
-        self.subjects().iter().any(|detail| other.subjects().contains(detail))
+        self.own_details().iter().any(|detail| other.own_details().contains(detail))
+    }
+
+    /// Its `choose` steps.
+    pub fn choices(&self) -> Vec<&Choosing> {
+        let mut choices = Vec::new();
+        visit(&self.steps, false, &mut |step, _| {
+            if let Step::Choose(choosing) = step {
+                choices.push(&**choosing);
+            }
+        });
+        choices
     }
 
     /// Whether it can write, or set another specialist to work, before it has asked for a yes or a no.
@@ -65,7 +80,8 @@ impl Procedure {
         let mut found = false;
         visit(&self.steps, false, &mut |step, confirmed| {
             let acts = match step {
-                Step::Call { tool, .. } => settings.effect_of(tool) == Some(Effect::Write),
+                Step::Call(calling) => (settings.tools.get(&calling.tool))
+                    .is_some_and(|tool| tool.effect() == Effect::Write && tool.confirm.is_none()),
                 Step::HandOff { to, .. } => to != HUMAN,
                 _ => false,
             };
@@ -88,156 +104,16 @@ fn visit<'a>(steps: &'a [Step], mut confirmed: bool, show: &mut impl FnMut(&'a S
                 let after_then = visit(then, confirmed, show);
                 confirmed = visit(otherwise, confirmed, show) && after_then;
             }
-            Step::Ask { if_unclear: Some(steps), .. }
-            | Step::Call { if_failed: Some(steps), .. }
-            | Step::Verify { fix: steps, .. } => {
-                visit(steps, confirmed, show);
-            }
+            Step::Run { steps, .. } => confirmed = visit(steps, confirmed, show),
             // No path goes on from here.
             Step::HandOff { .. } | Step::Finish(_) => return true,
-            _ => {}
+            _ => {
+                for (_, steps) in step.blocks() {
+                    visit(steps, confirmed, show);
+                }
+            }
         }
     }
     confirmed
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "WrittenStep")]
-pub enum Step {
-    Ask { question: Translated<Template>, detail: String, if_unclear: Option<Vec<Step>> },
-    Confirm { question: Translated<Template>, if_no: Vec<Step> },
-    Call { tool: String, with: BTreeMap<String, Argument>, name: String, if_failed: Option<Vec<Step>> },
-    Consult { specialist: String, message: Template, name: String },
-    If { condition: Expression, then: Vec<Step>, otherwise: Vec<Step> },
-    Verify { check: String, fix: Vec<Step> },
-    Reply(Translated<Template>),
-    HandOff { to: String, message: Template },
-    Finish(Ending),
-}
-
-impl Step {
-    /// The lists of steps within it, each with its key.
-    pub fn blocks(&self) -> Vec<(&'static str, &[Step])> {
-        match self {
-            Step::Ask { if_unclear: Some(steps), .. } => vec![("if_unclear", steps)],
-            Step::Confirm { if_no, .. } => vec![("if_no", if_no)],
-            Step::Call { if_failed: Some(steps), .. } => vec![("if_failed", steps)],
-            Step::If { then, otherwise, .. } => vec![("then", then), ("else", otherwise)],
-            Step::Verify { fix, .. } => vec![("fix", fix)],
-            _ => Vec::new(),
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Ending {
-    pub status: ReturnStatus,
-    pub reply: Option<Translated<Template>>,
-    pub summary: Option<Template>,
-    pub finding: Option<(Priority, Template)>,
-    pub remaining_work: Option<Template>,
-}
-
-/// A step as it is written: one verb, and the keys that go with it.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct WrittenStep {
-    ask: Option<Translated<Template>>,
-    r#for: Option<String>,
-    if_unclear: Option<Vec<Step>>,
-    confirm: Option<Translated<Template>>,
-    if_no: Option<Vec<Step>>,
-    call: Option<String>,
-    with: Option<BTreeMap<String, Argument>>,
-    r#as: Option<String>,
-    if_failed: Option<Vec<Step>>,
-    consult: Option<String>,
-    r#if: Option<Expression>,
-    then: Option<Vec<Step>>,
-    r#else: Option<Vec<Step>>,
-    verify: Option<String>,
-    fix: Option<Vec<Step>>,
-    hand_off: Option<String>,
-    message: Option<Template>,
-    finish: Option<ReturnStatus>,
-    reply: Option<Translated<Template>>,
-    summary: Option<Template>,
-    finding: Option<Template>,
-    severity: Option<Priority>,
-    remaining_work: Option<Template>,
-}
-
-impl WrittenStep {
-    fn take_step(&mut self) -> Result<Step, &'static str> {
-        Ok(if let Some(question) = self.ask.take() {
-            let detail = self.r#for.take().ok_or("`ask` needs `for`, the name of the detail")?;
-            Step::Ask { question, detail, if_unclear: self.if_unclear.take() }
-        } else if let Some(question) = self.confirm.take() {
-            Step::Confirm { question, if_no: self.if_no.take().ok_or("`confirm` needs `if_no`, the steps for a no")? }
-        } else if let Some(tool) = self.call.take() {
-            let name = self.r#as.take().unwrap_or_else(|| tool.clone());
-            Step::Call { tool, with: self.with.take().unwrap_or_default(), name, if_failed: self.if_failed.take() }
-        } else if let Some(specialist) = self.consult.take() {
-            let name = self.r#as.take().unwrap_or_else(|| specialist.clone());
-            Step::Consult { specialist, message: self.message.take().ok_or("`consult` needs `message`")?, name }
-        } else if let Some(condition) = self.r#if.take() {
-            let then = self.then.take().ok_or("`if` needs `then`")?;
-            Step::If { condition, then, otherwise: self.r#else.take().unwrap_or_default() }
-        } else if let Some(check) = self.verify.take() {
-            Step::Verify { check, fix: self.fix.take().unwrap_or_default() }
-        } else if let Some(to) = self.hand_off.take() {
-            Step::HandOff { to, message: self.message.take().ok_or("`hand_off` needs `message`")? }
-        } else if let Some(status) = self.finish.take() {
-            Step::Finish(Ending {
-                status,
-                reply: self.reply.take(),
-                summary: self.summary.take(),
-                finding: self.finding.take().map(|text| (self.severity.take().unwrap_or_default(), text)),
-                remaining_work: self.remaining_work.take(),
-            })
-        } else {
-            let verbs = "a step needs one of ask, confirm, call, consult, if, verify, reply, hand_off or finish";
-            Step::Reply(self.reply.take().ok_or(verbs)?)
-        })
-    }
-
-    fn unused_key(&self) -> Option<&'static str> {
-        macro_rules! first_set {
-            ($($key:ident),*) => { None$(.or(self.$key.as_ref().map(|_| stringify!($key))))* };
-        }
-        let key = first_set!(
-            r#for,
-            if_unclear,
-            confirm,
-            if_no,
-            call,
-            with,
-            r#as,
-            if_failed,
-            consult,
-            r#if,
-            then,
-            r#else,
-            verify,
-            fix,
-            hand_off,
-            message,
-            finish,
-            reply,
-            summary,
-            finding,
-            severity,
-            remaining_work
-        );
-        key.map(|key| key.trim_start_matches("r#"))
-    }
-}
-
-impl TryFrom<WrittenStep> for Step {
-    type Error = String;
-
-    fn try_from(mut written: WrittenStep) -> Result<Step, String> {
-        let step = written.take_step()?;
-        written.unused_key().map_or(Ok(step), |key| Err(format!("`{key}` does not belong in this step")))
-    }
-}

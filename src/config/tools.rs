@@ -4,10 +4,10 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Span, UrlTemplate, WebUrl};
+use super::{Span, Translated, UrlTemplate, WebUrl};
 use crate::{
     domain::{Effect, Map, suggestion},
-    expression::Expression,
+    expression::{Argument, Expression, Template},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -19,6 +19,13 @@ pub enum Method {
     Put,
     Patch,
     Delete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BodyFormat {
+    Json,
+    Form,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -35,6 +42,10 @@ pub struct ToolSettings {
     pub method: Method,
     #[serde(default)]
     pub headers: BTreeMap<String, SecretString>,
+    /// By default JSON, unless a `Content-Type` header names a form.
+    pub body: Option<BodyFormat>,
+    /// The `[oauth.NAME]` client whose token it sends.
+    pub oauth: Option<String>,
 
     /// The `[mcp.NAME]` server that has this tool.
     pub mcp: Option<String>,
@@ -45,6 +56,8 @@ pub struct ToolSettings {
     pub timeout: Span,
     #[serde(default = "default_max_response_bytes")]
     pub max_response_bytes: usize,
+    /// What is kept of its `result`. Nothing else is stored or shown.
+    pub keep: Option<Argument>,
 
     /// As written. `effect()` applies the default.
     pub effect: Option<Effect>,
@@ -63,6 +76,10 @@ pub struct ToolSettings {
     pub approve_when: Option<Expression>,
     #[serde(default)]
     pub bind: BTreeMap<String, Expression>,
+    /// The question to which the customer must say yes before each call.
+    pub confirm: Option<Translated<Template>>,
+    /// What the customer is told when a call has succeeded.
+    pub report: Option<Translated<Template>>,
 }
 
 impl ToolSettings {
@@ -80,8 +97,16 @@ impl ToolSettings {
         values.filter(|(_, value)| !value.is_null()).collect()
     }
 
-    pub fn rules_read_results(&self) -> bool {
-        self.allow_when.iter().chain(&self.approve_when).any(|rule| rule.names().contains("results"))
+    /// Whether one of its rules or texts reads this name.
+    pub fn reads(&self, name: &str) -> bool {
+        let mut texts = self.confirm.iter().chain(&self.report).flat_map(Translated::all);
+        self.allow_when.iter().chain(&self.approve_when).any(|rule| rule.names().contains(name))
+            || texts.any(|text| text.names().contains(name))
+    }
+
+    /// Whether it binds an argument to the customer, or is allowed only for some customers.
+    pub fn needs_customer(&self) -> bool {
+        self.bind.values().chain(&self.allow_when).any(|source| source.names().contains("customer"))
     }
 
     /// Declared and bound arguments; `None` when only the tool's MCP server knows them.
@@ -100,6 +125,11 @@ impl ToolSettings {
         require(self.mcp.is_some() || self.mcp_name.is_none(), "mcp_name", "this needs `mcp`");
         require(self.mcp.is_some() || !self.errors_have_no_effect, "errors_have_no_effect", "this needs `mcp`");
         require(self.mcp.is_none() || self.headers.is_empty(), "headers", "an MCP tool's headers go on its server");
+        require(self.mcp.is_none() || self.oauth.is_none(), "oauth", "this needs `url`");
+        let has_body = self.mcp.is_none() && self.method != Method::Get;
+        require(has_body || self.body.is_none(), "body", "this needs `url`, and a method other than GET");
+        let is_authorized = self.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
+        require(!is_authorized || self.oauth.is_none(), "oauth", "give this or an Authorization header, not both");
         faults.extend(self.parameters.iter().filter_map(|schema| Some(("parameters", validator(schema).err()?))));
         faults.extend(self.url.iter().filter_map(|url| Some(("url", self.url_fault(url)?))));
         faults

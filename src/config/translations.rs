@@ -1,4 +1,4 @@
-//! Finds the texts of procedures that lack one of the desk's languages.
+//! Finds the texts for customers that lack one of the desk's languages.
 
 use std::collections::BTreeSet;
 
@@ -16,6 +16,19 @@ impl Settings {
             texts.extend(procedure.title.as_ref().map(|title| (format!("procedures.{name}.title"), title.languages())));
             collect(&format!("procedures.{name}.steps"), &procedure.steps, &mut texts);
         }
+        for (name, routine) in &self.routines {
+            collect(&format!("routines.{name}.steps"), &routine.steps, &mut texts);
+        }
+        for (name, tool) in &self.tools {
+            for (key, text) in [("confirm", &tool.confirm), ("report", &tool.report)] {
+                texts.extend(text.as_ref().map(|text| (format!("tools.{name}.{key}"), text.languages())));
+            }
+        }
+        if let Some(sign_in) = &self.sign_in {
+            let codes = sign_in.ways.iter().filter_map(|way| way.code.as_ref());
+            texts.push(("sign_in.ask".to_owned(), sign_in.ask.languages()));
+            texts.extend(codes.map(|code| ("sign_in.ways.code.ask".to_owned(), code.ask.languages())));
+        }
         let used = texts.iter().flat_map(|(_, languages)| languages.iter().copied()).chain(self.notices.languages());
         let wanted: BTreeSet<&str> = used.filter(|language| *language != "default").collect();
         let lines = texts.iter().filter_map(|(path, languages)| {
@@ -30,12 +43,7 @@ impl Settings {
 fn collect<'a>(path: &str, steps: &'a [Step], texts: &mut Texts<'a>) {
     for (index, step) in steps.iter().enumerate() {
         let path = format!("{path}.{index}");
-        let text = match step {
-            Step::Ask { question: text, .. } | Step::Confirm { question: text, .. } | Step::Reply(text) => Some(text),
-            Step::Finish(ending) => ending.reply.as_ref(),
-            _ => None,
-        };
-        texts.extend(text.map(|text| (path.clone(), text.languages())));
+        texts.extend(step.texts().into_iter().map(|text| (path.clone(), text.languages())));
         for (key, steps) in step.blocks() {
             collect(&format!("{path}.{key}"), steps, texts);
         }

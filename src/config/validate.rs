@@ -1,105 +1,9 @@
 //! Checks that reach across a desk: names that dangle, and settings that contradict each other.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
-use super::{Chain, Check, Settings, Specialist, ToolSettings, Translated, TriageMode, procedure_lint};
-use crate::{
-    domain::{Effect, HUMAN, Meaning, OwnerKind, TRIAGE, suggestion},
-    expression::{Argument, Expression, Template, is_built_in},
-};
-
-/// What is wrong, by dotted path.
-#[derive(Default)]
-pub(super) struct Faults {
-    /// The desk cannot be served.
-    pub errors: Vec<(String, String)>,
-    /// A step or a rule would fail if it were reached. `baton check` fails, but a desk that is in service still starts.
-    pub flaws: Vec<(String, String)>,
-}
-
-impl Faults {
-    pub fn add(&mut self, path: impl Into<String>, message: impl Into<String>) {
-        self.errors.push((path.into(), message.into()));
-    }
-
-    pub fn flaw(&mut self, path: &str, flaw: Option<String>) {
-        self.flaws.extend(flaw.map(|flaw| (path.to_owned(), flaw)));
-    }
-
-    pub fn require(&mut self, sound: bool, path: impl Into<String>, message: &str) {
-        if !sound {
-            self.add(path, message);
-        }
-    }
-
-    pub fn known<'a>(
-        &mut self,
-        path: impl Into<String>,
-        what: &str,
-        name: &str,
-        names: impl IntoIterator<Item = &'a str>,
-    ) {
-        let names: Vec<&str> = names.into_iter().collect();
-        if !names.contains(&name) {
-            self.add(path, format!("there is no {what} named `{name}`.{}", suggestion(name, names)));
-        }
-    }
-
-    fn all_known<'a, T>(
-        &mut self,
-        path: &str,
-        what: &str,
-        used: impl IntoIterator<Item = &'a String>,
-        table: &BTreeMap<String, T>,
-    ) {
-        used.into_iter().for_each(|name| self.known(path, what, name, keys(table)));
-    }
-
-    fn reads_only<'a>(&mut self, path: &str, used: &HashSet<String>, scope: impl IntoIterator<Item = &'a str>) {
-        let scope: Vec<&str> = scope.into_iter().collect();
-        for name in used.iter().filter(|name| !is_built_in(name)) {
-            self.known(path, "value", name, scope.iter().copied());
-        }
-    }
-
-    pub fn condition<'a>(&mut self, path: &str, condition: &Expression, scope: impl IntoIterator<Item = &'a str>) {
-        self.reads_only(path, condition.names(), scope);
-        self.flaw(path, condition.flaw_as_condition());
-    }
-
-    pub fn value<'a>(&mut self, path: &str, value: &Expression, scope: impl IntoIterator<Item = &'a str>) {
-        self.reads_only(path, value.names(), scope);
-        self.flaw(path, value.flaw());
-    }
-
-    pub fn text<'a>(&mut self, path: &str, text: &Template, scope: impl IntoIterator<Item = &'a str>) {
-        self.reads_only(path, &text.needs(), scope);
-        self.flaw(path, text.flaw());
-    }
-
-    pub fn translated<'a>(
-        &mut self,
-        path: &str,
-        texts: &Translated<Template>,
-        scope: impl IntoIterator<Item = &'a str> + Clone,
-    ) {
-        texts.all().for_each(|text| self.text(path, text, scope.clone()));
-    }
-
-    pub fn argument<'a>(&mut self, path: &str, argument: &Argument, scope: impl IntoIterator<Item = &'a str> + Clone) {
-        for part in argument.parts() {
-            match part {
-                Argument::Computed(value) => self.value(path, value, scope.clone()),
-                Argument::Text(text) => self.text(path, text, scope.clone()),
-                _ => {}
-            }
-        }
-    }
-}
-
-pub(super) fn keys<T>(table: &BTreeMap<String, T>) -> impl Iterator<Item = &str> {
-    table.keys().map(String::as_str)
-}
+use super::{Chain, Check, Settings, Specialist, ToolSettings, TriageMode, faults::{CONVERSATION, Faults, keys}, procedure_lint};
+use crate::domain::{Effect, HUMAN, Meaning, OwnerKind, TRIAGE};
 
 pub(super) fn validate(settings: &Settings, faults: &mut Faults) {
     names(settings, faults);
@@ -123,6 +27,9 @@ pub(super) fn validate(settings: &Settings, faults: &mut Faults) {
     }
     settings.webhooks.iter().for_each(|(name, webhook)| webhook.validate(name, faults));
     super::chatwoot::validate(settings, faults);
+    if let Some(sign_in) = &settings.sign_in {
+        sign_in.validate(settings, faults);
+    }
     procedure_lint::lint(settings, faults);
 }
 
@@ -278,10 +185,21 @@ fn tool(settings: &Settings, name: &str, tool: &ToolSettings, faults: &mut Fault
     faults.all_known(&at("mcp"), "MCP server", &tool.mcp, &settings.mcp);
     faults.require(tool.once_per.is_none() || tool.effect() == Effect::Write, at("once_per"), "this is for writes");
     faults.require(tool.once_within.is_none() || tool.once_per.is_some(), at("once_within"), "this needs `once_per`");
+    faults.all_known(&at("oauth"), "OAuth client", &tool.oauth, &settings.oauth);
+    let scope = CONVERSATION.into_iter().chain(["args", "results", "all_results"]);
     for (key, rule) in [("allow_when", &tool.allow_when), ("approve_when", &tool.approve_when)] {
         if let Some(rule) = rule {
-            faults.condition(&at(key), rule, ["args", "customer", "context", "results"]);
+            faults.condition(&at(key), rule, scope.clone());
         }
+    }
+    if let Some(question) = &tool.confirm {
+        faults.translated(&at("confirm"), question, scope.clone());
+    }
+    if let Some(report) = &tool.report {
+        faults.translated(&at("report"), report, scope.chain(["result"]));
+    }
+    if let Some(keep) = &tool.keep {
+        faults.argument(&at("keep"), keep, ["result"]);
     }
     for source in tool.bind.values() {
         faults.value(&at("bind"), source, ["customer", "context"]);
@@ -307,6 +225,8 @@ fn check(settings: &Settings, name: &str, check: &Check, faults: &mut Faults) {
     faults.all_known(&at("call"), "tool", [&check.call], &settings.tools);
     let reads = settings.tools.get(&check.call).is_none_or(|tool| tool.effect() == Effect::Read);
     faults.require(reads, at("call"), "a check can only call a tool that reads");
+    let asks = settings.tools.get(&check.call).is_some_and(|tool| tool.confirm.is_some());
+    faults.require(!asks, at("call"), "a check cannot call a tool that has `confirm`");
     let scope = ["args", "customer", "context", "details"];
     for argument in check.with.values() {
         faults.argument(&at("with"), argument, scope);

@@ -67,6 +67,30 @@ fn however_typed(phrase: &str) -> String {
     words.join(r"[\s-]*")
 }
 
+/// One name, or a list of them.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "WrittenNames")]
+pub struct Names(pub Vec<String>);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a name, or a list of names")]
+enum WrittenNames {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl TryFrom<WrittenNames> for Names {
+    type Error = &'static str;
+
+    fn try_from(written: WrittenNames) -> Result<Self, Self::Error> {
+        match written {
+            WrittenNames::One(name) => Ok(Names(vec![name])),
+            WrittenNames::Several(names) if names.is_empty() => Err("give at least one name"),
+            WrittenNames::Several(names) => Ok(Names(names)),
+        }
+    }
+}
+
 /// An `http` or `https` URL.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]

@@ -8,7 +8,7 @@ use secrecy::SecretSlice;
 use serde::Deserialize;
 use strum::VariantNames;
 
-use super::{Span, WebUrl, validate::Faults};
+use super::{Span, WebUrl, faults::Faults};
 use crate::domain::Happened;
 
 #[derive(Clone, Debug, Deserialize)]

@@ -77,6 +77,14 @@ impl Action {
     }
 }
 
+impl ActionTaken {
+    /// As an entry of `actions`, which templates and rules can read. `None` unless it is a write that succeeded.
+    pub fn as_done(&self) -> Option<Value> {
+        let is_done = self.effect == Effect::Write && self.state == ActionState::Succeeded;
+        is_done.then(|| serde_json::json!({"tool": self.tool, "args": self.arguments}))
+    }
+}
+
 /// Where an approval stands. Only `pending` can change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]

@@ -3,13 +3,59 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Map, same_arguments};
+use super::{CallId, Map, same_arguments};
 
-/// What a procedure's question was for. An answer counts only for the same question.
+/// What a question was for. An answer counts only for the same question.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Question {
     Detail(String),
+    /// Two or more at once.
+    Details(Vec<String>),
+    /// One of a list, by the key of its `Pick`.
+    Choice(String),
     Confirmation(Offer),
+    /// A tool's own `confirm`.
+    Call(Offer),
+    /// Any of these details, to find out who the customer is.
+    SignIn(Vec<String>),
+}
+
+impl Question {
+    pub fn offer(&self) -> Option<&Offer> {
+        if let Question::Confirmation(offer) | Question::Call(offer) = self { Some(offer) } else { None }
+    }
+
+    /// The details that a procedure asks for with it.
+    pub fn details(&self) -> &[String] {
+        match self {
+            Question::Detail(name) => std::slice::from_ref(name),
+            Question::Details(names) => names,
+            _ => &[],
+        }
+    }
+}
+
+/// A call that waits for the customer's yes to its tool's `confirm`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CallToConfirm {
+    pub call_id: CallId,
+    pub tool: String,
+    /// Frozen, and with the bound values.
+    pub arguments: Map,
+    pub question: String,
+}
+
+impl CallToConfirm {
+    /// `shown` is the question, with any paragraphs that lead up to it.
+    pub fn offer(&self, shown: String) -> Offer {
+        let call = PlannedCall { tool: self.tool.clone(), arguments: self.arguments.clone(), computed_later: Map::new() };
+        Offer { shown, plan: vec![PlannedStep::Call(call)] }
+    }
+
+    /// Whether a yes to one is a yes to the other.
+    pub fn is_same_as(&self, other: &CallToConfirm) -> bool {
+        self.tool == other.tool && self.question == other.question && same_arguments(&self.arguments, &other.arguments)
+    }
 }
 
 /// A confirmation, and all that a yes to it sets off.

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
-use super::{
+use super::{CustomerId, 
     Action, ActionId, ActionTaken, Approval, ArtifactRef, ConversationId, Correction, Escalation, EventId, Handoff,
     HandoffId, LateAnswer, Message, MessageId, ModelCall, OpenRequest, Owner, Priority, ReturnPacket, Role, Status,
     Time, TranscriptLine, TriageDecision, Understood,
@@ -75,6 +75,8 @@ happenings! {
     "message.ignored" => MessageIgnored { message_id: MessageId, reason: String },
     /// What Baton made of a customer's message.
     "message.understood" => MessageUnderstood(Understood),
+    /// A visitor signed in within the chat.
+    "customer.signed_in" => SignedIn { customer_id: CustomerId },
     /// Triage chose a route, or abstained.
     "triage.decided" => TriageDecided(Box<TriageDecision>),
     /// A person corrected the route.

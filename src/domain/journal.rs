@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-use super::{ActionTaken, ArtifactRef, CallId, Completion, Map, Meaning, Question, ReturnStatus, Unparsed};
+use super::{ActionTaken, ArtifactRef, CallId, CallToConfirm, Completion, Map, Meaning, Pick, Question, ReturnStatus, SIGN_IN_CALL, Time, Unparsed};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -34,6 +34,26 @@ pub enum Item {
     Consent {
         given: bool,
     },
+    /// What the customer had already said of a choice, when the procedure reached it.
+    Chose(Pick),
+    /// Stands where the call's result would, until the customer has agreed.
+    ToConfirm(Box<CallToConfirm>),
+}
+
+impl Item {
+    /// Whether it is one of the questions or calls that find out who the customer is.
+    pub fn is_of_sign_in(&self) -> bool {
+        match self {
+            Item::Said { asked, .. } => matches!(asked, Some(Question::SignIn(_))),
+            Item::Result(result) => result.call_id.starts_with(SIGN_IN_CALL),
+            _ => false,
+        }
+    }
+
+    /// Whether it is a question that Baton asked in the middle of a call. Whoever made the call is still waiting.
+    pub fn holds_up_a_call(&self) -> bool {
+        matches!(self, Item::Said { asked: Some(Question::Call(_) | Question::SignIn(_)), .. })
+    }
 }
 
 impl Entry {
@@ -53,7 +73,16 @@ pub struct Heard {
     /// The conversation's, at that time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub language: Option<String>,
+    /// When it was read. Noted only for procedures, whose `now` must be the same at each replay.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<Time>,
     pub details: Map,
+    /// The choices that it settles or changes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub picks: Vec<Pick>,
+    /// The part of it that is this request's, where it holds others too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own_words: Option<String>,
     pub artifacts: Vec<ArtifactRef>,
     /// It is the packet's own request.
     pub opening: bool,
@@ -76,6 +105,10 @@ impl Heard {
 
     pub fn is_only_yes_or_courtesy(&self) -> bool {
         !self.meanings.is_empty() && self.meanings.iter().all(Meaning::is_yes_or_courtesy)
+    }
+
+    pub fn gives_a_value(&self) -> bool {
+        self.meanings.iter().any(|meaning| matches!(meaning, Meaning::Give { .. }))
     }
 
     pub fn refuses(&self) -> bool {
@@ -105,6 +138,9 @@ pub struct CallResult {
     /// What it would have been called with, if a rule or a person stopped it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refused_arguments: Option<Box<Map>>,
+    /// The tool's `report`, as the customer was sent it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report: Option<String>,
 }
 
 impl CallResult {
@@ -118,11 +154,18 @@ impl CallResult {
             artifact: None,
             meanwhile: Vec::new(),
             refused_arguments: None,
+            report: None,
         }
     }
 
     pub fn refused(call_id: &CallId, tool: &str, arguments: Map, fault: CallFault) -> CallResult {
         CallResult { refused_arguments: Some(Box::new(arguments)), ..CallResult::new(call_id, tool, Err(fault)) }
+    }
+
+    /// The same for calls of one tool with the same arguments.
+    pub fn call_signature(&self) -> (String, String) {
+        let arguments = self.action.as_ref().map(|action| Value::from(action.arguments.clone()).to_string());
+        (self.tool.clone(), arguments.unwrap_or_default())
     }
 
     /// The result, if one of the desk's tools gave it.
@@ -155,6 +198,8 @@ pub enum FaultKind {
     CheckFailed,
     /// No yes of the customer's covers it.
     Unconfirmed,
+    /// The customer did not say yes to the tool's `confirm`.
+    Declined,
 }
 
 impl FaultKind {

@@ -19,6 +19,8 @@ mod notice;
 mod open_call;
 mod owner;
 mod packet;
+mod pick;
+mod sign_in;
 mod state;
 mod text;
 mod time;
@@ -27,10 +29,12 @@ mod turn;
 pub use self::{
     access::*, action::*, case::*, commit::*, completion::*, consent::*, conversation::*, decision::*, delivery::*,
     event::*, ids::*, journal::*, json::*, meaning::*, message::*, notice::*, open_call::*, owner::*, packet::*,
-    state::*, text::*, time::*, turn::*,
+    pick::*, sign_in::*, state::*, text::*, time::*, turn::*,
 };
 
 /// The queue of people that always exists.
 pub const HUMAN: &str = "human";
+/// What templates and rules take a conversation's language to be until it is known.
+pub const USUAL_LANGUAGE: &str = "en";
 /// Stands where a specialist's name would, for what triage did.
 pub const TRIAGE: &str = "triage";

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Approval, Assignment, CallOrigin, Case, Conversation, ConversationId, ConversationKey, Customer, EndedTurn,
     HandoffId, Map, MessageId, NodeId, OpenCall, OpenRequest, Owner, OwnerKind, Ownership, PendingMessage, Priority,
-    Request, Status, Time, Turn, Usage,
+    Request, SignInProgress, Status, Time, Turn, Usage,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,6 +30,8 @@ pub struct State {
     pub ownership: Option<Ownership>,
     pub priority: Priority,
     pub customer: Option<Customer>,
+    #[serde(skip_serializing_if = "SignInProgress::is_empty")]
+    pub sign_in: SignInProgress,
     pub context: Map,
     pub language: Option<String>,
     pub open_requests: Vec<OpenRequest>,

@@ -2,9 +2,10 @@
 
 use std::{cmp::Ordering, sync::LazyLock};
 
+use super::filters::{date, days_until, describe, values};
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value, machinery::Instruction};
 
-const FUEL: u64 = 50_000;
+pub(super) const FUEL: u64 = 50_000;
 
 type Ordered = fn(Ordering) -> bool;
 
@@ -22,6 +23,10 @@ pub(super) static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     engine.set_fuel(Some(FUEL));
     engine.set_debug(false);
     engine.add_filter("money", |amount: f64| format!("{amount:.2}"));
+    engine.add_filter("values", values);
+    engine.add_filter("describe", describe);
+    engine.add_filter("date", date);
+    engine.add_filter("days_until", days_until);
     for (operator, test_names, holds) in ORDERINGS {
         let compare = move |left: Value, right: Value| order(&left, &right).map(holds);
         engine.add_function(operator, compare);

@@ -3,6 +3,7 @@
 mod argument;
 mod engine;
 mod evaluate;
+mod filters;
 mod flaws;
 mod syntax;
 mod template;

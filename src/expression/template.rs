@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use minijinja::{
-    AutoEscape, Error,
+    AutoEscape, Error, ErrorKind,
     machinery::{self, CodeGenerator, ast::Stmt},
     value::Serde,
 };
 use serde::Deserialize;
 
 use super::{
-    engine::{ENGINE, make_strict},
+    engine::{ENGINE, FUEL, make_strict},
     flaws, syntax,
 };
 use crate::domain::Map;
@@ -44,7 +44,10 @@ fn parse(source: &str) -> Result<Stmt<'_>, Error> {
 
 impl Template {
     pub fn render(&self, scope: &Map) -> Result<String, String> {
-        self.run(scope).map_err(|error| format!("`{}`: {}", self.source, error.kind()))
+        self.run(scope).map_err(|error| match error.kind() {
+            ErrorKind::OutOfFuel => format!("`{}`: a template can take {FUEL} operations", self.source),
+            kind => format!("`{}`: {kind}", self.source),
+        })
     }
 
     fn run(&self, scope: &Map) -> Result<String, Error> {

@@ -2,7 +2,7 @@
 
 use super::{Context, Interpreter, LIKELY, topic::Place};
 use crate::{
-    domain::{Meaning, OpenRequest},
+    domain::{Meaning, OpenRequest, Question},
     triage::{Fit, Input},
     understanding::{self, Guess, Parsed, Reading},
 };
@@ -10,10 +10,7 @@ use crate::{
 impl Interpreter {
     pub(super) async fn read_follow_up(&self, context: Context<'_>, whole: &str) -> Reading {
         let (text, second_request) = self.without_second_request(context, whole).await;
-        let mut reading = match self.read_choice(context, text) {
-            Some(reading) => reading,
-            None => self.read_words(context, text).await,
-        };
+        let mut reading = self.read_reply(context, text).await;
         // A yes to "Which of these do you mean?" picks neither, so it is asked again.
         if reading.meanings == [Meaning::Agree] {
             let offered = context.situation.choices.iter().filter_map(|it| self.settings.procedure_titled(&it.text));
@@ -25,6 +22,24 @@ impl Interpreter {
             reading.meanings.push(Meaning::Unclear);
         }
         reading
+    }
+
+    async fn read_reply(&self, context: Context<'_>, text: &str) -> Reading {
+        let Context { state, situation, .. } = context;
+        if let Some(reading) = self.read_credentials(context, text).await {
+            return reading;
+        }
+        if let Some(reading) = self.read_picks(context, text).await {
+            return reading;
+        }
+        let is_a_pick = matches!(situation.question, Some(Question::Choice(_)));
+        if let Some(reading) = self.read_choice(context, text).filter(|_| !is_a_pick) {
+            return reading;
+        }
+        if situation.question.is_some() {
+            return self.read_words(context, text).await;
+        }
+        self.read_words(context, &self.without_introduction(state, text, situation.today)).await
     }
 
     /// Splits "INV-7. Also, the app crashes", and "yes, and change my phone too".
@@ -117,7 +132,9 @@ impl Interpreter {
             _ => Some(rest).filter(|rest| understanding::asks_for_a_change(rest)),
         });
         self.read_instead_of_answer(context, rest, guess, condition, &mut reading).await;
-        if reading.meanings.contains(&Meaning::Unclear) {
+        // A model that waits for its call reads the reply itself, and none may supply a value for signing in.
+        let may_ask = situation.procedure.is_some() && !matches!(situation.question, Some(Question::SignIn(_)));
+        if reading.meanings.contains(&Meaning::Unclear) && may_ask {
             let may_agree =
                 reply.is_some_and(|reply| reply.veto.is_none() && (reply.agrees || !reply.doubts.is_empty()));
             self.ask_model(context, text, may_agree, &mut reading).await;

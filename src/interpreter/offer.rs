@@ -49,6 +49,9 @@ impl Interpreter {
 
     pub(super) async fn answer_on_the_side(&self, context: Context<'_>, question: &str, reading: &mut Reading) {
         reading.meanings.push(Meaning::Ask { question: question.to_owned() });
-        reading.side_answer = Some(self.side_answer(context, question).await);
+        // A model that made the call reads the question with the call's result.
+        if context.situation.procedure.is_some() || context.situation.offer().is_none() {
+            reading.side_answer = Some(self.side_answer(context, question).await);
+        }
     }
 }

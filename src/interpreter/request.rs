@@ -3,7 +3,7 @@
 use super::{Context, Interpreter, SURE};
 use crate::{
     domain::{Meaning, OpenRequest},
-    triage::Fit,
+    triage::{Fit, Part},
     understanding::{self, Reading, Situation},
 };
 
@@ -17,6 +17,7 @@ impl Interpreter {
             reading.reasoning = format!("The procedure {name} was chosen before.");
         } else {
             for text in wordings {
+                let text = &self.without_introduction(context.state, text, situation.today);
                 self.choose_for(context, self.triage.own_part(specialist, text).await, &mut reading).await;
                 if reading.procedure.is_some() || reading.article.is_some() || !reading.candidates.is_empty() {
                     break;
@@ -52,7 +53,9 @@ impl Interpreter {
     /// in the text, and any further value, is kept for later.
     pub(super) async fn fit_request(&self, context: Context<'_>, text: &str, reading: &mut Reading) -> f64 {
         let mut parts = self.triage.fit_parts(context.specialist, text).await.into_iter();
-        let text = parts.next().map_or(text, |(first, _)| first);
+        let first = parts.next();
+        reading.own_words = first.as_ref().map(|first| first.with_what_follows.to_owned());
+        let text = first.map_or(text, |first| first.text);
         let fitting = self.triage.fit(context.specialist, text).await;
         reading.reasoning = fitting.reasoning;
         reading.candidates = fitting.rivals;
@@ -69,9 +72,17 @@ impl Interpreter {
             }
             None => {}
         }
-        for (text, fit) in parts {
+        for Part { with_what_follows, fit, .. } in parts {
             reading.is_one_of_several = true;
-            reading.other_requests.push(self.open_request(context, context.specialist, text, Some(fit)));
+            let mut request = self.open_request(context, context.specialist, with_what_follows, Some(fit));
+            // "Change the order's address and my default one to …" gives both the one value.
+            let subjects = request.procedure.iter().flat_map(|name| self.settings.procedures[name].choices());
+            for name in subjects.filter_map(|choosing| choosing.or_for.as_ref()) {
+                if let Some(value) = reading.details.get(name) {
+                    request.extracted_info.entry(name).or_insert(value.clone());
+                }
+            }
+            reading.other_requests.push(request);
         }
         fitting.confidence
     }

@@ -13,6 +13,7 @@ const PLAUSIBLE_ROUTE: f64 = 0.1;
 impl Interpreter {
     /// `earlier` is the request so far, and `latest` what the customer has added.
     pub async fn route(&self, state: &State, earlier: &str, latest: &str) -> (TriageDecision, Reading) {
+        let latest = &*self.without_introduction(state, latest, state.today());
         let text = [earlier, latest].join("\n\n");
         let text = text.trim();
         if let [choice] = understanding::pick(&state.case.choices, latest, "")[..]

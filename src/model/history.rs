@@ -6,7 +6,7 @@ use serde_json::{Value, value::RawValue};
 use sha2::{Digest, Sha256};
 
 use super::endpoint::Prompt;
-use crate::domain::{Completion, ToolCall};
+use crate::domain::{Completion, SIGN_IN_CALL, ToolCall};
 
 /// Cautious for English, and about right for JSON and for scripts that take three bytes a character.
 const BYTES_PER_TOKEN: usize = 3;
@@ -199,7 +199,9 @@ impl<'a> CallIds<'a> {
     }
 
     pub fn unique(&mut self, proposed: Option<&str>) -> String {
-        let free = |id: &String| !id.trim().is_empty() && !self.0.iter().any(|taken| taken == id);
+        // A model's call must not pass for one of Baton's own.
+        let is_usable = |id: &String| !id.trim().is_empty() && !id.starts_with(SIGN_IN_CALL);
+        let free = |id: &String| is_usable(id) && !self.0.iter().any(|taken| taken == id);
         // Nine letters and digits suit the strictest chat templates.
         let invented = (self.0.len()..).map(|number| format!("call{number:05}"));
         let id = proposed.map(str::to_owned).into_iter().chain(invented).find(free).unwrap_or_default();

@@ -172,7 +172,7 @@ impl Desk {
         Ok(())
     }
 
-    /// Reads the journal backwards to the start of the run, and keeps each specialist's latest result of each tool.
+    /// Reads the journal backwards to the start of the run, and keeps each specialist's latest result of each call.
     async fn results_before(&self, key: ConversationKey, mut until: i64) -> Result<Vec<Entry>, StoreError> {
         let mut latest = HashMap::new();
         'run: while until > 0 {
@@ -180,14 +180,16 @@ impl Desk {
                 match &entry.item {
                     _ if entry.opens_run() => break 'run,
                     Item::Result(result) if result.of_a_tool().is_some() => {
-                        latest.entry((entry.consulted.clone(), result.tool.clone())).or_insert(entry);
+                        latest.entry((entry.consulted.clone(), result.call_signature())).or_insert(entry);
                     }
                     _ => {}
                 }
             }
             until -= ENTRIES_AT_ONCE;
         }
-        Ok(latest.into_values().collect())
+        let mut entries: Vec<Entry> = latest.into_values().collect();
+        entries.sort_by_key(|entry| entry.number);
+        Ok(entries)
     }
 
     /// Webhooks and calls to channels are stored with the change that they tell of, so neither is ever without the

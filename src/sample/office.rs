@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
 
-use super::books::{Books, Changes, Refusal};
+use super::{books::{Books, Changes, Refusal}, shop::Shop};
+use crate::domain::Map;
 
 /// How many writes are remembered by their `Idempotency-Key`.
 const RECEIPTS_KEPT: usize = 256;
@@ -32,6 +33,9 @@ pub fn router(shelf: impl Shelf) -> Router {
         .route("/account", get(account).patch(update_account))
         .route("/services/{service}", get(status))
         .route("/services/{service}/restart", post(restart))
+        .route("/shop/tools/{tool}", get(read_shop).post(call_shop))
+        .route("/shop/writes", get(shop_writes))
+        .route("/shop/reset", post(reset_shop))
         .layer(DefaultBodyLimit::max(16 << 10))
         .with_state(Office(Arc::new(Mutex::new(shelf))))
 }
@@ -43,6 +47,9 @@ struct Office<S>(Arc<Mutex<S>>);
 #[derive(Default, Serialize, Deserialize)]
 struct Stored {
     books: Books,
+    /// `None` until its first write.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    shop: Option<Shop>,
     /// Oldest first.
     receipts: VecDeque<Receipt>,
 }
@@ -82,6 +89,10 @@ async fn fetch(shelf: &impl Shelf) -> anyhow::Result<Stored> {
     Ok(shelf.load().await?.map(|text| serde_json::from_str(&text)).transpose()?.unwrap_or_default())
 }
 
+async fn store(shelf: &impl Shelf, stored: &Stored) -> anyhow::Result<()> {
+    shelf.save(serde_json::to_string(stored)?).await
+}
+
 fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }
@@ -114,7 +125,7 @@ impl<S: Shelf> Office<S> {
         if stored.receipts.len() > RECEIPTS_KEPT {
             stored.receipts.pop_front();
         }
-        shelf.save(serde_json::to_string(&stored).map_err(anyhow::Error::from)?).await?;
+        store(&*shelf, &stored).await?;
         Ok(Json(answer))
     }
 }
@@ -199,6 +210,37 @@ async fn restart<S: Shelf>(
     office
         .write(&headers, json!(["restart", service, asked]), |books| books.restart(&asked.customer_id, &service))
         .await
+}
+
+async fn read_shop<S: Shelf>(
+    State(office): State<Office<S>>,
+    Path(tool): Path<String>,
+    Query(arguments): Query<Map>,
+) -> Result<Json<Value>, Failure> {
+    let shop = fetch(&*office.0.lock().await).await?.shop;
+    Ok(Json(shop.unwrap_or_default().read(&tool, arguments)?))
+}
+
+async fn call_shop<S: Shelf>(
+    State(office): State<Office<S>>,
+    Path(tool): Path<String>,
+    Json(arguments): Json<Map>,
+) -> Result<Json<Value>, Failure> {
+    let shelf = office.0.lock().await;
+    let mut stored = fetch(&*shelf).await?;
+    let answer = stored.shop.get_or_insert_default().call(&tool, arguments)?;
+    store(&*shelf, &stored).await?;
+    Ok(Json(answer))
+}
+
+async fn shop_writes<S: Shelf>(State(office): State<Office<S>>) -> Result<Json<Value>, Failure> {
+    Ok(Json(json!(fetch(&*office.0.lock().await).await?.shop.unwrap_or_default().writes)))
+}
+
+async fn reset_shop<S: Shelf>(State(office): State<Office<S>>) -> Result<Json<Value>, Failure> {
+    let shelf = office.0.lock().await;
+    store(&*shelf, &Stored { shop: None, ..fetch(&*shelf).await? }).await?;
+    Ok(Json(json!({})))
 }
 
 #[cfg(test)]

@@ -52,6 +52,8 @@ pub fn redirect_tools(settings: &mut Settings, base: &str) {
         tool.mcp_name = None;
         tool.url = Some(format!("{base}/{name}"));
         tool.headers.clear();
+        tool.body = None;
+        tool.oauth = None;
     }
 }
 

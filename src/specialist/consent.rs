@@ -4,9 +4,12 @@ use serde_json::Value;
 
 use super::Run;
 use crate::{
-    domain::{Item, Map, Offer, Question},
+    domain::{CallToConfirm, Choice, Item, Map, Notice, Offer, Question},
     understanding,
 };
+
+/// A confirmation that is different each time can never be agreed to.
+pub(super) const MOST_OUTDATED_ASKS: usize = 5;
 
 /// Where a run stands with the customer about a write.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,10 +33,15 @@ impl Consent {
 }
 
 impl Run<'_> {
+    /// By the procedure's own `confirm` steps.
     pub fn consent(&self) -> Consent {
-        let (mut consent, mut open_offer) = (Consent::NotNeeded, None);
+        let (mut consent, mut open_offer, mut is_a_tools_question) = (Consent::NotNeeded, None, false);
         for item in self.latest_approach() {
+            if let Item::Said { asked, .. } = item {
+                is_a_tools_question = matches!(asked, Some(Question::Call(_)));
+            }
             match item {
+                Item::Consent { .. } if is_a_tools_question => {}
                 Item::Said { asked: Some(Question::Confirmation(offer)), .. } => {
                     consent = Consent::Missing;
                     open_offer = Some(offer);
@@ -45,6 +53,21 @@ impl Run<'_> {
             }
         }
         consent
+    }
+
+    /// The call whose tool's question has just had a yes. It is good for one call, and until the customer says more.
+    pub fn agreed_call(&self) -> Option<&CallToConfirm> {
+        let is_harmless = |item: &&&Item| matches!(item, Item::Heard(heard) if heard.is_only_yes_or_courtesy());
+        let mut earlier = self.latest_approach().iter().rev().skip_while(is_harmless);
+        let has_agreed = earlier.next() == Some(&&Item::Consent { given: true });
+        match earlier.find(|item| !matches!(item, Item::Heard(_) | Item::Said { asked: Some(Question::Call(_)), .. })) {
+            Some(Item::ToConfirm(call)) if has_agreed => Some(call),
+            _ => None,
+        }
+    }
+
+    pub(super) fn yes_and_no(&self) -> Vec<Choice> {
+        [Notice::Yes, Notice::No].map(|notice| Choice::saying(self.notice(notice))).into()
     }
 
     /// What the customer is told that a call is about: its procedure or its tool, and those of its values that the

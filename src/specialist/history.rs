@@ -1,11 +1,13 @@
 //! What a run's journal says of its latest procedure: the values that it was given, and how it ended.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::{Run, Step, ends_request, results};
 use crate::{
-    domain::{Approach, CallResult, Effect, FaultKind, Item, Map, Question},
-    understanding::Situation,
+    domain::{Approach, CallResult, Effect, FaultKind, Item, Map, Pick, Question},
+    understanding::{EarlierWords, Situation},
 };
 
 pub(super) fn begin(name: &str, details: Map) -> Step {
@@ -97,6 +99,42 @@ impl<'a> Run<'a> {
         procedure.is_some_and(|procedure| !self.has_written() && !procedure.acts_unconfirmed(self.settings))
     }
 
+    /// The entries of the request that the procedure is working on: from the message that asked for it, over all its
+    /// tries.
+    fn entries_for(&self, name: &str) -> &[&'a Item] {
+        let request = self.this_request();
+        let is_another = |item: &&Item| match item {
+            Item::Began(Approach::Procedure { name: begun, .. }) => begun != name,
+            _ => matches!(item, Item::Began(_)),
+        };
+        let Some(other) = request.iter().rposition(is_another) else { return request };
+        let first_try = (other + 1..request.len()).find(|at| matches!(request[*at], Item::Began(_))).unwrap_or(other);
+        let asked = request[..first_try].iter().rposition(|item| matches!(item, Item::Said { .. }));
+        &request[asked.map_or(0, |at| at + 1)..]
+    }
+
+    /// All that the customer has written for the procedure, oldest first.
+    pub(super) fn words_for(&self, name: &str) -> Vec<EarlierWords<'_>> {
+        let words = self.entries_for(name).iter().filter_map(|item| {
+            let Item::Heard(heard) = item else { return None };
+            let whole = if heard.opening { &self.packet.customer_query } else { &heard.text };
+            Some(EarlierWords { text: heard.own_words.as_ref().unwrap_or(whole), is_an_answer: !heard.picks.is_empty() })
+        });
+        words.collect()
+    }
+
+    /// What was chosen before the procedure last began again, by key.
+    pub(super) fn picks_of_earlier_tries(&self, name: &str) -> BTreeMap<String, Pick> {
+        let entries = self.entries_for(name);
+        let earlier = &entries[..entries.len().saturating_sub(self.latest_approach().len())];
+        let picks = earlier.iter().flat_map(|item| match item {
+            Item::Chose(pick) => std::slice::from_ref(pick),
+            Item::Heard(heard) => heard.picks.as_slice(),
+            _ => &[],
+        });
+        picks.map(|pick| (pick.key.clone(), pick.clone())).collect()
+    }
+
     /// The run's part of what the next message is read with.
     pub fn situation(&self) -> Situation {
         let began = self
@@ -121,12 +159,17 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// What the procedure last asked, unless that was for a detail which it has since been given.
+    /// What the procedure last asked, unless that was for something which it has since been given.
     fn open_question(&self) -> Option<&'a Question> {
         let entries = self.latest_approach();
         let at = entries.iter().rposition(|item| matches!(item, Item::Said { .. }))?;
         let Item::Said { asked: Some(question), .. } = entries[at] else { return None };
-        let answers = |item: &&Item| matches!((item, question), (Item::Heard(heard), Question::Detail(name)) if heard.details.contains_key(name));
+        let answers = |item: &&Item| match (item, question) {
+            (Item::Heard(heard), Question::Choice(key)) => heard.picks.iter().any(|pick| pick.key == *key),
+            (Item::Heard(heard), Question::SignIn(_)) => heard.gives_a_value(),
+            (Item::Heard(heard), _) => question.details().iter().any(|name| heard.details.contains_key(name)),
+            _ => false,
+        };
         (!entries[at..].iter().any(answers)).then_some(question)
     }
 }

@@ -5,11 +5,13 @@ mod checks;
 mod choosing;
 mod consent;
 mod history;
+mod model_consent;
 mod model_loop;
 mod plan;
 mod procedure;
 mod prompt;
 mod report;
+mod sign_in;
 mod small_talk;
 mod toolbox;
 mod values;
@@ -27,9 +29,10 @@ pub use self::{
 use crate::{
     config::{Settings, Specialist},
     domain::{
-        Approach, ArtifactId, CallId, CallResult, HandoffPacket, Heard, Item, Map, Meaning, Notice, OpenRequest,
+        ActionTaken, SignInOutcome, SignInProgress, Time, Approach, ArtifactId, CallId, CallResult, HandoffPacket, Heard, Item, Map, Meaning, Notice, OpenRequest,
         ReturnStatus,
     },
+    understanding::Selection,
 };
 
 /// All that a specialist can know.
@@ -40,6 +43,10 @@ pub struct Run<'a> {
     /// The customer and the whole context, for tools' bound values. Only the customer is for templates too.
     pub bind_scope: Map,
     pub language: Option<&'a str>,
+    pub now: Time,
+    /// The case's latest calls, whoever made them.
+    pub case_actions: &'a [ActionTaken],
+    pub sign_in: &'a SignInProgress,
     pub items: Vec<&'a Item>,
     pub standing: Standing,
     pub model_is_up: bool,
@@ -80,6 +87,7 @@ pub enum Step {
         to: String,
         message: String,
     },
+    SignIn(SignInOutcome),
     HandOff(Transfer),
     Finish(Box<Ending>),
 }
@@ -99,6 +107,12 @@ pub struct Transfer {
 
 impl<'a> Run<'a> {
     pub fn next(&self) -> Step {
+        let step = self.next_of_approach();
+        let before = if let Step::Call { tool, .. } = &step { self.sign_in_for(tool) } else { None };
+        before.unwrap_or(step)
+    }
+
+    fn next_of_approach(&self) -> Step {
         if matches!(self.items.last(), None | Some(Item::Said { .. })) {
             return Step::Listen;
         }
@@ -107,12 +121,12 @@ impl<'a> Run<'a> {
             return self.choose(None);
         };
         let said = since.iter().rev().find_map(|item| match item {
-            Item::Said { status, .. } => Some(*status),
+            Item::Said { status, .. } if !item.holds_up_a_call() => Some(*status),
             _ => None,
         });
         match (approach, said) {
             (Approach::Procedure { name, details }, _) if !since.iter().any(|item| ends_request(item)) => {
-                procedure::next(self, name, details, since)
+                procedure::next(self, name, details)
             }
             (Approach::Procedure { name, .. }, _) => self.choose(Some(name)),
             (Approach::Model, None) => model_loop::next(self, since),
@@ -124,9 +138,23 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// The `choose` steps that the procedure under way has reached, if the next message can bear on them.
+    pub fn selections(&self) -> Vec<Selection> {
+        let began = self.items.iter().rfind(|item| ends_request(item) || matches!(item, Item::Began(_)));
+        let Some(Item::Began(Approach::Procedure { name, details })) = began else { return Vec::new() };
+        let has_choices = self.settings.procedures.get(name).is_some_and(|procedure| !procedure.choices().is_empty());
+        let has_ended = matches!(self.items.last(), Some(Item::Said { asked: None, .. }));
+        if has_choices && !has_ended { procedure::selections(self, name, details) } else { Vec::new() }
+    }
+
     /// What has happened since the customer was last answered.
     pub fn this_turn(&self) -> &[&'a Item] {
         self.items.rsplit(|item| matches!(item, Item::Said { .. })).next().unwrap_or_default()
+    }
+
+    /// As `this_turn`, but a question that holds up a call does not count as an answer.
+    fn since_own_answer(&self) -> &[&'a Item] {
+        self.items.rsplit(|item| matches!(item, Item::Said { .. }) && !item.holds_up_a_call()).next().unwrap_or_default()
     }
 
     fn heard(&self) -> impl DoubleEndedIterator<Item = &'a Heard> {
@@ -150,7 +178,7 @@ impl<'a> Run<'a> {
 
     /// The id and the tool of each of the model's calls that has no result yet.
     pub fn unanswered_calls(&self) -> Vec<(CallId, String)> {
-        let calls = model_loop::unanswered(self.this_turn()).into_iter();
+        let calls = model_loop::unanswered(self.since_own_answer()).into_iter();
         calls.map(|call| (call.id.clone(), call.name.clone())).collect()
     }
 
@@ -186,6 +214,10 @@ impl<'a> Run<'a> {
         self.settings.notices.text(notice, self.language)
     }
 
+    fn still_needed(&self, details: &[String]) -> String {
+        self.settings.notices.about(&details.join(", ").replace('_', " "), Notice::StillNeeded, self.language)
+    }
+
     fn bound_values(&self, tool: &str) -> Map {
         self.settings.tools.get(tool).map(|tool| tool.bound_values(&self.bind_scope)).unwrap_or_default()
     }
@@ -209,7 +241,7 @@ fn ends_request(item: &Item) -> bool {
 
 fn results<'a>(items: &[&'a Item]) -> impl DoubleEndedIterator<Item = &'a CallResult> {
     items.iter().filter_map(|item| match item {
-        Item::Result(result) => Some(result),
+        Item::Result(result) if !item.is_of_sign_in() => Some(result),
         _ => None,
     })
 }

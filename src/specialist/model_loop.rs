@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::{
-    CONSULT, FINISH, HAND_OFF, READ_ARTIFACT, Run, SEARCH_ARTICLES, Standing, Step, Transfer, checks, results,
+    CONSULT, FINISH, HAND_OFF, READ_ARTIFACT, Run, SEARCH_ARTICLES, Standing, Step, Transfer, checks, model_consent, results,
 };
 use crate::{
-    domain::{CallId, CallResult, FaultKind, HUMAN, Item, Map, OpenRequest, Report, ReturnStatus, ToolCall, clip},
+    domain::{CallId, CallResult, FaultKind, HUMAN, Item, Map, Notice, OpenRequest, Report, ReturnStatus, ToolCall, clip},
     model::arguments as decode_arguments,
     understanding,
 };
@@ -31,6 +31,9 @@ pub(super) fn next(run: &Run<'_>, since: &[&Item]) -> Step {
         _ if run.specialist.model.is_none() => return run.without_model("The specialist no longer has a model."),
         _ => {}
     }
+    if let Some(step) = model_consent::next(run, since) {
+        return step;
+    }
     let open = unanswered(since);
     let hands_off = |call: &&&ToolCall| destination(run, call).is_some();
     let work = open.iter().find(|call| call.name != FINISH && !hands_off(call));
@@ -54,7 +57,18 @@ fn deliver(run: &Run<'_>, mut report: Report) -> Step {
         report.status = ReturnStatus::Blocked;
         report.summary.insert(0, "The model told the customer that someone else would take over.".to_owned());
     }
+    if reaches_customer && report.reply.as_deref().is_some_and(|reply| contradicts_a_report(run, reply)) {
+        report.reply = Some(run.notice(Notice::AnythingElse).to_owned());
+        report.summary.insert(0, "The model's reply was not sent: it had a sum that no tool's report has.".to_owned());
+    }
     run.finish(report)
+}
+
+/// Where a tool has told the customer its own result, sums of money come from there alone.
+fn contradicts_a_report(run: &Run<'_>, reply: &str) -> bool {
+    let reports: Vec<_> = results(run.since_own_answer()).filter_map(|result| result.report.as_deref()).collect();
+    let reported = understanding::amounts(&reports.join("\n"));
+    !reports.is_empty() && understanding::amounts(reply).iter().any(|amount| !reported.contains(amount))
 }
 
 fn correct(call: &ToolCall, kind: FaultKind, error: String) -> Step {

@@ -2,27 +2,32 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Run, Values};
+use super::{Run, Values, values::{MOST_VALUE_BYTES, items_of}};
 use crate::{
-    config::Step,
-    domain::{Effect, HUMAN, Map, PlannedCall, PlannedStep},
-    expression::Argument,
+    config::{Calling, Step},
+    domain::{Effect, HUMAN, Map, PlannedCall, PlannedStep, json_bytes},
+    expression::{Argument, Expression},
 };
+
+/// Past this many rounds, a loop is planned as one whose list is not yet known.
+const MOST_REPEATS: usize = 1_000;
 
 struct Planner<'a> {
     run: &'a Run<'a>,
-    values: &'a Values,
+    values: Values<'a>,
     /// Names that get their values after the question.
     unknown: HashSet<String>,
     steps: Vec<PlannedStep>,
     /// How many steps there are up to the last one that acts.
     acting: usize,
+    /// How many rounds of loops it has gone through.
+    repeats: usize,
 }
 
 /// `rest` is what remains of each block around the confirmation, outermost first. The plan ends at the next
 /// confirmation, and leaves out what only words a reply, so that such an edit asks nobody again.
-pub(super) fn after_yes(run: &Run<'_>, values: &Values, rest: &[&[Step]]) -> Vec<PlannedStep> {
-    let mut planner = Planner { run, values, unknown: HashSet::new(), steps: Vec::new(), acting: 0 };
+pub(super) fn after_yes(run: &Run<'_>, values: &Values<'_>, rest: &[&[Step]]) -> Vec<PlannedStep> {
+    let mut planner = Planner { run, values: values.clone(), unknown: HashSet::new(), steps: Vec::new(), acting: 0, repeats: 0 };
     let _ends_early = rest.iter().rev().all(|steps| planner.block(steps));
     planner.steps.truncate(planner.acting);
     planner.steps
@@ -45,19 +50,33 @@ impl Planner<'_> {
                 }
                 return false;
             }
-            Step::Ask { detail, if_unclear, .. } => {
-                self.branch(format!("if {detail} is unclear"), if_unclear.as_deref().unwrap_or_default());
-                self.unknown.insert(detail.clone());
+            Step::Ask(asking) => {
+                let if_unclear = asking.if_unclear.as_deref().unwrap_or_default();
+                self.branch(format!("if {} is unclear", asking.details.join(" or ")), if_unclear);
+                self.unknown.extend(asking.details.iter().cloned());
             }
+            Step::Choose(choosing) => {
+                self.note(format!("choose {} from {}", choosing.name, choosing.from));
+                choosing.or_for.iter().chain([&choosing.name]).for_each(|name| self.forget(name));
+                for (key, steps) in step.blocks() {
+                    self.branch(format!("{key} of {}", choosing.name), steps);
+                }
+            }
+            Step::ForEach { list, name, steps } => return self.for_each(list, name, steps),
+            Step::Set(values) => self.set(values),
+            Step::Run { steps, .. } => return self.block(steps),
             Step::Consult { specialist, message, name } => {
                 self.note(format!("consult {specialist} as {name}: {}", message.source()));
                 self.unknown.insert(name.clone());
             }
-            Step::Call { tool, with, name, if_failed } => {
+            Step::Call(Calling { tool, with, name, if_failed, if_no }) => {
                 self.call(tool, with);
                 self.unknown.extend([name.clone(), "error".to_owned()]);
                 if let Some(steps) = if_failed {
                     self.branch(format!("if {name} failed"), steps);
+                }
+                if let Some(steps) = if_no {
+                    self.branch(format!("if {name} is declined"), steps);
                 }
             }
             Step::Verify { check, fix } => {
@@ -79,9 +98,54 @@ impl Planner<'_> {
     /// Steps that may or may not run.
     fn branch(&mut self, when: String, steps: &[Step]) -> bool {
         self.note(when);
+        let before = self.values.named.clone();
         let goes_on = self.block(steps);
+        let is_new = |(name, value): &(&String, _)| before.get(*name) != Some(*value);
+        let set_here: Vec<_> = self.values.named.iter().filter(is_new).map(|(name, _)| name.clone()).collect();
+        set_here.iter().for_each(|name| self.forget(name));
         self.note(if goes_on { "go on" } else { "stop" }.to_owned());
         goes_on
+    }
+
+    /// A list that is known gives each of its calls, with its own arguments.
+    fn for_each(&mut self, list: &Expression, name: &str, steps: &[Step]) -> bool {
+        let items = self.scope(list.names()).and_then(|scope| items_of(list.value(&scope).ok()?));
+        let Some(items) = items.filter(|items| self.repeats + items.len() <= MOST_REPEATS) else {
+            self.forget(name);
+            // What one round sets, the next one reads.
+            let mut first_round = Planner { steps: Vec::new(), values: self.values.clone(), unknown: self.unknown.clone(), ..*self };
+            first_round.branch(String::new(), steps);
+            self.values = first_round.values;
+            self.unknown = first_round.unknown;
+            self.branch(format!("for each {name} in {list}"), steps);
+            return true;
+        };
+        self.repeats += items.len();
+        items.iter().all(|item| {
+            self.values.set(name, item);
+            self.unknown.remove(name);
+            self.block(steps)
+        })
+    }
+
+    fn set(&mut self, values: &BTreeMap<String, Argument>) {
+        let known = |argument: &Argument| argument.value(&self.scope(&argument.names())?).ok();
+        let values: Vec<_> = values.iter().map(|(name, argument)| (name, argument, known(argument))).collect();
+        for (name, argument, value) in values {
+            if let Some(value) = value.filter(|value| json_bytes(value) <= MOST_VALUE_BYTES) {
+                self.values.set(name, &value);
+                self.unknown.remove(name);
+            } else {
+                self.note(format!("set {name} to {}", argument.written()));
+                self.forget(name);
+            }
+        }
+    }
+
+    /// Its value is whatever a step after the question gives it.
+    fn forget(&mut self, name: &str) {
+        self.values.named.remove(name);
+        self.unknown.insert(name.to_owned());
     }
 
     fn note(&mut self, step: String) {

@@ -4,10 +4,10 @@ use std::{borrow::Cow, fmt::Write};
 
 use serde_json::{Value, json};
 
-use super::model_loop::CHECK_CALL;
+use super::{FINISH, model_loop::CHECK_CALL};
 use crate::{
     config::{Settings, Specialist},
-    domain::{CallId, CallResult, Entry, HandoffPacket, Heard, Item},
+    domain::{CallId, CallResult, Entry, HandoffPacket, Heard, Item, ToolCall},
     model::Line,
 };
 
@@ -99,7 +99,8 @@ fn result_text(result: &CallResult) -> String {
         result.repeated.then(|| "(This had already been done. It was not done again; that is its result.)".to_owned());
     let meanwhile =
         result.meanwhile.iter().map(|text| format!("(While it waited, the customer wrote: {})", json!(text)));
-    std::iter::once(content).chain(repeated).chain(meanwhile).collect::<Vec<_>>().join("\n")
+    let report = result.report.iter().map(|text| format!("(The customer has been told {}. Do not repeat it.)", json!(text)));
+    std::iter::once(content).chain(repeated).chain(report).chain(meanwhile).collect::<Vec<_>>().join("\n")
 }
 
 fn heard_text(heard: &Heard, draft_withheld: bool) -> Cow<'_, str> {
@@ -115,37 +116,71 @@ fn heard_text(heard: &Heard, draft_withheld: bool) -> Cow<'_, str> {
 
 /// The owner's history, or that of the specialist it has `consulted`.
 pub fn lines<'a>(packet: &HandoffPacket, journal: &[&'a Entry], consulted: Option<&str>) -> Vec<Line<'a>> {
-    let mut lines = vec![Line::User(briefing(packet).into())];
-    let mut open_calls: Vec<&CallId> = Vec::new();
-    let mut model_spoke_last = false;
+    let mut history = History { lines: vec![Line::User(briefing(packet).into())], ..History::default() };
     for item in journal.iter().filter(|entry| entry.consulted.as_deref() == consulted).map(|entry| &entry.item) {
+        history.add(item);
+    }
+    history.lines
+}
+
+#[derive(Default)]
+struct History<'a> {
+    lines: Vec<Line<'a>>,
+    /// The model's latest calls that have no result yet.
+    open_calls: Vec<&'a ToolCall>,
+    /// What was said while a call waited for the customer. Nothing may stand between a call and its result.
+    meanwhile: Vec<String>,
+    is_signing_in: bool,
+    model_spoke_last: bool,
+}
+
+impl<'a> History<'a> {
+    fn add(&mut self, item: &'a Item) {
+        if matches!(item, Item::Said { .. }) {
+            self.is_signing_in = item.is_of_sign_in();
+        }
         match item {
+            Item::Result(result) if result.call_id.starts_with(CHECK_CALL) => return,
+            _ if item.is_of_sign_in() => {}
             Item::Heard(heard) if heard.opening => {}
-            Item::Heard(heard) => lines.push(Line::User(heard_text(heard, model_spoke_last))),
-            Item::Thought(completion) => {
-                open_calls = completion.calls.iter().map(|call| &call.id).collect();
-                lines.push(Line::Model(completion));
+            // It may be a one-time code.
+            Item::Heard(heard) if self.is_signing_in && heard.gives_a_value() => {}
+            Item::Heard(heard) if !self.open_calls.is_empty() => {
+                self.meanwhile.push(format!("(The customer wrote: {})", json!(heard.text)));
             }
-            Item::Result(result) if result.call_id.starts_with(CHECK_CALL) => continue,
-            Item::Result(result) if open_calls.contains(&&result.call_id) => {
-                open_calls.retain(|id| **id != result.call_id);
-                let (content, is_error) = (result_text(result).into(), result.outcome.is_err());
-                lines.push(Line::ToolResult { call_id: &result.call_id, content, is_error });
+            Item::Heard(heard) => self.lines.push(Line::User(heard_text(heard, self.model_spoke_last))),
+            Item::Thought(completion) => {
+                self.open_calls = completion.calls.iter().collect();
+                self.lines.push(Line::Model(completion));
+            }
+            Item::Result(result) if self.open_calls.iter().any(|call| call.id == result.call_id) => {
+                self.open_calls.retain(|call| call.id != result.call_id);
+                self.answer(&result.call_id, result_text(result), result.outcome.is_err());
             }
             Item::Result(result) => {
-                lines.push(Line::User(format!("({} gave: {})", result.tool, result_text(result)).into()))
+                self.lines.push(Line::User(format!("({} gave: {})", result.tool, result_text(result)).into()))
             }
-            Item::Said { text, .. } if open_calls.is_empty() && !model_spoke_last && !text.is_empty() => {
-                lines.push(Line::Said(text))
+            Item::Said { text, .. } if item.holds_up_a_call() && !self.open_calls.is_empty() => {
+                self.meanwhile.push(format!("(The customer was asked: {})", json!(text)));
             }
-            Item::Said { .. } => {
-                let delivered =
-                    |call_id: &'a CallId| Line::ToolResult { call_id, content: "Delivered.".into(), is_error: false };
-                lines.extend(open_calls.drain(..).map(delivered));
+            Item::Said { text, .. } if self.open_calls.is_empty() && !self.model_spoke_last && !text.is_empty() => {
+                self.lines.push(Line::Said(text))
             }
-            Item::Began(_) | Item::ModelFailed(_) | Item::Consent { .. } => {}
+            Item::Said { .. } | Item::Began(_) => self.close_calls(),
+            Item::ModelFailed(_) | Item::Consent { .. } | Item::Chose(_) | Item::ToConfirm(_) => {}
         }
-        model_spoke_last = matches!(item, Item::Thought(_));
+        self.model_spoke_last = matches!(item, Item::Thought(_));
     }
-    lines
+
+    fn answer(&mut self, call_id: &'a CallId, content: String, is_error: bool) {
+        let content = std::iter::once(content).chain(self.meanwhile.drain(..)).collect::<Vec<_>>().join("\n");
+        self.lines.push(Line::ToolResult { call_id, content: content.into(), is_error });
+    }
+
+    fn close_calls(&mut self) {
+        for call in std::mem::take(&mut self.open_calls) {
+            let is_report = call.name == FINISH;
+            self.answer(&call.id, if is_report { "Delivered." } else { "Not carried out." }.to_owned(), !is_report);
+        }
+    }
 }

@@ -62,7 +62,7 @@ fn arguments(result: &CallResult) -> Option<&Map> {
     result.action.as_ref().map(|action| &action.arguments).or(result.refused_arguments.as_deref())
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
     pub(super) fn evidence(&self, cited: &[String]) -> Result<Vec<Evidence>, String> {
         if cited.is_empty() {
             return Ok(Vec::new());
@@ -117,7 +117,7 @@ impl Run<'_> {
             let mut later = writes[*at..].iter().filter(|later| later.tool == call.tool && later.outcome.is_ok());
             match fault.kind {
                 // The customer's later words may have withdrawn it.
-                FaultKind::Overtaken => false,
+                FaultKind::Overtaken | FaultKind::Declined => false,
                 FaultKind::Invalid => later.next().is_none(),
                 _ => !later.any(|later| self.is_same_thing(call, later)),
             }
@@ -143,7 +143,7 @@ impl Run<'_> {
     }
 
     /// What has happened since a request was last ended.
-    pub(super) fn this_request(&self) -> &[&Item] {
+    pub(super) fn this_request(&self) -> &[&'a Item] {
         self.items.rsplit(|item| ends_request(item)).next().unwrap_or_default()
     }
 

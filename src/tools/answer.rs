@@ -33,6 +33,11 @@ impl Screen {
         Screen { everything: Secrets::new(named, url, |_| true), credentials: Secrets::new(named, url, is_credential) }
     }
 
+    /// Without the credentials alone.
+    pub fn hide(&self, text: &str) -> String {
+        self.credentials.hide(text).into_owned()
+    }
+
     /// JSON if it is that, else a string.
     pub fn result(&self, text: &str) -> Value {
         let text = self.credentials.hide(text.trim_start_matches('\u{feff}'));
@@ -54,6 +59,13 @@ pub fn lost(tool: &ToolSettings, why: &str, otherwise: fn(String) -> CallError) 
         Effect::Write => Ok(json!({ "note": format!("The call succeeded, but {why}.") })),
         Effect::Read => Err(otherwise(why.to_owned())),
     }
+}
+
+/// The part of a result that the tool's `keep` names.
+pub fn kept(tool: &ToolSettings, result: Value) -> Result<Value, CallError> {
+    let Some(keep) = &tool.keep else { return Ok(result) };
+    let scope = [("result".to_owned(), result)].into_iter().collect();
+    keep.value(&scope).or_else(|error| lost(tool, &format!("its answer does not fit `keep`: {error}"), CallError::failed))
 }
 
 pub fn too_large(tool: &ToolSettings) -> Result<Value, CallError> {

@@ -1,11 +1,11 @@
 //! A tool that is an HTTP endpoint.
 
-use std::{sync::LazyLock, time::Duration};
+use std::{sync::{Arc, LazyLock}, time::Duration};
 
 use regex::Regex;
 use reqwest::{
     Client, Request, Response, StatusCode,
-    header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION},
+    header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION},
 };
 use serde::Serializer;
 use serde_json::Value;
@@ -15,15 +15,17 @@ use url::{Url, form_urlencoded};
 use super::{
     CallError,
     answer::{self, Screen},
+    oauth::{Token, Tokens},
 };
 use crate::{
-    config::{Method, ToolSettings, UrlTemplate, escaped, scalar_text},
+    config::{BodyFormat, Method, ToolSettings, UrlTemplate, escaped, scalar_text},
     domain::{Effect, Map},
     net,
 };
 
 /// Less than a tool's usual timeout, so that a host that cannot be reached is a definite failure.
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const FORM: &str = "application/x-www-form-urlencoded";
 const MAX_REDIRECTS: usize = 5;
 const MAX_ERROR_BODY_BYTES: usize = 64 << 10;
 
@@ -52,20 +54,56 @@ pub struct HttpTool {
     url: UrlTemplate,
     headers: HeaderMap,
     screen: Screen,
+    tokens: Option<Arc<Tokens>>,
 }
 
 impl HttpTool {
-    pub fn new(url: &str, tool: &ToolSettings, clients: &Clients) -> Result<HttpTool, String> {
+    pub fn new(url: &str, tool: &ToolSettings, clients: &Clients, tokens: Option<Arc<Tokens>>) -> Result<HttpTool, String> {
         let url = UrlTemplate::parse(url)?;
         let mut headers = net::headers(&tool.headers)?;
         headers.entry(ACCEPT).or_insert(HeaderValue::from_static("application/json, */*;q=0.5"));
+        if tool.body == Some(BodyFormat::Form) {
+            headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(FORM));
+        }
         let client = if is_unrepeatable(tool) { &clients.unpooled } else { &clients.pooled };
-        Ok(HttpTool { client: client.clone(), headers, screen: Screen::new(&tool.headers, Some(&url.fixed())), url })
+        let screen = Screen::new(&tool.headers, Some(&url.fixed()));
+        Ok(HttpTool { client: client.clone(), headers, screen, url, tokens })
     }
 
     pub async fn call(&self, tool: &ToolSettings, arguments: &Map, key: Option<&str>) -> Result<Value, CallError> {
         let deadline = Instant::now() + tool.timeout.0;
-        let request = self.request(tool.method, arguments, key).map_err(CallError::failed)?;
+        let Some(tokens) = &self.tokens else { return self.call_with(tool, arguments, key, None, deadline).await };
+        let with_a_token = async || {
+            let token = timeout_at(deadline, tokens.current()).await;
+            let token = token.unwrap_or_else(|_| Err("the token endpoint did not answer in time".to_owned()));
+            let token = token.map_err(CallError::unreached)?;
+            let answer = self.call_with(tool, arguments, key, Some(&token), deadline).await;
+            if is_unauthorized(&answer) {
+                tokens.discard(&token).await;
+            }
+            answer
+        };
+        // A token can be revoked before its end. The call that it failed had no effect, so even a write is sent again.
+        match Box::pin(with_a_token()).await {
+            answer if is_unauthorized(&answer) => Box::pin(with_a_token()).await,
+            answer => answer,
+        }
+    }
+
+    async fn call_with(
+        &self,
+        tool: &ToolSettings,
+        arguments: &Map,
+        key: Option<&str>,
+        token: Option<&Token>,
+        deadline: Instant,
+    ) -> Result<Value, CallError> {
+        let mut request = self.request(tool.method, arguments, key).map_err(CallError::failed)?;
+        request.headers_mut().extend(token.map(|token| (AUTHORIZATION, token.header.clone())));
+        let text = |body: &[u8]| {
+            let text = String::from_utf8_lossy(body);
+            token.map_or_else(|| text.to_string(), |token| token.screen.hide(&text))
+        };
         let response = timeout_at(deadline, self.send(request, tool.effect())).await;
         let response = response.map_err(|_| CallError::timeout())??;
         let status = response.status();
@@ -73,10 +111,9 @@ impl HttpTool {
         let body = timeout_at(deadline, net::read_body(response, limit)).await.ok().and_then(Result::ok);
         match body {
             _ if !status.is_success() => {
-                let body = body.flatten().unwrap_or_default();
-                Err(self.refusal(status, &String::from_utf8_lossy(&body), key.map(|_| tool)))
+                Err(self.refusal(status, &text(&body.flatten().unwrap_or_default()), key.map(|_| tool)))
             }
-            Some(Some(body)) => Ok(self.screen.result(&String::from_utf8_lossy(&body))),
+            Some(Some(body)) => answer::kept(tool, self.screen.result(&text(&body))),
             Some(None) => answer::too_large(tool),
             None => answer::lost(tool, "the tool's answer broke off", CallError::unknown),
         }
@@ -92,7 +129,7 @@ impl HttpTool {
             extend_query(&mut url, rest)?;
         } else if method != Method::Delete || rest.clone().next().is_some() {
             let content_type = headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
-            if content_type.as_bytes().to_ascii_lowercase().starts_with(b"application/x-www-form-urlencoded") {
+            if content_type.as_bytes().to_ascii_lowercase().starts_with(FORM.as_bytes()) {
                 let mut form = form_urlencoded::Serializer::new(String::new());
                 rest.for_each(|(name, value)| add_to_form(&mut form, name, value));
                 body = Some(form.finish().into());
@@ -169,6 +206,10 @@ impl HttpTool {
             CallError::Unknown { message }
         }
     }
+}
+
+fn is_unauthorized(answer: &Result<Value, CallError>) -> bool {
+    answer.as_ref().is_err_and(|error| error.status() == Some(StatusCode::UNAUTHORIZED.as_u16()))
 }
 
 fn is_unhandled_redirect(status: StatusCode) -> bool {

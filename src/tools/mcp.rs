@@ -81,7 +81,7 @@ impl McpTool {
         if text.len() > tool.max_response_bytes {
             answer::too_large(tool)
         } else {
-            Ok(self.server.screen.result(&text))
+            answer::kept(tool, self.server.screen.result(&text))
         }
     }
 

@@ -6,6 +6,7 @@ mod definition;
 mod http;
 mod mcp;
 mod mcp_server;
+mod oauth;
 #[cfg(test)]
 mod tests;
 
@@ -20,6 +21,7 @@ use self::{
     http::{Clients, HttpTool},
     mcp::McpTool,
     mcp_server::Server,
+    oauth::Tokens,
 };
 use crate::{
     config::{Settings, ToolSettings},
@@ -137,12 +139,17 @@ fn prepare(settings: &Settings) -> anyhow::Result<(Servers, Vec<Transport>)> {
     });
     let servers = servers.collect::<anyhow::Result<Servers>>()?;
     let clients = Clients::new(settings.tools.values())?;
+    let tokens = settings.oauth.iter().map(|(name, client)| Ok((name, Arc::new(Tokens::new(client)?))));
+    let tokens = tokens.collect::<reqwest::Result<BTreeMap<_, _>>>()?;
     let transports = settings.tools.iter().map(|(name, tool)| {
         if let Some((key, fault)) = tool.faults().into_iter().next() {
             bail!("tools.{name}.{key}: {fault}");
         }
         let transport = match (&tool.url, tool.mcp.as_ref().and_then(|server| servers.get(server))) {
-            (Some(url), _) => HttpTool::new(url, tool, &clients).map(|http| Transport::Http(http.into())),
+            (Some(url), _) => {
+                let tokens = tool.oauth.as_ref().and_then(|client| tokens.get(client)).cloned();
+                HttpTool::new(url, tool, &clients, tokens).map(|http| Transport::Http(http.into()))
+            }
             (None, Some(server)) => Ok(Transport::Mcp(McpTool::new(tool.mcp_name.as_ref().unwrap_or(name), server))),
             (None, None) => Err("give `url`, or the name of a server as `mcp`".to_owned()),
         };

@@ -1,5 +1,7 @@
 //! Which of a specialist's procedures and articles a text asks for.
 
+use std::ops::Range;
+
 use super::{Fit, Triage, embedding, library::Fitting, requests};
 use crate::{
     intake::{
@@ -12,6 +14,15 @@ use crate::{
 /// How sure each part must be for a text to count as several requests.
 const SURE_OF_A_PART: f64 = 0.7;
 const MOST_PARTS: usize = 3;
+
+/// One of several requests in a text.
+pub struct Part<'a> {
+    /// The words that the procedure or the article fits.
+    pub text: &'a str,
+    /// Those, and all up to the next request.
+    pub with_what_follows: &'a str,
+    pub fit: Fit,
+}
 
 impl Triage {
     /// Default procedures are not considered. If nothing fits the text, one of its clauses may fit, or it may have
@@ -83,24 +94,35 @@ impl Triage {
     }
 
     /// "Change my phone and my email": two or more separate requests for one specialist, in order, or none.
-    pub async fn fit_parts<'a>(&self, specialist: &str, text: &'a str) -> Vec<(&'a str, Fit)> {
-        let parts = requests::joined_parts(text);
-        let mut fitted: Vec<(&str, Fit)> = Vec::new();
-        for part in parts.iter().filter(|_| (2..=MOST_PARTS).contains(&parts.len())) {
+    pub async fn fit_parts<'a>(&self, specialist: &str, text: &'a str) -> Vec<Part<'a>> {
+        let spans = requests::joined_parts(text);
+        let mut fitted: Vec<(&Range<usize>, Fit)> = Vec::new();
+        for span in spans.iter().filter(|_| (2..=MOST_PARTS).contains(&spans.len())) {
+            let part = text[span.clone()].trim();
             let fitting = self.fit(specialist, part).await;
             let Some(fit) = fitting.clear.filter(|_| fitting.confidence >= SURE_OF_A_PART) else { continue };
-            if fitted.iter().all(|(_, earlier)| self.are_separate(earlier, &fit)) {
-                fitted.push((part, fit));
+            if fitted.iter().all(|(_, earlier)| self.are_separate(earlier, &fit, part)) {
+                fitted.push((span, fit));
             }
         }
-        if fitted.len() < 2 { Vec::new() } else { fitted }
+        let parts = fitted.iter().enumerate().map(|(at, (span, fit))| {
+            let start = if at == 0 { 0 } else { span.start };
+            let next = fitted.get(at + 1).map_or(usize::MAX, |(next, _)| next.start);
+            let end = spans.iter().rfind(|span| span.start < next).map_or(span.end, |last| last.end);
+            Part { text: text[(*span).clone()].trim(), with_what_follows: text[start..end].trim(), fit: fit.clone() }
+        });
+        if fitted.len() < 2 { Vec::new() } else { parts.collect() }
     }
 
     /// "Is sync down and can you restart sync?" is one request, though two procedures fit its parts.
-    fn are_separate(&self, one: &Fit, other: &Fit) -> bool {
+    fn are_separate(&self, one: &Fit, other: &Fit, others_words: &str) -> bool {
         let (Fit::Procedure(name), Fit::Procedure(others_name)) = (one, other) else { return one != other };
-        let procedures = &self.settings.procedures;
-        name != others_name && !procedures[name].shares_a_subject_with(&procedures[others_name])
+        let (first, second) = (&self.settings.procedures[name], &self.settings.procedures[others_name]);
+        // "And pay with my card" is more about the first, if that has choices to make.
+        let is_a_request = first.choices().is_empty()
+            || understanding::names_another_task(others_words, first, second)
+            || understanding::says_to_change(others_words, first);
+        name != others_name && is_a_request && !first.shares_a_subject_with(second)
     }
 
     /// Ids, best first.

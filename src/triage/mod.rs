@@ -33,7 +33,7 @@ use self::{
     meanings::Recogniser,
     router::Router,
 };
-pub use self::{decide::SURE_OF_WANTING_A_PERSON, library::Fitting};
+pub use self::{decide::SURE_OF_WANTING_A_PERSON, fitting::Part, library::Fitting};
 use crate::{
     config::{Settings, TriageMode},
     domain::{Correction, Customer, HUMAN, Map, State},

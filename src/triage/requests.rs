@@ -91,7 +91,7 @@ fn parts(router: &Router, text: &str, whole: &Verdict) -> Vec<Range<usize>> {
 }
 
 /// The text, cut where a clause is joined on that could be a request of its own.
-pub(super) fn joined_parts(text: &str) -> Vec<&str> {
+pub(super) fn joined_parts(text: &str) -> Vec<Range<usize>> {
     let mut parts: Vec<Range<usize>> = Vec::new();
     for clause in clauses(text) {
         let stands_alone = |part: &Range<usize>| {
@@ -104,7 +104,7 @@ pub(super) fn joined_parts(text: &str) -> Vec<&str> {
             _ => parts.push(clause),
         }
     }
-    parts.into_iter().map(|part| text[part].trim()).collect()
+    parts
 }
 
 fn clauses(text: &str) -> Vec<Range<usize>> {

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     config::{DetailType, Settings},
-    domain::{Map, Meaning},
+    domain::{Map, Meaning, Question},
     intake::words::{fold, has_word},
 };
 
@@ -47,6 +47,7 @@ pub fn adds(text: &str) -> bool {
 pub fn given(settings: &Settings, situation: &Situation, text: &str) -> Given {
     let mut given = Given { details: values::details(settings, text, situation.today), ..Given::default() };
     let asked = situation.asked_detail();
+    let awaits_a_value = situation.question.as_ref().is_some_and(|question| question.offer().is_none());
     let subjects = situation.subjects(settings);
     for name in &subjects {
         let is_asked = asked == Some(name.as_str());
@@ -67,7 +68,7 @@ pub fn given(settings: &Settings, situation: &Situation, text: &str) -> Given {
         }
         let mut found =
             values::values(detail, text, if is_asked { Mode::Answer } else { Mode::Mention }, situation.today);
-        if found.is_empty() && !is_asked && asked.is_none() && detail.kind != Some(DetailType::Text) {
+        if found.is_empty() && !awaits_a_value && detail.kind != Some(DetailType::Text) {
             // "Sorry, 1003", when the question for it is no longer open.
             let is_brief =
                 text.split_whitespace().filter(|word| !is_firm(&(*word).into())).count() <= MOST_WORDS_BESIDE_A_NUMBER;
@@ -88,6 +89,10 @@ pub fn given(settings: &Settings, situation: &Situation, text: &str) -> Given {
             given.loose = Some(((*name).clone(), value));
         }
     }
+    if let Some(Question::Details(asked)) = &situation.question {
+        given.further.retain(|(name, _)| !asked.contains(name));
+        given.details.extend(values::several(settings, asked, text, situation.today));
+    }
     given
 }
 
@@ -101,7 +106,7 @@ pub fn value_meanings(settings: &Settings, situation: &Situation, details: &Map)
     let meanings = situation.subjects(settings).into_iter().filter_map(|name| {
         let (detail, value) = (name.clone(), details.get(name)?.clone());
         match situation.known.get(name) {
-            Some(known) if situation.asked_detail() != Some(name) => {
+            Some(known) if !situation.question.iter().any(|question| question.details().contains(name)) => {
                 (*known != value).then_some(Meaning::Correct { detail, value })
             }
             _ => Some(Meaning::Give { detail, value }),

@@ -2,10 +2,10 @@
 
 use jiff::civil::Date;
 
-use super::{follow_up::is_a_passing_remark, replies, values};
+use super::{follow_up::is_a_passing_remark, replies, selection::Selection, values};
 use crate::{
     config::Settings,
-    domain::{Choice, Heard, Map, Meaning, ModelCall, Offer, OpenRequest, Priority, Question},
+    domain::{Choice, Heard, Map, Meaning, ModelCall, Offer, OpenRequest, Pick, Priority, Question},
 };
 
 #[derive(Clone, Copy)]
@@ -32,6 +32,8 @@ pub struct Situation {
     pub said: String,
     pub article: Option<String>,
     pub choices: Vec<Choice>,
+    /// The procedure's `choose` steps that a message can still settle or change, in order.
+    pub selections: Vec<Selection>,
     /// The latest request, and its details.
     pub request: String,
     pub known: Map,
@@ -39,7 +41,7 @@ pub struct Situation {
 
 impl Situation {
     pub fn offer(&self) -> Option<&Offer> {
-        if let Some(Question::Confirmation(offer)) = &self.question { Some(offer) } else { None }
+        self.question.as_ref()?.offer()
     }
 
     pub fn asked_detail(&self) -> Option<&str> {
@@ -71,6 +73,11 @@ pub struct Guess {
 pub struct Reading {
     pub meanings: Vec<Meaning>,
     pub details: Map,
+    pub picks: Vec<Pick>,
+    /// What the customer typed when asked to sign in. It is kept apart from the details, which a model may read.
+    pub credentials: Map,
+    /// The part of the message that is for this request, where it holds others too.
+    pub own_words: Option<String>,
     /// The specialist's procedure or article that clearly fits, or two procedures that fit about as well.
     pub procedure: Option<String>,
     pub article: Option<String>,

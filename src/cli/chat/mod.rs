@@ -44,12 +44,12 @@ pub async fn run(Args { mut desk, customer, database, url }: Args) -> anyhow::Re
     desk.default_to_this_folder();
     let (_folder, throwaway) = throwaway_database()?;
     let database = database.map_or(Ok(throwaway), |url| Database::parse(&url))?;
-    let (service, is_sample) =
+    let (service, sample) =
         serve::start(&desk, &database, (Ipv4Addr::LOCALHOST, 0).into(), Settings::stop_deliveries).await?;
-    if is_sample {
-        say!("This is the sample desk: its customers and invoices are made up. Try: I was charged twice")?;
+    if let Some(sample) = sample {
+        say!("{} Try: {}", sample.introduction(), sample.suggestion())?;
     }
-    let customer = customer.or_else(|| is_sample.then(|| "cus_1".to_owned()));
+    let customer = customer.or_else(|| sample?.customer().map(str::to_owned));
     let outcome = talk(&format!("http://{}", service.address).parse()?, customer).await;
     service.stop().await;
     outcome

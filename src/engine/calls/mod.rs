@@ -4,4 +4,5 @@ pub mod approvals;
 pub mod ledger;
 pub mod outcomes;
 pub mod permit;
+mod scope;
 pub mod starting;

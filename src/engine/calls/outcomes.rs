@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use crate::{
     domain::{
         Action, ActionId, ActionState, ArtifactRef, CallFault, CallOrigin, CallResult, CallStage, Effect, Escalation,
-        FaultKind, Happened, Item, LateAnswer, Map, Notice, OpenCall, Unparsed, clip, too_deep,
+        FaultKind, Happened, Item, LateAnswer, Map, Notice, OpenCall, Role, Unparsed, clip, too_deep,
     },
-    engine::{calls::ledger::fingerprint, change::Change, error::Halt, ownership::handoff::escalate},
+    engine::{calls::{ledger::fingerprint, scope}, change::Change, error::Halt, ownership::handoff::escalate},
     tools::CallError,
 };
 
@@ -163,25 +163,50 @@ fn result_of(call: &OpenCall, outcome: Result<Unparsed, CallFault>) -> CallResul
         artifact: None,
         meanwhile: call.meanwhile.clone(),
         refused_arguments: None,
+        report: None,
     }
+}
+
+/// The tool's own sentence for a call that succeeded. If that cannot be worded, the customer still learns that it did.
+fn report(change: &mut Change<'_>, call: &OpenCall, result: &CallResult) -> Result<Option<String>, Halt> {
+    let (settings, OpenCall { action, origin, .. }) = (change.settings(), call);
+    let Some(tool) = settings.tools.get(&action.tool).filter(|_| origin.consulted.is_none()) else { return Ok(None) };
+    let (Some(report), Ok(value)) = (&tool.report, &result.outcome) else { return Ok(None) };
+    let mut scope = if change.state().is_current(origin) {
+        scope::of_new_call(change, tool, &action.arguments, origin)?
+    } else {
+        scope::of_open_call(change, tool, call)?
+    };
+    scope.insert("result".to_owned(), value.parse());
+    let language = change.state().language.clone();
+    let text = report.get(language.as_deref()).render(&scope).unwrap_or_else(|error| {
+        change.note_failure(&action.specialist, &action.tool, &format!("Its report could not be worded: {error}"));
+        settings.notices.text(Notice::Done, language.as_deref()).to_owned()
+    });
+    Ok(Some(text).filter(|text| !text.is_empty()))
 }
 
 /// Gives a result to the run that asked for it. If that run is over, the result of an approved call goes to the
 /// customer or to a person.
-fn deliver(change: &mut Change<'_>, call: &OpenCall, result: CallResult) -> Result<(), Halt> {
+fn deliver(change: &mut Change<'_>, call: &OpenCall, mut result: CallResult) -> Result<(), Halt> {
     let state = change.state();
     if state.is_current(&call.origin) {
+        result.report = report(change, call, &result)?;
+        if let Some(report) = &result.report {
+            change.say(Role::Assistant, &call.action.specialist, report);
+        }
         change.append_to_journal(call.origin.consulted.as_deref(), Item::Result(result));
         return Ok(());
     }
     if call.action.approval_id.is_none() || state.case.closed {
         return Ok(());
     }
-    match result.outcome {
+    match &result.outcome {
         Ok(_) if state.is_with_people() => {}
-        Ok(_) => {
-            change.notify_about(Notice::ApprovedActionDone, &call.subject());
-        }
+        Ok(_) => match report(change, call, &result)? {
+            Some(report) => change.say_as_baton(&report, Vec::new()),
+            None => drop(change.notify_about(Notice::ApprovedActionDone, &call.subject())),
+        },
         Err(fault) => {
             escalate(change, Escalation::Blocked, &format!("The approved {} failed: {}", result.tool, fault.message))?;
         }

@@ -1,13 +1,9 @@
 //! Whether a call may be made: its tool's schema and rules, and the customer's consent.
 
-use std::collections::BTreeMap;
-
-use serde_json::json;
-
 use crate::{
     config::ToolSettings,
-    domain::{Action, CallFault, CallOrigin, Effect, Entry, FaultKind, Item, Map, OpenCall, State, too_deep},
-    engine::{change::Change, error::Halt},
+    domain::{Action, CallFault, CallOrigin, CallToConfirm, Effect, FaultKind, Map, OpenCall, too_deep},
+    engine::{calls::scope, change::Change, error::Halt},
     specialist::Consent,
     tools::ToolDefinition,
 };
@@ -20,6 +16,7 @@ pub struct Proposal {
     pub arguments: Map,
     pub read_only: bool,
     pub consent: Consent,
+    pub agreed_call: Option<CallToConfirm>,
     /// What the customer would be told that it is about.
     pub subject: Option<String>,
 }
@@ -29,6 +26,8 @@ pub struct Permit<'a> {
     pub tool: &'a ToolSettings,
     /// As they would be sent.
     pub arguments: Map,
+    /// What the customer must say yes to first, if anything.
+    pub to_confirm: Option<CallToConfirm>,
     /// Why a person must approve it first, if one must.
     pub approval_reason: Option<String>,
 }
@@ -38,25 +37,36 @@ pub fn check<'a>(change: &Change<'a>, proposal: &Proposal) -> Result<Result<Perm
     let Some(tool) = change.setup().tools.get(&proposal.tool) else {
         return Ok(Err(FaultKind::Invalid.because("There is no such tool.")));
     };
-    let arguments = match arguments_to_send(change.state(), tool, proposal) {
+    let arguments = match arguments_to_send(change, tool, proposal) {
         Ok(arguments) => arguments,
         Err(fault) => return Ok(Err(fault)),
     };
     let tool = &tool.settings;
-    let mut entries = Vec::new();
-    if tool.rules_read_results() {
-        entries = change.journal()?;
-        // The start of a long run is forgotten, but its rules must still see what was looked up there.
-        if let Some(first) = entries.first().filter(|first| !first.opens_run()) {
-            entries.splice(..0, change.results_before(first.number)?);
-        }
+    let scope = scope::of_new_call(change, tool, &arguments, &proposal.origin)?;
+    let to_confirm = require_allowed(tool, &scope).and_then(|()| to_confirm(change, tool, proposal, &arguments, &scope));
+    Ok(to_confirm.map(|to_confirm| Permit { tool, arguments, to_confirm, approval_reason: approval_reason(tool, &scope) }))
+}
+
+/// `None` if the tool has no question, or the customer has just said yes to this very one.
+fn to_confirm(
+    change: &Change<'_>,
+    tool: &ToolSettings,
+    proposal: &Proposal,
+    arguments: &Map,
+    scope: &Map,
+) -> Result<Option<CallToConfirm>, CallFault> {
+    let Some(question) = &tool.confirm else { return Ok(None) };
+    if proposal.origin.consulted.is_some() {
+        return Err(FaultKind::Unconfirmed.because("It needs the customer's yes, and a consulted specialist cannot ask."));
     }
-    let scope = rule_scope(change.state(), &arguments, &proposal.origin, &entries);
-    Ok(require_allowed(tool, &scope).map(|()| Permit {
-        tool,
-        arguments,
-        approval_reason: approval_reason(tool, &scope),
-    }))
+    let question = question.get(change.state().language.as_deref()).render(scope);
+    let question = question.and_then(|text| if text.is_empty() { Err("it is blank".to_owned()) } else { Ok(text) });
+    let question = question.map_err(|error| {
+        FaultKind::Refused.because(format!("Its question could not be worded, so look up what that reads first: {error}"))
+    })?;
+    let (call_id, tool) = (proposal.origin.call_id.clone(), proposal.tool.clone());
+    let call = CallToConfirm { call_id, tool, arguments: arguments.clone(), question };
+    Ok(Some(call).filter(|call| !proposal.agreed_call.as_ref().is_some_and(|agreed| agreed.is_same_as(call))))
 }
 
 /// Checks a call that has waited for approval against the desk and the conversation as they are now. The inner `Ok` is
@@ -71,18 +81,14 @@ pub fn check_again(change: &Change<'_>, call: &OpenCall) -> Result<Result<String
     if !is_alike || tool.validate(arguments.clone()).is_err() {
         return refused("The tool has been changed, and no longer takes these arguments.");
     }
-    let mut entries = Vec::new();
-    if tool.settings.rules_read_results() {
-        // Format 1 did not note the length, and a run writes nothing more while its call waits.
-        let journal_length = call.journal_length.unwrap_or(change.stored_journal_length());
-        entries.extend(change.results_before(journal_length)?);
-    }
-    let scope = rule_scope(change.state(), arguments, &call.origin, &entries);
+    let scope = scope::of_open_call(change, &tool.settings, call)?;
     Ok(require_allowed(&tool.settings, &scope).map(|()| tool.name.clone()))
 }
 
-fn arguments_to_send(state: &State, tool: &ToolDefinition, proposal: &Proposal) -> Result<Map, CallFault> {
-    let is_write = tool.settings.effect() == Effect::Write;
+fn arguments_to_send(change: &Change<'_>, tool: &ToolDefinition, proposal: &Proposal) -> Result<Map, CallFault> {
+    // Sending a code, or checking one, changes nothing that the customer would have to agree to.
+    let signs_in = change.settings().sign_in.as_ref().is_some_and(|sign_in| sign_in.calls(&tool.name));
+    let is_write = tool.settings.effect() == Effect::Write && !signs_in;
     if proposal.read_only && is_write {
         return Err(FaultKind::Refused.because("This work is read-only."));
     }
@@ -90,32 +96,16 @@ fn arguments_to_send(state: &State, tool: &ToolDefinition, proposal: &Proposal) 
         return Err(FaultKind::Invalid.because("The arguments are nested too deeply."));
     }
     let mut arguments = tool.validate(proposal.arguments.clone()).map_err(|error| FaultKind::Invalid.because(error))?;
-    let bound = tool.settings.bound_values(&state.bind_scope());
+    let bound = tool.settings.bound_values(&change.state().bind_scope());
     if let Some((_, source)) = tool.settings.bind.iter().find(|(name, _)| !bound.contains_key(*name)) {
         return Err(FaultKind::NoIdentity.because(format!("It needs `{source}`, which this conversation lacks.")));
     }
     arguments.extend(bound);
-    if is_write && !proposal.consent.allows(&tool.name, &arguments) {
+    // A tool with its own question needs a yes to that instead.
+    if is_write && tool.settings.confirm.is_none() && !proposal.consent.allows(&tool.name, &arguments) {
         return Err(FaultKind::Unconfirmed.because("Not carried out: the customer has not agreed to it."));
     }
     Ok(arguments)
-}
-
-/// What a rule can read. `results` is each tool's latest result in the run that made the call.
-fn rule_scope(state: &State, arguments: &Map, origin: &CallOrigin, entries: &[&Entry]) -> Map {
-    let mut latest = BTreeMap::new();
-    for entry in entries.iter().filter(|entry| entry.consulted == origin.consulted) {
-        if let Item::Result(result) = &entry.item
-            && let Some(value) = result.of_a_tool()
-        {
-            latest.insert(&result.tool, value);
-        }
-    }
-    let results: Map = latest.into_iter().map(|(tool, value)| (tool.clone(), value.parse())).collect();
-    let mut scope = state.bind_scope();
-    scope.insert("args".to_owned(), json!(arguments));
-    scope.insert("results".to_owned(), results.into());
-    scope
 }
 
 fn require_allowed(tool: &ToolSettings, scope: &Map) -> Result<(), CallFault> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::{
-    domain::{Action, ActionState, CallStage, Effect, Escalation, Happened, OnceClaim, OpenCall, State, too_deep},
+    domain::{Action, ActionState, CallStage, Effect, Escalation, Happened, Item, OnceClaim, OpenCall, State, too_deep},
     engine::{
         calls::{
             approvals,
@@ -33,9 +33,9 @@ pub enum Dispatch {
     WaitForOther,
 }
 
-/// `None` if the call was refused, held for approval, or answered from the ledger.
+/// `None` if the call was refused, awaits a yes or an approval, or answered from the ledger.
 pub fn propose(change: &mut Change<'_>, proposal: Proposal) -> Result<Option<Dispatch>, Halt> {
-    let Permit { tool, arguments, approval_reason } = match permit::check(change, &proposal)? {
+    let Permit { tool, arguments, to_confirm, approval_reason } = match permit::check(change, &proposal)? {
         Ok(permit) => permit,
         Err(fault) => {
             let Proposal { specialist, origin, tool, mut arguments, .. } = proposal;
@@ -71,7 +71,12 @@ pub fn propose(change: &mut Change<'_>, proposal: Proposal) -> Result<Option<Dis
         journal_length: Some(change.state().journal_length),
         subject: proposal.subject.filter(|_| approval_reason.is_some()),
     };
-    match (find_earlier(change, &call.action)?, approval_reason) {
+    let earlier = find_earlier(change, &call.action)?;
+    if let (Earlier::Never(_), Some(to_confirm)) = (&earlier, to_confirm) {
+        change.append_to_journal(None, Item::ToConfirm(Box::new(to_confirm)));
+        return Ok(None);
+    }
+    match (earlier, approval_reason) {
         (Earlier::Never(_), Some(reason)) => approvals::hold(change, call, reason).map(|()| None),
         (Earlier::Never(_), None) if call.action.effect == Effect::Read => Ok(Some(Dispatch::Read(Box::new(call)))),
         (earlier, _) => start(change, call, earlier),

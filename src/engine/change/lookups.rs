@@ -68,7 +68,7 @@ impl<'a> Change<'a> {
         self.before.journal_length
     }
 
-    /// Each tool's latest result in the run that the entry `number` belongs to, from that run's very start.
+    /// Each call's latest result in the run that the entry `number` belongs to, from that run's very start.
     pub fn results_before(&self, number: i64) -> Result<&'a [Entry], Halt> {
         let fetched = self.facts.fetched.results_before.get(&number);
         fetched.map(Vec::as_slice).ok_or(Halt::Needs(Need::ResultsBefore(number)))

@@ -14,6 +14,7 @@ mod lookups;
 mod ownership;
 mod profile;
 mod requests;
+mod sign_in;
 mod turn;
 
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 
 use super::Change;
 use crate::{
-    domain::{Customer, Map, Priority, Usage, json_bytes},
+    domain::{Customer, CustomerId, Map, Priority, Usage, json_bytes},
     engine::error::Refusal,
 };
 
@@ -19,6 +19,11 @@ impl Change<'_> {
         let attribute_bytes = json_bytes(&known.attributes);
         self.merge_context(context)?;
         self.require_within_context_limit("customer", attribute_bytes)
+    }
+
+    /// Does nothing if there is one.
+    pub(super) fn set_customer(&mut self, id: CustomerId) {
+        self.state.customer.get_or_insert(Customer { id, attributes: Map::new() });
     }
 
     pub fn merge_context(&mut self, context: &Map) -> Result<(), Refusal> {

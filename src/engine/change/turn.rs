@@ -57,6 +57,9 @@ impl Change<'_> {
         let Some(turn) = &mut self.state.turn else { return Vec::new() };
         let taken: Vec<_> = turn.unread().iter().take(count).cloned().collect();
         turn.read += taken.len();
+        for message in &taken {
+            self.note_volunteered_credentials(message);
+        }
         taken
     }
 

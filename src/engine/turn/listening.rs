@@ -16,6 +16,7 @@ use crate::{
             task::{FollowUp, RunInput, RunInputKind, Task, Timing},
         },
     },
+    specialist::Run,
     understanding::{self, Reading, Situation, Utterance},
 };
 
@@ -46,8 +47,8 @@ pub fn listen(change: &mut Change<'_>, owner: &CurrentOwner, kind: RunInputKind)
     let settings = change.settings();
     let input = RunInput { owner: owner.clone(), situation: situation(change, owner, &kind)?, kind };
     let has_only_a_model = settings.specialists.get(input.specialist()).is_some_and(Specialist::has_only_a_model);
-    // While an approval is pending the model is not asked, so Baton has to read the message itself.
-    if !has_only_a_model || input.situation.awaits_approval {
+    // While a call waits, the model is not asked, so Baton has to read the message itself.
+    if !has_only_a_model || input.situation.awaits_approval || input.situation.question.is_some() {
         return Ok(Some(Task::Understand(Box::new(input))));
     }
     let reading = match input.utterance() {
@@ -78,7 +79,8 @@ fn situation(change: &Change<'_>, owner: &CurrentOwner, kind: &RunInputKind) -> 
             Situation { today, procedure, request: text, known: details, ..Situation::default() }
         }
         RunInputKind::FollowUp { timing, .. } => {
-            let mut situation = current_run(change, None)?.map(|run| run.situation()).unwrap_or_default();
+            let of_run = |run: Run<'_>| Situation { selections: run.selections(), ..run.situation() };
+            let mut situation = current_run(change, None)?.map(of_run).unwrap_or_default();
             situation.awaits_approval = *timing == Timing::AwaitingApproval;
             if situation.awaits_approval {
                 situation.question = None;
@@ -141,7 +143,10 @@ fn heard(change: &Change<'_>, reading: &Reading) -> Heard {
     Heard {
         meanings: reading.meanings.clone(),
         language: change.state().language.clone(),
+        at: (!change.settings().procedures.is_empty()).then(|| change.now()),
         details: reading.details.clone(),
+        picks: reading.picks.clone(),
+        own_words: reading.own_words.clone(),
         procedure: reading.procedure.clone(),
         article: reading.article.clone(),
         candidates: reading.candidates.clone(),
@@ -217,6 +222,7 @@ fn add_messages(change: &mut Change<'_>, messages: &[PendingMessage], reading: &
         heard.artifacts.extend(message.artifact.clone());
     }
     change.add_details(reading.details.clone());
+    change.note_credentials(reading.credentials.clone());
     keep_other_requests(change, reading);
     if let Some(answer) = &reading.side_answer {
         change.keep_side_answer(answer);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::{
     config::Settings,
-    domain::{Assignment, Entry, State},
+    domain::{Assignment, Entry, State, Time},
     engine::{change::Change, error::Halt, ownership::packet},
     model::Line,
     specialist::{self, Run, Standing},
@@ -12,7 +12,7 @@ use crate::{
 
 /// The run of the `consulted` specialist, or else the owner's. `None` if that specialist is no longer in the desk.
 pub fn current_run<'a>(change: &'a Change<'_>, consulted: Option<&str>) -> Result<Option<Run<'a>>, Halt> {
-    Ok(run(change.settings(), change.state(), &change.journal()?, consulted, change.models_up()))
+    Ok(run(change.settings(), change.state(), &change.journal()?, consulted, change.models_up(), change.now()))
 }
 
 fn run<'a>(
@@ -21,6 +21,7 @@ fn run<'a>(
     journal: &[&'a Entry],
     consulted: Option<&str>,
     models_up: &[&str],
+    now: Time,
 ) -> Option<Run<'a>> {
     let assignment = state.assignment()?;
     let specialist = settings.specialists.get(consulted.unwrap_or(&assignment.handoff.to))?;
@@ -45,6 +46,9 @@ fn run<'a>(
         packet,
         bind_scope: state.bind_scope(),
         language: state.language.as_deref(),
+        now,
+        case_actions: &state.case.actions,
+        sign_in: &state.sign_in,
         items: own_entries.map(|entry| &entry.item).collect(),
         standing,
         model_is_up: specialist.model.as_deref().is_some_and(|model| models_up.contains(&model)),
@@ -77,7 +81,7 @@ impl<'a> Prompt<'a> {
     ) -> Option<Prompt<'a>> {
         let assignment = state.assignment()?;
         let journal: Vec<_> = journal.iter().filter(|entry| entry.number >= assignment.journal_from).collect();
-        let run = run(settings, state, &journal, consulted, &[])?;
+        let run = run(settings, state, &journal, consulted, &[], state.updated_at)?;
         Some(Prompt {
             specialist: consulted.unwrap_or(&assignment.handoff.to),
             model: run.specialist.model.as_deref()?,

@@ -36,7 +36,7 @@ pub fn take(
     if matches!(step, Step::Think | Step::Call { .. })
         && let Some((reason, detail)) = exhausted_budget(change)
     {
-        escalate(change, reason, detail)?;
+        escalate(change, reason, &detail)?;
         return Ok(None);
     }
     let specialist = consulted.unwrap_or(&owner.name).to_owned();
@@ -58,9 +58,10 @@ pub fn take(
             let run = current_run(change, consulted)?;
             let read_only = run.as_ref().is_some_and(|run| run.packet.read_only);
             let subject = run.as_ref().map(|run| run.subject_of(&tool, &arguments));
+            let agreed_call = run.as_ref().and_then(|run| run.agreed_call().cloned());
             let consent = run.map_or(Consent::Missing, |run| run.consent());
             let proposal =
-                Proposal { specialist, origin: origin(call_id), tool, arguments, read_only, consent, subject };
+                Proposal { specialist, origin: origin(call_id), tool, arguments, read_only, consent, agreed_call, subject };
             return Ok(starting::propose(change, proposal)?.map(Task::from));
         }
         Step::Search { call_id, query } => {
@@ -77,6 +78,7 @@ pub fn take(
         Step::Consult { to, message, .. } => {
             return listening::listen(change, owner, RunInputKind::Consult { to, message });
         }
+        Step::SignIn(outcome) => change.note_sign_in(outcome),
         Step::HandOff(transfer) if consulted.is_some() => {
             let report =
                 Report { status: ReturnStatus::OutOfScope, summary: vec![transfer.message], ..Report::default() };
@@ -91,15 +93,19 @@ pub fn take(
     Ok(None)
 }
 
-fn exhausted_budget(change: &Change<'_>) -> Option<(Escalation, &'static str)> {
+fn exhausted_budget(change: &Change<'_>) -> Option<(Escalation, String)> {
     let limits = &change.settings().limits;
     let state = change.state();
-    let turn_is_spent = state.turn.as_ref().is_some_and(|turn| turn.steps >= limits.turn_steps);
-    if turn_is_spent || state.case.steps >= limits.case_steps || state.case.tokens >= limits.case_tokens {
-        return Some((Escalation::Budget, ""));
+    let budgets = [
+        ("turn_steps", state.turn.as_ref().is_some_and(|turn| turn.steps >= limits.turn_steps)),
+        ("case_steps", state.case.steps >= limits.case_steps),
+        ("case_tokens", state.case.tokens >= limits.case_tokens),
+    ];
+    if let Some((name, _)) = budgets.into_iter().find(|(_, is_spent)| *is_spent) {
+        return Some((Escalation::Budget, format!("The limit is `limits.{name}`.")));
     }
     let is_full = state.case.stored_bytes > limits.case_bytes();
-    is_full.then_some((Escalation::Limit, "The case has stored as much as `limits.case_bytes` allows."))
+    is_full.then(|| (Escalation::Limit, "The case has stored as much as `limits.case_bytes` allows.".to_owned()))
 }
 
 fn hand_off(change: &mut Change<'_>, owner: &CurrentOwner, transfer: Transfer) -> Result<(), Halt> {

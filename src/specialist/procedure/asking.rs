@@ -2,20 +2,23 @@
 
 use std::borrow::Cow;
 
-use super::{Flow, Replay, Text, Written, repairs::Repair};
+use super::{Flow, Replay, Written, repairs::Repair};
 use crate::{
-    domain::{Choice, Heard, Item, Meaning, Notice, Question, Report, ReturnStatus, Unparsed},
+    config::{Asking, Rejection},
+    domain::{Choice, Heard, Item, Map, Meaning, Notice, Question, Report, ReturnStatus},
     understanding,
 };
 
 /// Only an answer that cannot be used is a failure. Pauses and questions are not, but they end somewhere too.
 const MOST_FAILURES: usize = 3;
-const MOST_ASKS: usize = 15;
+pub(super) const MOST_ASKS: usize = 15;
 
 /// Whether a recorded question can stand for the one that the procedure has reached. Offers are compared apart.
 fn is_alike(recorded: Option<&Question>, reached: &Question) -> bool {
     match (recorded, reached) {
-        (None, _) | (Some(Question::Confirmation(_)), Question::Confirmation(_)) => true,
+        (None, _)
+        | (Some(Question::Confirmation(_)), Question::Confirmation(_))
+        | (Some(Question::Call(_)), Question::Call(_)) => true,
         (Some(recorded), _) => recorded == reached,
     }
 }
@@ -34,9 +37,11 @@ impl<'a> Replay<'a> {
         let mut failures = 0;
         for _ in 0..MOST_ASKS {
             self.put(question, purpose, &choices)?;
-            let mut latest = self.take_answer(purpose).ok_or_else(|| self.changed())?;
+            let mut latest = self.take_answer(purpose)?.ok_or_else(|| self.changed())?;
             let mut answer = understand(self, &latest)?;
-            while let Some(heard) = answer.is_none().then(|| self.take_answer(purpose)).flatten() {
+            while answer.is_none()
+                && let Some(heard) = self.take_answer(purpose)?
+            {
                 answer = understand(self, &heard)?;
                 latest = heard;
             }
@@ -63,7 +68,7 @@ impl<'a> Replay<'a> {
                         None => self.outbox.push(apology),
                     }
                     choices.retain(|choice| *choice != self.person_choice());
-                    choices.extend(matches!(purpose, Question::Confirmation(_)).then(|| self.person_choice()));
+                    choices.extend(purpose.offer().map(|_| self.person_choice()));
                 }
             }
         }
@@ -88,8 +93,11 @@ impl<'a> Replay<'a> {
     }
 
     fn choices_for(&self, question: &str, purpose: &Question) -> Vec<Choice> {
-        let Question::Detail(name) = purpose else {
-            return [Notice::Yes, Notice::No].map(|notice| Choice::saying(self.run.notice(notice))).into();
+        let name = match purpose {
+            Question::Detail(name) => name,
+            Question::Choice(_) => return self.listed_buttons(),
+            Question::Confirmation(_) | Question::Call(_) => return self.run.yes_and_no(),
+            Question::Details(_) | Question::SignIn(_) => return Vec::new(),
         };
         let shown = self.reply(Some(question.to_owned())).unwrap_or_default();
         match understanding::listed_choices(self.run.settings, name, &shown) {
@@ -103,32 +111,64 @@ impl<'a> Replay<'a> {
     }
 
     /// "Visa, but wait" answers the question, and takes back the yes before it.
-    fn take_answer(&mut self, purpose: &Question) -> Option<Cow<'a, Heard>> {
-        let heard = self.take_heard(Some(purpose))?;
+    fn take_answer(&mut self, purpose: &Question) -> Flow<Option<Cow<'a, Heard>>> {
+        let Some(heard) = self.take_heard(Some(purpose)) else { return Ok(None) };
+        self.reopen_if_changed(Some(purpose))?;
         let hesitates =
             |meaning: &Meaning| matches!(meaning, Meaning::Condition { .. } | Meaning::Wait | Meaning::Unclear);
         if heard.refuses() || heard.meanings.iter().any(hesitates) {
             self.withdraw_yes();
         }
-        Some(heard)
+        Ok(Some(heard))
     }
 
-    pub(super) fn ask(&mut self, question: &Text, detail: &str, if_unclear: Option<&'a [Written]>) -> Flow {
-        let value = match self.values.details.get(detail) {
-            Some(known) => known.clone(),
-            None => {
-                let (question, purpose) = (self.render_text(question)?, Question::Detail(detail.to_owned()));
-                self.question(&question, &purpose, if_unclear, |replay, heard| {
-                    if replay.ahead.is_empty() && replay.is_corrected() {
-                        replay.restart()?;
-                    }
-                    Ok(heard.details.get(detail).cloned())
-                })?
+    pub(super) fn ask(&mut self, asking: &'a Asking) -> Flow {
+        let Asking { details, rejection, .. } = asking;
+        for rejections in 1.. {
+            self.ask_for_missing(asking)?;
+            let values: Map = details.iter().filter_map(|name| Some((name.clone(), self.values.details.get(name)?.clone()))).collect();
+            values.iter().for_each(|(name, value)| self.values.set(name, value));
+            let reason = match rejection {
+                Some(Rejection { when, reason }) if self.holds(when)? => self.render_text(reason)?,
+                _ => {
+                    self.answers.extend(values);
+                    break;
+                }
+            };
+            if rejections == MOST_FAILURES {
+                return Err(self.over_limit(&format!("{MOST_FAILURES} answers were rejected. {reason}")));
             }
-        };
-        self.values.named.insert(detail.to_owned(), Unparsed::of(&value));
-        self.values.details.insert(detail.to_owned(), value.clone());
-        self.answers.insert(detail.to_owned(), value);
+            self.outbox.push(reason);
+            self.answers.retain(|name, _| !details.contains(name));
+            self.ask_for_any(asking, &self.render_text(&asking.question)?, details)?;
+        }
         Ok(())
+    }
+
+    /// After a part of the answer, it asks only for the rest.
+    fn ask_for_missing(&mut self, asking: &'a Asking) -> Flow {
+        loop {
+            let mut missing = asking.details.clone();
+            missing.retain(|name| !self.values.details.contains_key(name));
+            let question = match missing.len() {
+                0 => return Ok(()),
+                count if count == asking.details.len() => self.render_text(&asking.question)?,
+                _ => self.run.still_needed(&missing),
+            };
+            self.ask_for_any(asking, &question, &missing)?;
+        }
+    }
+
+    fn ask_for_any(&mut self, asking: &'a Asking, question: &str, details: &[String]) -> Flow {
+        let purpose = match details {
+            [only] => Question::Detail(only.clone()),
+            _ => Question::Details(details.to_vec()),
+        };
+        self.question(question, &purpose, asking.if_unclear.as_deref(), |replay, heard| {
+            if replay.ahead.is_empty() && replay.is_corrected() {
+                replay.restart()?;
+            }
+            Ok(details.iter().any(|name| heard.details.contains_key(name)).then_some(()))
+        })
     }
 }

@@ -1,16 +1,11 @@
 //! Gets a yes for the very offer that the procedure has reached, and asks again when an earlier yes does not cover it.
 
-use std::collections::BTreeMap;
-
 use super::{Flow, Replay, Step, Text, Written, repairs::turns_down};
 use crate::{
-    domain::{Effect, Item, Meaning, Notice, Offer, Question},
-    expression::Argument,
-    specialist::{history, plan},
+    config::Calling,
+    domain::{Effect, Heard, Item, Meaning, Notice, Offer, Question},
+    specialist::{consent::MOST_OUTDATED_ASKS, history, plan},
 };
-
-/// A confirmation that is different each time can never be agreed to.
-const MOST_OUTDATED_ASKS: usize = 5;
 
 /// A confirmation that the customer agreed to.
 pub(super) struct Yes<'a> {
@@ -28,12 +23,13 @@ fn asks(item: &Item, offer: &Offer) -> bool {
 
 impl<'a> Replay<'a> {
     /// Messages that came while no question was open. They give details, but never consent.
-    pub(super) fn take_in_interjections(&mut self) {
+    pub(super) fn take_in_interjections(&mut self) -> Flow {
         while let Some(heard) = self.take_heard(None) {
             if !heard.is_only_yes_or_courtesy() {
                 self.withdraw_yes();
             }
         }
+        self.reopen_if_changed(None)
     }
 
     /// The next write is then asked about again.
@@ -57,13 +53,23 @@ impl<'a> Replay<'a> {
         if stands {
             self.skip_outdated_questions(&offer)?;
         }
-        let purpose = Question::Confirmation(offer.clone());
-        let agreed = self.question(&question, &purpose, None, |replay, heard| {
+        if !self.get_consent(&question, &Question::Confirmation(offer.clone()), turns_down)? {
+            self.last_yes = None;
+            self.note_decision();
+            return self.block(if_no);
+        }
+        self.last_yes = Some(Yes { template, if_no, offer: stands.then_some(offer), is_acted_on: false });
+        Ok(())
+    }
+
+    /// Asks until the customer agrees, or says what `is_a_no`, and journals which it was.
+    pub(super) fn get_consent(&mut self, question: &str, purpose: &Question, is_a_no: impl Fn(&Heard) -> bool) -> Flow<bool> {
+        let agreed = self.question(question, purpose, None, |replay, heard| {
             if let Some(Item::Consent { given }) = replay.ahead.first() {
                 return Ok(Some(*given));
             }
             replay.restart_if_corrected()?;
-            let answer = heard.means(&Meaning::Agree).then_some(true).or(turns_down(heard).then_some(false));
+            let answer = heard.means(&Meaning::Agree).then_some(true).or(is_a_no(heard).then_some(false));
             Ok(answer.filter(|_| !heard.elsewhere))
         })?;
         match self.ahead.split_first() {
@@ -72,12 +78,7 @@ impl<'a> Replay<'a> {
             // Format 1 did not record the answer.
             Some(_) => {}
         }
-        if !agreed {
-            self.last_yes = None;
-            return self.block(if_no);
-        }
-        self.last_yes = Some(Yes { template, if_no, offer: stands.then_some(offer), is_acted_on: false });
-        Ok(())
+        Ok(agreed)
     }
 
     /// Whether a write has already followed this confirmation as it stood before an edit. That cannot be asked again.
@@ -98,6 +99,7 @@ impl<'a> Replay<'a> {
             while let Some(heard) = self.take_heard(None) {
                 latest = Some(heard);
             }
+            self.reopen_if_changed(None)?;
             if let Some((Item::Consent { .. }, rest)) = self.ahead.split_first() {
                 self.ahead = rest;
             }
@@ -118,10 +120,11 @@ impl<'a> Replay<'a> {
     }
 
     /// Before a write that follows a yes: asks again unless that yes still stands, and covers this very call.
-    pub(super) fn renew_consent(&mut self, step: &'a Written, tool: &str, with: &BTreeMap<String, Argument>) -> Flow {
-        let writes = self.run.settings.effect_of(tool) == Some(Effect::Write);
+    pub(super) fn renew_consent(&mut self, step: &'a Written, Calling { tool, with, .. }: &Calling) -> Flow {
+        // A tool that has its own question needs a yes to that instead.
+        let writes = self.run.settings.tools.get(tool).is_some_and(|it| it.effect() == Effect::Write && it.confirm.is_none());
         while let Some(Yes { template, if_no, offer, is_acted_on, .. }) = self.last_yes.as_ref().filter(|_| writes) {
-            if matches!(self.ahead.first(), Some(Item::Result(_))) {
+            if matches!(self.ahead.first(), Some(Item::Result(_) | Item::ToConfirm(_))) {
                 break;
             }
             let mut arguments = self.arguments(with)?;
@@ -139,13 +142,13 @@ impl<'a> Replay<'a> {
             self.rest.push(std::slice::from_ref(step));
             self.confirm(template, if_no)?;
             self.rest.pop();
-            self.take_in_interjections();
+            self.take_in_interjections()?;
         }
         Ok(())
     }
 
     /// "No, I meant the other invoice" is neither a yes nor a no: what was looked up no longer holds.
-    fn restart_if_corrected(&self) -> Flow {
+    pub(super) fn restart_if_corrected(&self) -> Flow {
         if self.is_corrected() { Err(history::begin(self.name, self.values.details.clone()).into()) } else { Ok(()) }
     }
 }

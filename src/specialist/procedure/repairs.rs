@@ -35,7 +35,7 @@ impl Replay<'_> {
     pub(super) fn repair(&self, heard: &Heard, purpose: &Question) -> Repair {
         let (settings, language) = (self.run.settings, self.run.language);
         let say = |notice| Repair::Say(Some(self.run.notice(notice).to_owned()));
-        let is_confirmation = matches!(purpose, Question::Confirmation(_));
+        let is_confirmation = purpose.offer().is_some();
         let repair = |meaning: &Meaning| match meaning {
             Meaning::Condition { words } => {
                 let words = words.strip_prefix("but ").or(words.strip_prefix("But ")).unwrap_or(words);
@@ -48,6 +48,8 @@ impl Replay<'_> {
                 let title = settings.procedures[self.name].title(language);
                 Some(Repair::Say(Some(settings.notices.about(title, Notice::WhyAsking, language))))
             }
+            // The list is the help that there is.
+            Meaning::DontKnow if matches!(purpose, Question::Choice(_)) => Some(Repair::Say(None)),
             Meaning::Repeat | Meaning::GoBack => Some(Repair::Repeat),
             Meaning::AboutTheBot => Some(Repair::Say(Some(about_the_bot(settings, language)))),
             Meaning::WhatHappened if !self.run.has_written() => Some(say(Notice::NothingWasDone)),
@@ -65,7 +67,7 @@ impl Replay<'_> {
 }
 
 /// "No, wait" and "no, the first one" do not.
-pub(super) fn turns_down(heard: &Heard) -> bool {
+pub fn turns_down(heard: &Heard) -> bool {
     let hesitates = [Meaning::Wait, Meaning::GoBack, Meaning::DontKnow].iter().any(|meaning| heard.means(meaning));
     (heard.refuses() || heard.means(&Meaning::Bye)) && !hesitates
 }

@@ -1,11 +1,13 @@
 //! The values of a desk's details, as customers write them.
 
+mod address_parts;
 mod contact;
 mod dates;
 mod mentions;
 mod names;
 mod numbers;
 mod patterns;
+mod several;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +15,7 @@ use jiff::civil::Date;
 use serde_json::Value;
 
 use self::mentions::meant;
-pub use self::{mentions::is_personal, names::without_new_name, numbers::number};
+pub use self::{mentions::is_personal, names::{introduced, without_new_name}, numbers::number, several::several};
 use crate::{
     config::{Detail, DetailType, Settings},
     domain::Map,
@@ -58,6 +60,11 @@ pub fn as_value(detail: &Detail, values: Vec<Value>) -> Option<Value> {
     if detail.many && !values.is_empty() { Some(values.into()) } else { values.into_iter().next() }
 }
 
+/// The sums of money that it states.
+pub fn amounts(text: &str) -> Vec<f64> {
+    numbers::money(text, Mode::Mention).iter().filter_map(|sum| sum.value["amount"].as_f64()).collect()
+}
+
 /// Whether it holds a number, in digits or in words, or a date.
 pub fn has_number_or_date(text: &str) -> bool {
     let text = numbers::with_digits(text);
@@ -72,6 +79,7 @@ fn typed(detail: &Detail, kind: DetailType, text: &str, mode: Mode, today: Date)
     let mentions = match kind {
         DetailType::Email => contact::emails(text),
         DetailType::Phone => contact::phones(text, mode),
+        DetailType::Address if detail.parts => address_parts::find(text, mode),
         DetailType::Address => contact::addresses(text, mode),
         DetailType::Name => names::find(text, mode),
         DetailType::Number => numbers::plain(text),

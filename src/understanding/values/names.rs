@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, sync::LazyLock};
 
 use regex::Regex;
+use serde_json::Value;
 
 use super::{Mode, mentions::Mention};
 use crate::{
@@ -62,6 +63,15 @@ pub fn find(text: &str, mode: Mode) -> Vec<Mention> {
         found.extend(bare_name(text));
     }
     found
+}
+
+/// The name by which the customer says who they are, whatever else they want.
+pub fn introduced(text: &str, needs_capitals: bool) -> Option<Value> {
+    let names = INTRODUCTION.find_iter(text).filter_map(|found| {
+        // Only a name follows "my name is".
+        name_at(text, found.end(), needs_capitals && !fold(found.as_str()).starts_with("name"))
+    });
+    names.map(|name| name.value).min_by_key(|name| !name.as_str().is_some_and(|name| name.contains(' ')))
 }
 
 /// The "change my name to" of "change my name to Rose Garden", as a name's own words can mislead triage.

@@ -93,6 +93,8 @@ function entry({ type, data, conversation_id }) {
         title: data.open_requests.length ? "Set aside for later" : "No request is left waiting",
         details: facts({ requests: requestLines(data.open_requests) }),
       };
+    case "customer.signed_in":
+      return { title: ["The customer signs in as ", h("code", {}, data.customer_id)] };
     case "procedure.started":
       return { title: [who(data.specialist), " follows the procedure ", h("code", {}, data.procedure)] };
     case "model.called": {

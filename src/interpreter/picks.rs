@@ -1,0 +1,59 @@
+//! Reads a message that picks from a procedure's list, or changes what was picked.
+
+use super::{Context, Interpreter, topic::Place};
+use crate::{
+    domain::{Meaning, Pick, Question},
+    triage::Fit,
+    understanding::{self, Reading, Selection},
+};
+
+impl Interpreter {
+    pub(super) async fn read_picks(&self, context: Context<'_>, text: &str) -> Option<Reading> {
+        let situation = context.situation;
+        let selections = &situation.selections;
+        if selections.is_empty() || situation.awaits_approval {
+            return None;
+        }
+        let details = understanding::details(&self.settings, text, situation.today);
+        let is_given_instead = |selection: &Selection| {
+            selection.or_for.as_ref().is_some_and(|name| details.contains_key(name))
+                && selection.options.iter().all(|option| option.label != text)
+        };
+        if selections.iter().any(is_given_instead) {
+            return None;
+        }
+        let is_asked = matches!(situation.question, Some(Question::Choice(_)));
+        let picks = understanding::picks_in(selections, is_asked, text);
+        if picks.is_empty() || self.asks_for_another_task(context, text).await {
+            return None;
+        }
+        let meanings = picks.iter().flat_map(|pick| meanings_of(selections, pick)).collect();
+        Some(Reading { meanings, details, picks, ..Reading::default() })
+    }
+
+    /// "No, cancel the order with the lamp" names an option too.
+    async fn asks_for_another_task(&self, context: Context<'_>, text: &str) -> bool {
+        let procedures = &self.settings.procedures;
+        let Some(present) = context.situation.procedure.as_ref().and_then(|name| procedures.get(name)) else {
+            return false;
+        };
+        let Some(Place { fit: Some(Fit::Procedure(other)), .. }) = self.place(context, text).await else {
+            return false;
+        };
+        understanding::names_another_task(text, present, &procedures[&other])
+    }
+}
+
+fn meanings_of(selections: &[Selection], pick: &Pick) -> Vec<Meaning> {
+    let Some(selection) = selections.iter().find(|selection| selection.pick.key == pick.key) else { return Vec::new() };
+    let named = pick.chosen.iter().chain(&pick.undecided).chain(&pick.rejected);
+    let labels: Vec<String> = named.filter_map(|id| Some(selection.option(id)?.label.clone())).collect();
+    let (detail, value) = (selection.name.clone(), labels.clone().into());
+    if selection.pick.is_settled() {
+        vec![Meaning::Correct { detail, value }]
+    } else if pick.is_settled() {
+        labels.into_iter().map(|label| Meaning::Choose { label }).collect()
+    } else {
+        vec![Meaning::Give { detail, value }]
+    }
+}
