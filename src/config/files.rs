@@ -106,9 +106,9 @@ fn listed(source: &Source, path: PathBuf) -> Result<Vec<PathBuf>, String> {
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
         return Ok(vec![path]);
     }
-    let mut paths = source.files_in(&path, "toml").map_err(|error| {
-        format!("cannot read {}: {error}. Name a .toml file, or a folder of them", path.display())
-    })?;
+    let mut paths = source
+        .files_in(&path, "toml")
+        .map_err(|error| format!("cannot read {}: {error}. Name a .toml file, or a folder of them", path.display()))?;
     // Editors and archivers leave hidden files beside the real ones.
     paths.retain(|path| !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"."));
     if paths.is_empty() { Err(format!("{} has no .toml file", path.display())) } else { Ok(paths) }

@@ -9,12 +9,7 @@ use toml::{
     de::{DeValue, Deserializer},
 };
 
-use super::{
-    Article, Settings, Source, Specialist,
-    files::Files,
-    routines,
-    faults::Faults, validate::validate,
-};
+use super::{Article, Settings, Source, Specialist, faults::Faults, files::Files, routines, validate::validate};
 use crate::{
     domain::{HUMAN, OwnerKind},
     tickets::{self, Columns, OUT_OF_SCOPE},
@@ -48,7 +43,8 @@ pub fn load(source: &Source, variable: &dyn Fn(&str) -> Option<String>) -> Resul
     validate(&settings, &mut faults);
     let root = DeValue::Table(document.into_inner());
     let locate = |found: &[(String, String)]| {
-        let located = |(path, message): &(String, String)| files.located(offset_of(&root, path), &format!("{path}: {message}"));
+        let located =
+            |(path, message): &(String, String)| files.located(offset_of(&root, path), &format!("{path}: {message}"));
         found.iter().map(located).collect()
     };
     if !faults.errors.is_empty() {

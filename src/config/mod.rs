@@ -33,8 +33,9 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 pub use self::{
-    articles::*, chatwoot::*, choosing::*, details::*, files::with_suggestion, oauth::*, routines::Routine, sign_in::*, source::*, steps::*, load::*, models::*, notices::*, procedures::*, service::*, specialists::*,
-    tools::*, translated::*, triage::*, url_template::*, values::*, webhooks::*,
+    articles::*, chatwoot::*, choosing::*, details::*, files::with_suggestion, load::*, models::*, notices::*,
+    oauth::*, procedures::*, routines::Routine, service::*, sign_in::*, source::*, specialists::*, steps::*, tools::*,
+    translated::*, triage::*, url_template::*, values::*, webhooks::*,
 };
 use crate::domain::{Choice, Effect, HUMAN, Meaning, Notice, Owner, OwnerKind};
 

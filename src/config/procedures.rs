@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 
-use super::{Choosing, Settings, Step, Translated};
+use super::{Choosing, Pattern, Settings, Step, Translated};
 use crate::domain::{Effect, HUMAN};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -18,6 +18,8 @@ pub struct Procedure {
     /// Texts that look like its examples, but that it must not take.
     #[serde(default)]
     pub not_for: Vec<String>,
+    /// Words that ask for it, however much else a message has.
+    pub keywords: Option<Pattern>,
     /// It is the specialist's way with anything that nothing else fits.
     #[serde(default)]
     pub default: bool,
@@ -116,4 +118,3 @@ fn visit<'a>(steps: &'a [Step], mut confirmed: bool, show: &mut impl FnMut(&'a S
     }
     confirmed
 }
-

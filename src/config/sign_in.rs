@@ -89,7 +89,11 @@ fn validate_call(
     let Some(tool) = settings.tools.get(name) else { return };
     faults.require(!tool.needs_customer(), path, &format!("`{name}` reads `customer`, and there is none yet"));
     let waits = tool.confirm.is_some() || tool.approve_when.is_some() || tool.once_per.is_some();
-    faults.require(!waits, path, &format!("`{name}` signs in, so it cannot have `confirm`, `approve_when` or `once_per`"));
+    faults.require(
+        !waits,
+        path,
+        &format!("`{name}` signs in, so it cannot have `confirm`, `approve_when` or `once_per`"),
+    );
     for (owner, specialist) in &settings.specialists {
         let fault = format!("`{name}` is for signing in. A model that had it could try values of its own");
         faults.require(!specialist.tools.contains(name), format!("specialists.{owner}.tools"), &fault);

@@ -15,17 +15,41 @@ use crate::{
 pub enum Step {
     Ask(Box<Asking>),
     Choose(Box<Choosing>),
-    Confirm { question: Translated<Template>, if_no: Vec<Step> },
+    Confirm {
+        question: Translated<Template>,
+        if_no: Vec<Step>,
+    },
     Call(Calling),
-    Consult { specialist: String, message: Template, name: String },
-    If { condition: Expression, then: Vec<Step>, otherwise: Vec<Step> },
-    ForEach { list: Expression, name: String, steps: Vec<Step> },
+    Consult {
+        specialist: String,
+        message: Template,
+        name: String,
+    },
+    If {
+        condition: Expression,
+        then: Vec<Step>,
+        otherwise: Vec<Step>,
+    },
+    ForEach {
+        list: Expression,
+        name: String,
+        steps: Vec<Step>,
+    },
     Set(BTreeMap<String, Argument>),
     /// The routine's steps are put in when the desk is loaded.
-    Run { routine: String, steps: Vec<Step> },
-    Verify { check: String, fix: Vec<Step> },
+    Run {
+        routine: String,
+        steps: Vec<Step>,
+    },
+    Verify {
+        check: String,
+        fix: Vec<Step>,
+    },
     Reply(Translated<Template>),
-    HandOff { to: String, message: Template },
+    HandOff {
+        to: String,
+        message: Template,
+    },
     Finish(Ending),
 }
 

@@ -2,7 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Chain, Check, Settings, Specialist, ToolSettings, TriageMode, faults::{CONVERSATION, Faults, keys}, procedure_lint};
+use super::{
+    Chain, Check, Settings, Specialist, ToolSettings, TriageMode,
+    faults::{CONVERSATION, Faults, keys},
+    procedure_lint,
+};
 use crate::domain::{Effect, HUMAN, Meaning, OwnerKind, TRIAGE};
 
 pub(super) fn validate(settings: &Settings, faults: &mut Faults) {

@@ -48,7 +48,8 @@ pub struct CallToConfirm {
 impl CallToConfirm {
     /// `shown` is the question, with any paragraphs that lead up to it.
     pub fn offer(&self, shown: String) -> Offer {
-        let call = PlannedCall { tool: self.tool.clone(), arguments: self.arguments.clone(), computed_later: Map::new() };
+        let call =
+            PlannedCall { tool: self.tool.clone(), arguments: self.arguments.clone(), computed_later: Map::new() };
         Offer { shown, plan: vec![PlannedStep::Call(call)] }
     }
 

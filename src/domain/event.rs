@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
-use super::{CustomerId, 
-    Action, ActionId, ActionTaken, Approval, ArtifactRef, ConversationId, Correction, Escalation, EventId, Handoff,
-    HandoffId, LateAnswer, Message, MessageId, ModelCall, OpenRequest, Owner, Priority, ReturnPacket, Role, Status,
-    Time, TranscriptLine, TriageDecision, Understood,
+use super::{
+    Action, ActionId, ActionTaken, Approval, ArtifactRef, ConversationId, Correction, CustomerId, Escalation, EventId,
+    Handoff, HandoffId, LateAnswer, Message, MessageId, ModelCall, OpenRequest, Owner, Priority, ReturnPacket, Role,
+    Status, Time, TranscriptLine, TriageDecision, Understood,
 };
 
 /// One thing that happened in a conversation.

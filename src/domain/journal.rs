@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-use super::{ActionTaken, ArtifactRef, CallId, CallToConfirm, Completion, Map, Meaning, Pick, Question, ReturnStatus, SIGN_IN_CALL, Time, Unparsed};
+use super::{
+    ActionTaken, ArtifactRef, CallId, CallToConfirm, Completion, Map, Meaning, Pick, Question, ReturnStatus,
+    SIGN_IN_CALL, Time, Unparsed,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {

@@ -27,6 +27,9 @@ impl Pick {
 
     /// Whether it would be news to someone who knows the `earlier` one.
     pub fn differs_from(&self, earlier: &Pick) -> bool {
-        self.chosen != earlier.chosen || self.undecided != earlier.undecided || !self.rejected.is_empty() || self.is_missing
+        self.chosen != earlier.chosen
+            || self.undecided != earlier.undecided
+            || !self.rejected.is_empty()
+            || self.is_missing
     }
 }

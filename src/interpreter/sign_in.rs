@@ -21,7 +21,8 @@ impl Interpreter {
         if credentials.is_empty() || (!is_firm && !self.meanings(text).await.contains(&Meaning::Unclear)) {
             return None;
         }
-        let given = credentials.iter().map(|(detail, value)| Meaning::Give { detail: detail.clone(), value: value.clone() });
+        let given =
+            credentials.iter().map(|(detail, value)| Meaning::Give { detail: detail.clone(), value: value.clone() });
         let mut details = understanding::details(&self.settings, text, situation.today);
         details.retain(|name, _| !asked.contains(name));
         Some(Reading { meanings: given.collect(), details, credentials, ..Reading::default() })

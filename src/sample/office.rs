@@ -14,7 +14,10 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
 
-use super::{books::{Books, Changes, Refusal}, shop::Shop};
+use super::{
+    books::{Books, Changes, Refusal},
+    shop::Shop,
+};
 use crate::domain::Map;
 
 /// How many writes are remembered by their `Idempotency-Key`.

@@ -118,7 +118,10 @@ impl<'a> Run<'a> {
         let words = self.entries_for(name).iter().filter_map(|item| {
             let Item::Heard(heard) = item else { return None };
             let whole = if heard.opening { &self.packet.customer_query } else { &heard.text };
-            Some(EarlierWords { text: heard.own_words.as_ref().unwrap_or(whole), is_an_answer: !heard.picks.is_empty() })
+            Some(EarlierWords {
+                text: heard.own_words.as_ref().unwrap_or(whole),
+                is_an_answer: !heard.picks.is_empty(),
+            })
         });
         words.collect()
     }

@@ -29,8 +29,8 @@ pub use self::{
 use crate::{
     config::{Settings, Specialist},
     domain::{
-        ActionTaken, SignInOutcome, SignInProgress, Time, Approach, ArtifactId, CallId, CallResult, HandoffPacket, Heard, Item, Map, Meaning, Notice, OpenRequest,
-        ReturnStatus,
+        ActionTaken, Approach, ArtifactId, CallId, CallResult, HandoffPacket, Heard, Item, Map, Meaning, Notice,
+        OpenRequest, ReturnStatus, SignInOutcome, SignInProgress, Time,
     },
     understanding::Selection,
 };
@@ -154,7 +154,10 @@ impl<'a> Run<'a> {
 
     /// As `this_turn`, but a question that holds up a call does not count as an answer.
     fn since_own_answer(&self) -> &[&'a Item] {
-        self.items.rsplit(|item| matches!(item, Item::Said { .. }) && !item.holds_up_a_call()).next().unwrap_or_default()
+        self.items
+            .rsplit(|item| matches!(item, Item::Said { .. }) && !item.holds_up_a_call())
+            .next()
+            .unwrap_or_default()
     }
 
     fn heard(&self) -> impl DoubleEndedIterator<Item = &'a Heard> {

@@ -34,8 +34,10 @@ fn ask(run: &Run<'_>, since: &[&Item], call: &CallToConfirm) -> Step {
     if asks.count() > MOST_OUTDATED_ASKS {
         return run.finish(Report::blocked("What the customer is asked to confirm keeps changing."));
     }
-    let report =
-        Report { open_questions: vec![call.question.clone()], ..Report::saying(ReturnStatus::NeedsInput, &call.question) };
+    let report = Report {
+        open_questions: vec![call.question.clone()],
+        ..Report::saying(ReturnStatus::NeedsInput, &call.question)
+    };
     run.finish_asking(report, Some(Question::Call(call.offer(call.question.clone()))), run.yes_and_no())
 }
 

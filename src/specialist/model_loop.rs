@@ -3,10 +3,13 @@
 use serde_json::Value;
 
 use super::{
-    CONSULT, FINISH, HAND_OFF, READ_ARTIFACT, Run, SEARCH_ARTICLES, Standing, Step, Transfer, checks, model_consent, results,
+    CONSULT, FINISH, HAND_OFF, READ_ARTIFACT, Run, SEARCH_ARTICLES, Standing, Step, Transfer, checks, model_consent,
+    results,
 };
 use crate::{
-    domain::{CallId, CallResult, FaultKind, HUMAN, Item, Map, Notice, OpenRequest, Report, ReturnStatus, ToolCall, clip},
+    domain::{
+        CallId, CallResult, FaultKind, HUMAN, Item, Map, Notice, OpenRequest, Report, ReturnStatus, ToolCall, clip,
+    },
     model::arguments as decode_arguments,
     understanding,
 };

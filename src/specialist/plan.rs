@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Run, Values, values::{MOST_VALUE_BYTES, items_of}};
+use super::{
+    Run, Values,
+    values::{MOST_VALUE_BYTES, items_of},
+};
 use crate::{
     config::{Calling, Step},
     domain::{Effect, HUMAN, Map, PlannedCall, PlannedStep, json_bytes},
@@ -27,7 +30,8 @@ struct Planner<'a> {
 /// `rest` is what remains of each block around the confirmation, outermost first. The plan ends at the next
 /// confirmation, and leaves out what only words a reply, so that such an edit asks nobody again.
 pub(super) fn after_yes(run: &Run<'_>, values: &Values<'_>, rest: &[&[Step]]) -> Vec<PlannedStep> {
-    let mut planner = Planner { run, values: values.clone(), unknown: HashSet::new(), steps: Vec::new(), acting: 0, repeats: 0 };
+    let mut planner =
+        Planner { run, values: values.clone(), unknown: HashSet::new(), steps: Vec::new(), acting: 0, repeats: 0 };
     let _ends_early = rest.iter().rev().all(|steps| planner.block(steps));
     planner.steps.truncate(planner.acting);
     planner.steps
@@ -113,7 +117,8 @@ impl Planner<'_> {
         let Some(items) = items.filter(|items| self.repeats + items.len() <= MOST_REPEATS) else {
             self.forget(name);
             // What one round sets, the next one reads.
-            let mut first_round = Planner { steps: Vec::new(), values: self.values.clone(), unknown: self.unknown.clone(), ..*self };
+            let mut first_round =
+                Planner { steps: Vec::new(), values: self.values.clone(), unknown: self.unknown.clone(), ..*self };
             first_round.branch(String::new(), steps);
             self.values = first_round.values;
             self.unknown = first_round.unknown;

@@ -99,7 +99,8 @@ fn result_text(result: &CallResult) -> String {
         result.repeated.then(|| "(This had already been done. It was not done again; that is its result.)".to_owned());
     let meanwhile =
         result.meanwhile.iter().map(|text| format!("(While it waited, the customer wrote: {})", json!(text)));
-    let report = result.report.iter().map(|text| format!("(The customer has been told {}. Do not repeat it.)", json!(text)));
+    let report =
+        result.report.iter().map(|text| format!("(The customer has been told {}. Do not repeat it.)", json!(text)));
     std::iter::once(content).chain(repeated).chain(report).chain(meanwhile).collect::<Vec<_>>().join("\n")
 }
 

@@ -53,18 +53,24 @@ impl<'a> Run<'a> {
 
     fn go_on_signing_in(&self, sign_in: &'a SignIn) -> Step {
         let attempt = sign_in.ways.iter().find_map(|way| self.attempt(way));
-        let is_out_of_codes = matches!(attempt, Some(Attempt::SendCode(..))) && self.sign_in.codes_sent.len() >= sign_in.tries;
+        let is_out_of_codes =
+            matches!(attempt, Some(Attempt::SendCode(..))) && self.sign_in.codes_sent.len() >= sign_in.tries;
         if self.sign_in.failed.len() >= sign_in.tries || is_out_of_codes {
-            let why = format!("The customer is not signed in, and has had the {} tries of `sign_in.tries`.", sign_in.tries);
-            return self.finish(Report { reply: Some(self.notice(Notice::SignInFailed).to_owned()), ..Report::blocked(&why) });
+            let why =
+                format!("The customer is not signed in, and has had the {} tries of `sign_in.tries`.", sign_in.tries);
+            return self
+                .finish(Report { reply: Some(self.notice(Notice::SignInFailed).to_owned()), ..Report::blocked(&why) });
         }
         match attempt {
             Some(Attempt::SendCode(code, values)) => {
                 self.call_to_sign_in(&code.call, &code.with, values, |values, _| SignInOutcome::CodeSent(values))
             }
-            Some(Attempt::Check(way, values)) => self.call_to_sign_in(&way.call, &way.with, values, |values, result| {
-                customer_id(way, result).map_or(SignInOutcome::Failed(values), |id| SignInOutcome::Identified(id.into()))
-            }),
+            Some(Attempt::Check(way, values)) => {
+                self.call_to_sign_in(&way.call, &way.with, values, |values, result| {
+                    customer_id(way, result)
+                        .map_or(SignInOutcome::Failed(values), |id| SignInOutcome::Identified(id.into()))
+                })
+            }
             Some(Attempt::AskForCode(code)) => {
                 self.ask_to_sign_in(sign_in, code.ask.get(self.language), vec![code.detail.clone()])
             }
@@ -119,7 +125,8 @@ impl<'a> Run<'a> {
 
     fn has_just_given(&self, detail: &str) -> bool {
         let mut meanings = self.heard().flat_map(|heard| &heard.meanings);
-        self.was_asked_to_sign_in() && meanings.any(|it| matches!(it, Meaning::Give { detail: given, .. } if given == detail))
+        self.was_asked_to_sign_in()
+            && meanings.any(|it| matches!(it, Meaning::Give { detail: given, .. } if given == detail))
     }
 
     /// The question for what is missing, after an answer with a part of one way's details.
@@ -135,18 +142,25 @@ impl<'a> Run<'a> {
     fn ask_to_sign_in(&self, sign_in: &SignIn, question: &str, details: Vec<String>) -> Step {
         let asks = self.latest_approach().iter().filter(|item| item.is_of_sign_in() && item.holds_up_a_call()).count();
         if asks >= MOST_ASKS + sign_in.tries {
-            return self.finish(Report::blocked(&format!("The customer was asked {asks} times to sign in, which is the limit.")));
+            return self.finish(Report::blocked(&format!(
+                "The customer was asked {asks} times to sign in, which is the limit."
+            )));
         }
         let last_failure = self.sign_in.failed.len().checked_sub(1).map(|failures| self.sign_in_call_id(failures));
         let is_last_failure = |item: &&Item| matches!(item, Item::Result(CallResult { call_id, .. }) if Some(call_id) == last_failure.as_ref());
-        let repeats_a_failure = details.iter().any(|name| self.has_just_given(name)) && self.rest_of_a_way(sign_in).is_none();
+        let repeats_a_failure =
+            details.iter().any(|name| self.has_just_given(name)) && self.rest_of_a_way(sign_in).is_none();
         let lead_in = if self.this_turn().iter().any(is_last_failure) || repeats_a_failure {
             Some(self.notice(Notice::SignInFailed).to_owned())
         } else {
-            self.heard().filter(|_| self.was_asked_to_sign_in()).flat_map(|heard| &heard.meanings).find_map(|it| self.repair(it))
+            self.heard()
+                .filter(|_| self.was_asked_to_sign_in())
+                .flat_map(|heard| &heard.meanings)
+                .find_map(|it| self.repair(it))
         };
         let reply = lead_in.map_or_else(|| question.to_owned(), |lead_in| format!("{lead_in}\n\n{question}"));
-        let report = Report { open_questions: vec![question.to_owned()], ..Report::saying(ReturnStatus::NeedsInput, &reply) };
+        let report =
+            Report { open_questions: vec![question.to_owned()], ..Report::saying(ReturnStatus::NeedsInput, &reply) };
         self.finish_asking(report, Some(Question::SignIn(details)), Vec::new())
     }
 

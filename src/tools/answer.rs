@@ -65,7 +65,8 @@ pub fn lost(tool: &ToolSettings, why: &str, otherwise: fn(String) -> CallError) 
 pub fn kept(tool: &ToolSettings, result: Value) -> Result<Value, CallError> {
     let Some(keep) = &tool.keep else { return Ok(result) };
     let scope = [("result".to_owned(), result)].into_iter().collect();
-    keep.value(&scope).or_else(|error| lost(tool, &format!("its answer does not fit `keep`: {error}"), CallError::failed))
+    keep.value(&scope)
+        .or_else(|error| lost(tool, &format!("its answer does not fit `keep`: {error}"), CallError::failed))
 }
 
 pub fn too_large(tool: &ToolSettings) -> Result<Value, CallError> {

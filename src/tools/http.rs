@@ -1,6 +1,9 @@
 //! A tool that is an HTTP endpoint.
 
-use std::{sync::{Arc, LazyLock}, time::Duration};
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 use regex::Regex;
 use reqwest::{
@@ -58,7 +61,12 @@ pub struct HttpTool {
 }
 
 impl HttpTool {
-    pub fn new(url: &str, tool: &ToolSettings, clients: &Clients, tokens: Option<Arc<Tokens>>) -> Result<HttpTool, String> {
+    pub fn new(
+        url: &str,
+        tool: &ToolSettings,
+        clients: &Clients,
+        tokens: Option<Arc<Tokens>>,
+    ) -> Result<HttpTool, String> {
         let url = UrlTemplate::parse(url)?;
         let mut headers = net::headers(&tool.headers)?;
         headers.entry(ACCEPT).or_insert(HeaderValue::from_static("application/json, */*;q=0.5"));

@@ -66,6 +66,9 @@ impl Triage {
                 format!("Nothing fits: neither the encoder nor the examples know the language ({language}).");
             return Fitting { reasoning, ..Fitting::default() };
         }
+        if let Some(fitting) = library.fitting_by_keywords(&self.settings, &verdict, text) {
+            return fitting;
+        }
         let fitting = library.fitting(&verdict);
         let Some(name) = self.named_by_its_verb(&fitting.rivals, text) else { return fitting };
         let reasoning = format!("{} The text has the verb of {name}.", fitting.reasoning);
@@ -101,7 +104,14 @@ impl Triage {
             let part = text[span.clone()].trim();
             let fitting = self.fit(specialist, part).await;
             let Some(fit) = fitting.clear.filter(|_| fitting.confidence >= SURE_OF_A_PART) else { continue };
-            if fitted.iter().all(|(_, earlier)| self.are_separate(earlier, &fit, part)) {
+            // "I got order 7, and want to return it" does not ask to see the order.
+            let procedure = fit.clone().procedure().map(|name| &self.settings.procedures[&name]);
+            let only_tells = procedure.is_some_and(|it| {
+                !it.choices().is_empty()
+                    && !understanding::has_keyword(part, it)
+                    && !understanding::asks_for_something(part)
+            });
+            if !only_tells && fitted.iter().all(|(_, earlier)| self.are_separate(earlier, &fit, part)) {
                 fitted.push((span, fit));
             }
         }
@@ -119,9 +129,7 @@ impl Triage {
         let (Fit::Procedure(name), Fit::Procedure(others_name)) = (one, other) else { return one != other };
         let (first, second) = (&self.settings.procedures[name], &self.settings.procedures[others_name]);
         // "And pay with my card" is more about the first, if that has choices to make.
-        let is_a_request = first.choices().is_empty()
-            || understanding::names_another_task(others_words, first, second)
-            || understanding::says_to_change(others_words, first);
+        let is_a_request = first.choices().is_empty() || understanding::adds_another_task(others_words, first, second);
         name != others_name && is_a_request && !first.shares_a_subject_with(second)
     }
 

@@ -13,11 +13,14 @@ use super::{
 use crate::{
     config::{Procedure, Settings, Specialist},
     embed::Encoder,
+    understanding,
 };
 
 /// A procedure asks and confirms as it goes, so a wrong one does less harm than a wrong article.
 const SURE_OF_PROCEDURE: f64 = 0.45;
 const SURE_OF_ARTICLE: f64 = 0.8;
+/// Enough to interrupt another procedure. It is given where the examples point the same way.
+const SURE_WITH_A_KEYWORD: f64 = 0.75;
 const SURE_OF_ONE_OF_TWO: f64 = 0.6;
 /// The share of the best score at which the second best is as good.
 const CLOSE_SCORE: f32 = 0.8;
@@ -88,6 +91,29 @@ impl Library {
             (_, None) => format!("No procedure or article fits. The nearest is the {what} {name}, {figures}."),
         };
         Fitting { clear, confidence, rivals, reasoning }
+    }
+
+    /// The likeliest of the procedures whose keywords are in the text. Keywords give way to an article, or to a
+    /// procedure without any, of which the examples are sure.
+    pub fn fitting_by_keywords(&self, settings: &Settings, verdict: &Verdict, text: &str) -> Option<Fitting> {
+        let procedure = |class: usize| settings.procedures.get_key_value(&self.entries[class].clone().procedure()?);
+        let has_keywords = procedure(verdict.best).is_some_and(|(_, best)| best.keywords.is_some());
+        if !has_keywords && verdict.confidence() >= SURE_OF_ARTICLE {
+            return None;
+        }
+        let is_named = |class: &usize| procedure(*class).is_some_and(|(_, it)| understanding::has_keyword(text, it));
+        let class = verdict.ranking().into_iter().find(is_named)?;
+        let (name, _) = procedure(class)?;
+        Some(Fitting {
+            clear: Some(Fit::Procedure(name.clone())),
+            confidence: if class == verdict.best {
+                verdict.confidence().max(SURE_WITH_A_KEYWORD)
+            } else {
+                SURE_OF_PROCEDURE
+            },
+            rivals: Vec::new(),
+            reasoning: format!("The text has a keyword of the procedure {name}."),
+        })
     }
 
     /// The two best entries, if both are procedures, they are close, and one of them is very likely right.

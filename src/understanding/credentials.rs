@@ -15,7 +15,7 @@ use crate::{
 };
 
 const INTRODUCING: &str = "hi hello hey there i im am my name is this its it here email e mail address code and with in the \
-    account under on at of from live living";
+    account under on at of from live living you can find me look up";
 
 /// Those that a message gives unasked: "I'm Robin Vale, zip 19122".
 pub fn volunteered_credentials(settings: &Settings, text: &str, today: Date) -> Map {
@@ -33,7 +33,8 @@ pub fn volunteered_credentials(settings: &Settings, text: &str, today: Date) -> 
             // Beside one of them, the others need no label.
             if !mentioned.is_empty() {
                 let mut unlabelled = values::several(settings, names, sentence, today);
-                unlabelled.retain(|_, value| value.as_str().is_none_or(|text| text.contains(|c: char| !c.is_alphabetic())));
+                unlabelled
+                    .retain(|_, value| value.as_str().is_none_or(|text| text.contains(|c: char| !c.is_alphabetic())));
                 mentioned = unlabelled.into_iter().chain(mentioned).collect();
             }
             // An address further on has a postcode too, so the first mention counts.
@@ -62,7 +63,8 @@ pub fn without_introduction<'a>(settings: &Settings, text: &'a str, today: Date)
     let spaced = |text: &str| words(&fold(text)).collect::<Vec<_>>().join(" ");
     let given = spaced(&credentials.values().map(ToString::to_string).collect::<String>());
     let labels = spaced(&credentials.keys().cloned().collect::<Vec<_>>().join(" "));
-    let is_in = |word: &str, lists: &[&str]| words(&fold(word)).all(|part| lists.iter().any(|list| is_among(part, list)));
+    let is_in =
+        |word: &str, lists: &[&str]| words(&fold(word)).all(|part| lists.iter().any(|list| is_among(part, list)));
     let mut rest = String::new();
     for clause in clauses(text).into_iter().map(|clause| &text[clause.span]) {
         let opening = clause.split_inclusive(' ').take_while(|word| is_in(word, &[INTRODUCING, &given, &labels]));

@@ -8,7 +8,7 @@ use super::{
     clauses::{clauses, is_question, separate_clauses, starts_a_question},
     replies::{is_courtesy, is_greeting, yes_or_no},
 };
-use crate::{config::Procedure, intake::words::{ascii_pattern, fold, has_word, words}};
+use crate::intake::words::{ascii_pattern, fold, has_word, words};
 
 /// Fewer words than this are an answer, whatever they look like.
 const WORDS_FOR_A_TOPIC: usize = 3;
@@ -164,26 +164,6 @@ pub fn refers_to(text: &str, title: &str) -> bool {
     let (text, title) = (fold(text), fold(title));
     has_word(&text, "it that this them request anything anymore")
         || words(&title).any(|word| word.len() >= SHORTEST_WORD && word != "your" && has_word(&text, word))
-}
-
-/// Whether it has a word of the `other` procedure's title that could not as well be about the `present` one.
-pub fn names_another_task(text: &str, present: &Procedure, other: &Procedure) -> bool {
-    const COMMON: &str = "a an the your of or to for about change";
-    let (text, title) = (fold(text), fold(other.title(None)));
-    let own_title = fold(present.title(None));
-    let is_its_own = |word: &&str| !has_word(word, COMMON) && !has_word(&own_title, word) && !names_a_choice(word, present);
-    words(&title).filter(is_its_own).any(|word| words(&text).any(|typed| typed.starts_with(word)))
-}
-
-/// "Swap the lamp for a white one", but not "switch the payment to PayPal", which the procedure asks about itself.
-pub fn says_to_change(text: &str, present: &Procedure) -> bool {
-    let text = fold(text);
-    has_word(&text, "change modify update switch swap replace upgrade") && !names_a_choice(&text, present)
-}
-
-fn names_a_choice(text: &str, procedure: &Procedure) -> bool {
-    let singular = |word: &str| word.trim_end_matches('s').to_owned();
-    procedure.choices().iter().any(|choosing| words(text).any(|word| singular(word) == singular(&choosing.name)))
 }
 
 /// The question in "1001. How long will it take?".

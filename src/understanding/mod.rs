@@ -13,6 +13,7 @@ mod promises;
 mod reading;
 mod replies;
 mod selection;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -25,11 +26,10 @@ pub use self::{
     clauses::{is_question, question_in, starts_a_question},
     consent::{Reply, asks_for_a_change, is_ambiguous_refusal},
     credentials::{asked_credentials, volunteered_credentials, without_introduction},
-    selection::{Candidate, EarlierWords, Feature, Replaced, Selection, pick_unasked, picks_in},
-    follow_up::{names_another_task, 
+    follow_up::{
         asks_for_something, could_be_a_topic, is_a_passing_remark, is_a_whole_request, is_about_the_offer,
         is_short_follow_up, keeps_request, leans_on_the_last, names_a_topic, only_announces, only_answers,
-        possible_requests, question_beside_a_value, refers_to, replaces_request, says_nothing, says_to_change, split_addition,
+        possible_requests, question_beside_a_value, refers_to, replaces_request, says_nothing, split_addition,
         split_aside, takes_back, what_was_meant, with_each_subject,
     },
     person::{clause_about_a_person, wants_human},
@@ -37,5 +37,7 @@ pub use self::{
     promises::promises_a_transfer,
     reading::{Guess, OtherRoute, Reading, Situation, Utterance, with_meanings},
     replies::{greeting_language, has_reservation, is_unsure},
+    selection::{Candidate, EarlierWords, Feature, Replaced, Selection, pick_unasked, picks_in},
+    tasks::{adds_another_task, has_keyword, names_another_task},
     values::{amounts, answer, details, is_personal, number, without_new_name},
 };

@@ -7,7 +7,12 @@ use crate::{
         Action, ActionId, ActionState, ArtifactRef, CallFault, CallOrigin, CallResult, CallStage, Effect, Escalation,
         FaultKind, Happened, Item, LateAnswer, Map, Notice, OpenCall, Role, Unparsed, clip, too_deep,
     },
-    engine::{calls::{ledger::fingerprint, scope}, change::Change, error::Halt, ownership::handoff::escalate},
+    engine::{
+        calls::{ledger::fingerprint, scope},
+        change::Change,
+        error::Halt,
+        ownership::handoff::escalate,
+    },
     tools::CallError,
 };
 

@@ -43,8 +43,14 @@ pub fn check<'a>(change: &Change<'a>, proposal: &Proposal) -> Result<Result<Perm
     };
     let tool = &tool.settings;
     let scope = scope::of_new_call(change, tool, &arguments, &proposal.origin)?;
-    let to_confirm = require_allowed(tool, &scope).and_then(|()| to_confirm(change, tool, proposal, &arguments, &scope));
-    Ok(to_confirm.map(|to_confirm| Permit { tool, arguments, to_confirm, approval_reason: approval_reason(tool, &scope) }))
+    let to_confirm =
+        require_allowed(tool, &scope).and_then(|()| to_confirm(change, tool, proposal, &arguments, &scope));
+    Ok(to_confirm.map(|to_confirm| Permit {
+        tool,
+        arguments,
+        to_confirm,
+        approval_reason: approval_reason(tool, &scope),
+    }))
 }
 
 /// `None` if the tool has no question, or the customer has just said yes to this very one.
@@ -57,12 +63,15 @@ fn to_confirm(
 ) -> Result<Option<CallToConfirm>, CallFault> {
     let Some(question) = &tool.confirm else { return Ok(None) };
     if proposal.origin.consulted.is_some() {
-        return Err(FaultKind::Unconfirmed.because("It needs the customer's yes, and a consulted specialist cannot ask."));
+        return Err(
+            FaultKind::Unconfirmed.because("It needs the customer's yes, and a consulted specialist cannot ask.")
+        );
     }
     let question = question.get(change.state().language.as_deref()).render(scope);
     let question = question.and_then(|text| if text.is_empty() { Err("it is blank".to_owned()) } else { Ok(text) });
     let question = question.map_err(|error| {
-        FaultKind::Refused.because(format!("Its question could not be worded, so look up what that reads first: {error}"))
+        FaultKind::Refused
+            .because(format!("Its question could not be worded, so look up what that reads first: {error}"))
     })?;
     let (call_id, tool) = (proposal.origin.call_id.clone(), proposal.tool.clone());
     let call = CallToConfirm { call_id, tool, arguments: arguments.clone(), question };

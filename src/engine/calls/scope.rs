@@ -15,7 +15,12 @@ fn reads_results(tool: &ToolSettings) -> bool {
 }
 
 /// For a call of the present run.
-pub fn of_new_call(change: &Change<'_>, tool: &ToolSettings, arguments: &Map, origin: &CallOrigin) -> Result<Map, Halt> {
+pub fn of_new_call(
+    change: &Change<'_>,
+    tool: &ToolSettings,
+    arguments: &Map,
+    origin: &CallOrigin,
+) -> Result<Map, Halt> {
     let mut entries = Vec::new();
     if reads_results(tool) {
         entries = change.journal()?;
@@ -53,7 +58,8 @@ fn scope(change: &Change<'_>, tool: &ToolSettings, arguments: &Map, origin: &Cal
     let latest = by_tool.iter().map(|(tool, results)| (*tool, parsed(results.last().copied())));
     scope.insert("results".to_owned(), latest.collect());
     if tool.reads("all_results") {
-        scope.insert("all_results".to_owned(), by_tool.iter().map(|(tool, all)| (*tool, latest_of_each(all))).collect());
+        scope
+            .insert("all_results".to_owned(), by_tool.iter().map(|(tool, all)| (*tool, latest_of_each(all))).collect());
     }
     if tool.reads("actions") {
         scope.insert("actions".to_owned(), state.case.actions.iter().filter_map(ActionTaken::as_done).collect());

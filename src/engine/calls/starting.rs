@@ -5,7 +5,9 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::{
-    domain::{Action, ActionState, CallStage, Effect, Escalation, Happened, Item, OnceClaim, OpenCall, State, too_deep},
+    domain::{
+        Action, ActionState, CallStage, Effect, Escalation, Happened, Item, OnceClaim, OpenCall, State, too_deep,
+    },
     engine::{
         calls::{
             approvals,

@@ -41,7 +41,11 @@ pub fn advance(change: &mut Change<'_>) -> Result<Option<Task>, Halt> {
             return Ok(task);
         }
     }
-    escalate(change, Escalation::KeptFailing, &format!("It took {MOST_STEPS_WITHOUT_IO} steps with no call, which is the limit."))?;
+    escalate(
+        change,
+        Escalation::KeptFailing,
+        &format!("It took {MOST_STEPS_WITHOUT_IO} steps with no call, which is the limit."),
+    )?;
     Ok(Some(Task::Pause(Duration::ZERO)))
 }
 

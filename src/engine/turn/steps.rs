@@ -60,8 +60,16 @@ pub fn take(
             let subject = run.as_ref().map(|run| run.subject_of(&tool, &arguments));
             let agreed_call = run.as_ref().and_then(|run| run.agreed_call().cloned());
             let consent = run.map_or(Consent::Missing, |run| run.consent());
-            let proposal =
-                Proposal { specialist, origin: origin(call_id), tool, arguments, read_only, consent, agreed_call, subject };
+            let proposal = Proposal {
+                specialist,
+                origin: origin(call_id),
+                tool,
+                arguments,
+                read_only,
+                consent,
+                agreed_call,
+                subject,
+            };
             return Ok(starting::propose(change, proposal)?.map(Task::from));
         }
         Step::Search { call_id, query } => {

@@ -43,13 +43,31 @@ enum Read {
 #[derive(Deserialize)]
 #[serde(tag = "name", content = "arguments", rename_all = "snake_case")]
 enum Write {
-    CancelPendingOrder { order_id: String, reason: String },
-    ModifyPendingOrderAddress { order_id: String, #[serde(flatten)] address: Address },
-    ModifyUserAddress { user_id: String, #[serde(flatten)] address: Address },
-    ModifyPendingOrderPayment { order_id: String, payment_method_id: String },
+    CancelPendingOrder {
+        order_id: String,
+        reason: String,
+    },
+    ModifyPendingOrderAddress {
+        order_id: String,
+        #[serde(flatten)]
+        address: Address,
+    },
+    ModifyUserAddress {
+        user_id: String,
+        #[serde(flatten)]
+        address: Address,
+    },
+    ModifyPendingOrderPayment {
+        order_id: String,
+        payment_method_id: String,
+    },
     ModifyPendingOrderItems(Swap),
     ExchangeDeliveredOrderItems(Swap),
-    ReturnDeliveredOrderItems { order_id: String, item_ids: Vec<String>, payment_method_id: String },
+    ReturnDeliveredOrderItems {
+        order_id: String,
+        item_ids: Vec<String>,
+        payment_method_id: String,
+    },
 }
 
 #[derive(Deserialize)]
@@ -94,11 +112,15 @@ impl Shop {
                     && user.address.zip == zip
             }),
             Read::GetUserDetails { user_id } => Ok(json!(self.users.get(&user_id).ok_or(Refusal::Unknown("user"))?)),
-            Read::GetOrderDetails { order_id } => Ok(json!(self.orders.get(&order_id).ok_or(Refusal::Unknown("order"))?)),
+            Read::GetOrderDetails { order_id } => {
+                Ok(json!(self.orders.get(&order_id).ok_or(Refusal::Unknown("order"))?))
+            }
             Read::GetProductDetails { product_id } => {
                 Ok(json!(self.products.get(&product_id).ok_or(Refusal::Unknown("product"))?))
             }
-            Read::ListAllProductTypes {} => Ok(self.products.iter().map(|(id, product)| (&product.name, json!(id))).collect()),
+            Read::ListAllProductTypes {} => {
+                Ok(self.products.iter().map(|(id, product)| (&product.name, json!(id))).collect())
+            }
         }
     }
 
@@ -215,7 +237,8 @@ impl OpenOrder<'_> {
         for (place, new_id) in self.places(&swap.item_ids)?.into_iter().zip(&swap.new_item_ids) {
             let item = &self.order.items[place];
             let variant = self.products.get(&item.product_id).and_then(|product| product.variants.get(new_id));
-            let variant = variant.filter(|it| it.available).ok_or(Refusal::Invalid("a replacement is not available"))?;
+            let variant =
+                variant.filter(|it| it.available).ok_or(Refusal::Invalid("a replacement is not available"))?;
             difference += variant.price - item.price;
             replacements.push((place, variant.clone()));
         }
@@ -223,7 +246,8 @@ impl OpenOrder<'_> {
     }
 
     fn method(&mut self, id: &str, to_cover: f64) -> Result<&mut PaymentMethod, Refusal> {
-        let method = self.user.payment_methods.get_mut(id).ok_or(Refusal::Invalid("there is no such payment method"))?;
+        let method =
+            self.user.payment_methods.get_mut(id).ok_or(Refusal::Invalid("there is no such payment method"))?;
         require(method.balance.is_none_or(|balance| balance >= to_cover), "the gift card does not cover it")?;
         Ok(method)
     }

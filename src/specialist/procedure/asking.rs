@@ -126,7 +126,10 @@ impl<'a> Replay<'a> {
         let Asking { details, rejection, .. } = asking;
         for rejections in 1.. {
             self.ask_for_missing(asking)?;
-            let values: Map = details.iter().filter_map(|name| Some((name.clone(), self.values.details.get(name)?.clone()))).collect();
+            let values: Map = details
+                .iter()
+                .filter_map(|name| Some((name.clone(), self.values.details.get(name)?.clone())))
+                .collect();
             values.iter().for_each(|(name, value)| self.values.set(name, value));
             let reason = match rejection {
                 Some(Rejection { when, reason }) if self.holds(when)? => self.render_text(reason)?,

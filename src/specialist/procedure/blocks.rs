@@ -40,7 +40,11 @@ impl<'a> Replay<'a> {
                 return Err(self.over_limit(&format!("it can run {MOST_STEPS} steps")));
             }
             if matches!(step, Written::Choose(_) | Written::Run { .. }) || !step.blocks().is_empty() {
-                checkpoints.push(Checkpoint { index, selections: self.selections.len(), named: self.values.named.clone() });
+                checkpoints.push(Checkpoint {
+                    index,
+                    selections: self.selections.len(),
+                    named: self.values.named.clone(),
+                });
             }
             let decisions = self.decisions;
             self.rest.push(&steps[index + 1..]);
@@ -90,7 +94,9 @@ impl<'a> Replay<'a> {
     pub(super) fn for_each(&mut self, list: &Expression, name: &str, steps: &'a [Written]) -> Flow {
         let items = self.list(list)?;
         if items.len() > MOST_ITEMS {
-            return Err(self.over_limit(&format!("`for_each` takes {MOST_ITEMS} items, and `{list}` has {}", items.len())));
+            return Err(
+                self.over_limit(&format!("`for_each` takes {MOST_ITEMS} items, and `{list}` has {}", items.len()))
+            );
         }
         let decisions = self.decisions;
         for (at, item) in items.iter().enumerate() {

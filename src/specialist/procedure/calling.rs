@@ -59,7 +59,8 @@ impl<'a> Replay<'a> {
             }
             Err(fault) => fault,
         };
-        let steps = if_failed.as_ref().ok_or_else(|| self.blocked(&format!("{tool} did not succeed: {}", fault.message)))?;
+        let steps =
+            if_failed.as_ref().ok_or_else(|| self.blocked(&format!("{tool} did not succeed: {}", fault.message)))?;
         let kind: &str = fault.kind.into();
         self.values.set(name, &Value::Null);
         self.values.set("error", &json!({"kind": kind, "status": fault.status, "message": fault.message}));
@@ -91,7 +92,10 @@ impl<'a> Replay<'a> {
         let offer = call.offer(self.reply(Some(call.question.clone())).unwrap_or_default());
         self.get_consent(&call.question, &Question::Call(offer), |heard| {
             // "Forget it" ends the whole request, and a no only this call.
-            goes_on_after_a_no && turns_down(heard) && heard.means(&Meaning::Decline) && !heard.means(&Meaning::Withdraw)
+            goes_on_after_a_no
+                && turns_down(heard)
+                && heard.means(&Meaning::Decline)
+                && !heard.means(&Meaning::Withdraw)
         })
     }
 

@@ -45,7 +45,10 @@ impl<'a> Replay<'a> {
             let mut question = self.render_text(&choosing.question)? + &lines.collect::<String>();
             if open.len() > MOST_LISTED {
                 let more = (open.len() - MOST_LISTED).to_string();
-                question = format!("{question}\n{}", self.run.settings.notices.about(&more, Notice::MoreOptions, self.run.language));
+                question = format!(
+                    "{question}\n{}",
+                    self.run.settings.notices.about(&more, Notice::MoreOptions, self.run.language)
+                );
             }
             self.note_listed(open.iter().take(MOST_LISTED).map(|option| option.id.clone()).collect());
             match self.ask_to_choose(choosing, &question, &key)? {
@@ -109,7 +112,8 @@ impl<'a> Replay<'a> {
     /// The request's words are read once, and what they chose is journalled.
     fn take_what_was_said(&mut self, selection: &Selection) -> Flow {
         let key = &selection.pick.key;
-        let still_fits = |pick: &Pick| pick.chosen.iter().chain(&pick.undecided).all(|id| selection.option(id).is_some());
+        let still_fits =
+            |pick: &Pick| pick.chosen.iter().chain(&pick.undecided).all(|id| selection.option(id).is_some());
         if self.picks.get(key).is_some_and(still_fits) {
             return Ok(());
         }
@@ -192,7 +196,9 @@ impl<'a> Replay<'a> {
         let is_changed = |selection: &Selection| {
             let key = &selection.pick.key;
             let is_open = matches!(open, Some(Question::Choice(asked)) if asked == key);
-            !selection.is_fixed && !is_open && self.picks.get(key).is_some_and(|pick| pick.differs_from(&selection.pick))
+            !selection.is_fixed
+                && !is_open
+                && self.picks.get(key).is_some_and(|pick| pick.differs_from(&selection.pick))
         };
         self.selections.iter().position(is_changed).map_or(Ok(()), |place| Err(Stop::Reopen(place)))
     }

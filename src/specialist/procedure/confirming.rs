@@ -63,7 +63,12 @@ impl<'a> Replay<'a> {
     }
 
     /// Asks until the customer agrees, or says what `is_a_no`, and journals which it was.
-    pub(super) fn get_consent(&mut self, question: &str, purpose: &Question, is_a_no: impl Fn(&Heard) -> bool) -> Flow<bool> {
+    pub(super) fn get_consent(
+        &mut self,
+        question: &str,
+        purpose: &Question,
+        is_a_no: impl Fn(&Heard) -> bool,
+    ) -> Flow<bool> {
         let agreed = self.question(question, purpose, None, |replay, heard| {
             if let Some(Item::Consent { given }) = replay.ahead.first() {
                 return Ok(Some(*given));
@@ -122,7 +127,8 @@ impl<'a> Replay<'a> {
     /// Before a write that follows a yes: asks again unless that yes still stands, and covers this very call.
     pub(super) fn renew_consent(&mut self, step: &'a Written, Calling { tool, with, .. }: &Calling) -> Flow {
         // A tool that has its own question needs a yes to that instead.
-        let writes = self.run.settings.tools.get(tool).is_some_and(|it| it.effect() == Effect::Write && it.confirm.is_none());
+        let writes =
+            self.run.settings.tools.get(tool).is_some_and(|it| it.effect() == Effect::Write && it.confirm.is_none());
         while let Some(Yes { template, if_no, offer, is_acted_on, .. }) = self.last_yes.as_ref().filter(|_| writes) {
             if matches!(self.ahead.first(), Some(Item::Result(_) | Item::ToConfirm(_))) {
                 break;

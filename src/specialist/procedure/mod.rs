@@ -93,16 +93,23 @@ impl<'a> Replay<'a> {
         let mut answers = details.clone();
         answers.retain(|detail, _| procedure.is_some_and(|procedure| procedure.about.contains(detail)));
         let before = &run.items[..run.items.len() - run.latest_approach().len()];
-        let latest = before.iter().rev().find_map(|item| if let Item::Heard(heard) = item { Some(heard) } else { None });
+        let latest =
+            before.iter().rev().find_map(|item| if let Item::Heard(heard) = item { Some(heard) } else { None });
         let is_its_own = |action: &&ActionTaken| {
-            super::results(entries).any(|result| !result.repeated && result.action.as_ref().is_some_and(|own| own.id == action.id))
+            super::results(entries)
+                .any(|result| !result.repeated && result.action.as_ref().is_some_and(|own| own.id == action.id))
         };
         let values = Values {
             details: details.clone(),
             named: BTreeMap::new(),
             language: latest.and_then(|heard| heard.language.as_deref()),
             now: latest.and_then(|heard| heard.at).unwrap_or(run.now),
-            actions: run.case_actions.iter().filter(|action| !is_its_own(action)).filter_map(ActionTaken::as_done).collect(),
+            actions: run
+                .case_actions
+                .iter()
+                .filter(|action| !is_its_own(action))
+                .filter_map(ActionTaken::as_done)
+                .collect(),
         };
         Replay {
             run,
@@ -134,7 +141,9 @@ impl<'a> Replay<'a> {
                 self.call(calling)
             }
             Written::Consult { specialist, message, name } => self.consult(specialist, message, name),
-            Written::If { condition, then, otherwise } => self.block(if self.holds(condition)? { then } else { otherwise }),
+            Written::If { condition, then, otherwise } => {
+                self.block(if self.holds(condition)? { then } else { otherwise })
+            }
             Written::ForEach { list, name, steps } => self.for_each(list, name, steps),
             Written::Set(values) => self.set(values),
             Written::Run { steps, .. } => self.block(steps),
@@ -202,7 +211,8 @@ impl<'a> Replay<'a> {
 
     fn after_edit(&self) -> Step {
         self.run.restart(self.name, &self.values.details).unwrap_or_else(|| {
-            self.run.finish(Report::blocked(&format!("The procedure `{}` was changed while it was under way.", self.name)))
+            self.run
+                .finish(Report::blocked(&format!("The procedure `{}` was changed while it was under way.", self.name)))
         })
     }
 

@@ -73,11 +73,13 @@ fn excluded_and_named<'a, 'r>(
     // "Everything but the lamp" is about the order that has the lamp.
     let names_by_exception = selection.has_name_lists && selection.many && manner != Manner::Answer;
     let excludes = |reference: &&Reference<'_>| {
-        reference.is_negated && !(names_by_exception && reference.kind < Kind::Exact && has_any(tokens, "all everything keep"))
+        reference.is_negated
+            && !(names_by_exception && reference.kind < Kind::Exact && has_any(tokens, "all everything keep"))
     };
     let own = references.iter().filter(|reference| !reference.options.is_empty());
     let (negated, mut named): (Vec<_>, Vec<_>) = own.partition(excludes);
-    let clearest = named.iter().map(|reference| reference.kind).reduce(|one, other| if one < other { other } else { one });
+    let clearest =
+        named.iter().map(|reference| reference.kind).reduce(|one, other| if one < other { other } else { one });
     if !selection.many || (selection.has_name_lists && has_an_id(references)) {
         named.retain(|reference| Some(reference.kind) == clearest);
     }
@@ -131,7 +133,8 @@ fn unnamed_group<'a>(
 
 pub fn takes_the_only_one(selection: &Selection, tokens: &[Token], manner: Manner) -> bool {
     const AGREEING: &str = "yes yeah yep ok okay sure that thats this it one the is fine works please thanks then good";
-    let agrees = tokens.iter().all(|token| token.is(AGREEING)) && has_any(tokens, "yes yeah yep ok okay sure that thats");
+    let agrees =
+        tokens.iter().all(|token| token.is(AGREEING)) && has_any(tokens, "yes yeah yep ok okay sure that thats");
     manner == Manner::Answer && selection.listed.len() == 1 && agrees
 }
 
@@ -148,18 +151,24 @@ fn says_all(selection: &Selection, earlier: &[Selection], tokens: &[Token], mann
             return false;
         }
         let names = |selection: &Selection, word: &Token| is_same_word(&word.text, &selection.name);
-        let is_a_noun = |word: &&Token| names(selection, word) || earlier.iter().any(|it| names(it, word)) || word.is("item items things");
+        let is_a_noun = |word: &&Token| {
+            names(selection, word) || earlier.iter().any(|it| names(it, word)) || word.is("item items things")
+        };
         match after.clone().find(is_a_noun) {
             Some(noun) => names(selection, noun) || needs_no_noun,
-            None => needs_no_noun && after.next().is_none_or(|word| word.is("of but except please") || word.is_number()),
+            None => {
+                needs_no_noun && after.next().is_none_or(|word| word.is("of but except please") || word.is_number())
+            }
         }
     })
 }
 
 /// "A different payment method", with no word of which.
 fn wants_another(selection: &Selection, tokens: &[Token], manner: Manner) -> bool {
-    let names_it = |at: usize| clause_from(tokens, at + 1).take(2).any(|word| is_same_word(&word.text, &selection.name));
-    manner == Manner::Correction && (0..tokens.len()).any(|at| tokens[at].is("different another other wrong") && names_it(at))
+    let names_it =
+        |at: usize| clause_from(tokens, at + 1).take(2).any(|word| is_same_word(&word.text, &selection.name));
+    manner == Manner::Correction
+        && (0..tokens.len()).any(|at| tokens[at].is("different another other wrong") && names_it(at))
 }
 
 /// "The lamp too" adds to what is chosen, and "only the lamp" replaces it.

@@ -201,14 +201,17 @@ pub fn merged<'a>(wishes: Vec<Wish<'a>>, like: Option<&Candidate>) -> Vec<Wish<'
             wish.features.retain(is_open);
         }
         let is_alike = |other: &&mut Wish<'a>| {
-            let is_for_the_same = if wish.key().is_some() { other.key() == wish.key() } else { other.features == wish.features };
+            let is_for_the_same =
+                if wish.key().is_some() { other.key() == wish.key() } else { other.features == wish.features };
             is_for_the_same && !other.is_negated && !wish.is_negated
         };
         match merged.iter_mut().find(is_alike) {
             None => merged.push(wish),
             Some(other) if wish.key().is_none() => other.times = 2,
             // "Wi-Fi with cellular" is the longer value.
-            Some(other) if extends(&wish, other) || (wish.is_whole && !other.is_whole && !extends(other, &wish)) => *other = wish,
+            Some(other) if extends(&wish, other) || (wish.is_whole && !other.is_whole && !extends(other, &wish)) => {
+                *other = wish
+            }
             Some(other) if wish.is_whole == other.is_whole => {
                 other.features.extend(wish.features);
                 let is_new = |feature: &&Feature| like.is_none_or(|like| !like.features.contains(feature));

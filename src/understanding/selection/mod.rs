@@ -88,7 +88,9 @@ impl Selection {
     pub fn open_options(&self) -> Vec<&Candidate> {
         let Pick { chosen, undecided, .. } = &self.pick;
         let is_open = |option: &&Candidate| {
-            option.is_offered && !chosen.contains(&option.id) && (undecided.is_empty() || undecided.contains(&option.id))
+            option.is_offered
+                && !chosen.contains(&option.id)
+                && (undecided.is_empty() || undecided.contains(&option.id))
         };
         self.options.iter().filter(is_open).collect()
     }
@@ -126,7 +128,8 @@ pub fn pick_unasked(selection: &Selection, earlier: &[Selection], words: &[Earli
 
 /// What a message settles or changes. `is_asked` says that the last of the selections is the open question.
 pub fn picks_in(selections: &[Selection], is_asked: bool, text: &str) -> Vec<Pick> {
-    let pressed = selections.iter().rev().filter(|it| !it.is_fixed).find_map(|it| Some((it, it.option_labelled(text)?)));
+    let pressed =
+        selections.iter().rev().filter(|it| !it.is_fixed).find_map(|it| Some((it, it.option_labelled(text)?)));
     if let Some((selection, option)) = pressed {
         let kept = selection.pick.chosen.iter().filter(|_| !selection.pick.is_settled()).cloned();
         let pick = Pick { chosen: kept.chain([option.id.clone()]).collect(), ..selection.blank_pick() };

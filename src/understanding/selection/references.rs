@@ -125,7 +125,8 @@ pub fn has_unknown_id(selection: &Selection, tokens: &[Token], references: &[Ref
         let before = clause_before(tokens, at).find(|word| !word.is("number no id is ending ends in with"));
         let has_shape = |(prefix, number): &(Option<String>, String)| {
             let is_labelled = before.is_some_and(|word| {
-                Some(&word.text) == prefix.as_ref() || (is_same_word(&word.text, &selection.name) && selection.has_name_lists)
+                Some(&word.text) == prefix.as_ref()
+                    || (is_same_word(&word.text, &selection.name) && selection.has_name_lists)
             });
             is_labelled || (manner == Manner::Answer && number.len() == token.text.len())
         };
@@ -136,7 +137,10 @@ pub fn has_unknown_id(selection: &Selection, tokens: &[Token], references: &[Ref
     })
 }
 
-fn reference<'a>(tokens: &[Token], Found { span, terms }: &Found<'_, (Option<&'a Candidate>, Kind)>) -> Option<Reference<'a>> {
+fn reference<'a>(
+    tokens: &[Token],
+    Found { span, terms }: &Found<'_, (Option<&'a Candidate>, Kind)>,
+) -> Option<Reference<'a>> {
     // "The vacuum" can be a vacuum cleaner, but "water resistant" is no water bottle.
     let is_a_noun = clause_from(tokens, span.end).next().is_none_or(|next| {
         next.is("and or for to from in with is was that which i too as please instead but one back")
@@ -183,11 +187,14 @@ fn positions<'a>(selection: &'a Selection, tokens: &[Token]) -> Vec<Reference<'a
         number if token.is_number() => number.parse::<usize>().ok()?.checked_sub(1),
         word => ORDINALS.split(' ').position(|ordinal| ordinal == word),
     };
-    let is_beside = |token: &Token| token.is(BESIDE_A_POSITION) || is_same_word(&token.text, &selection.name) || place(token).is_some();
+    let is_beside = |token: &Token| {
+        token.is(BESIDE_A_POSITION) || is_same_word(&token.text, &selection.name) || place(token).is_some()
+    };
     let positions = tokens.iter().enumerate().filter_map(|(at, token)| {
         let option = selection.option(listed.get(place(token)?)?)?;
         let is_labelled = clause_before(tokens, at).next().is_some_and(|word| word.is("number option"));
-        let is_pointed_at = !token.is_number() && clause_from(tokens, at + 1).next().is_some_and(|it| it.is("one option"));
+        let is_pointed_at =
+            !token.is_number() && clause_from(tokens, at + 1).next().is_some_and(|it| it.is("one option"));
         let mut clause = clause_before(tokens, at).chain(clause_from(tokens, at + 1).take_while(|it| !it.is("and")));
         (is_labelled || is_pointed_at || clause.all(is_beside)).then(|| Reference {
             span: at..at + 1,

@@ -36,7 +36,8 @@ pub fn revised(
         if passage.is_a_fallback && revised.pick.is_settled() && is_revised {
             continue;
         }
-        let wants_another = is_named && manner == Manner::Correction && has_any(&passage.tokens, "different another wrong");
+        let wants_another =
+            is_named && manner == Manner::Correction && has_any(&passage.tokens, "different another wrong");
         let pick = pointed_at(&revised, replaced, &passage.tokens, manner)
             .or_else(|| by_description(&revised, replaced, &passage, manner))
             .or_else(|| wants_another.then(|| selection.blank_pick()));
@@ -62,7 +63,8 @@ fn named_passages(replaced: &Replaced, earlier: &[Selection], tokens: &[Token]) 
         return None;
     }
     references.retain(|reference| reference.options.iter().any(|option| option.id == *id));
-    let passages = references.iter().flat_map(|it| passages(tokens, it.segment.clone(), it.span.clone(), it.turn(tokens)));
+    let passages =
+        references.iter().flat_map(|it| passages(tokens, it.segment.clone(), it.span.clone(), it.turn(tokens)));
     Some(passages.collect())
 }
 
@@ -128,7 +130,8 @@ fn by_description(selection: &Selection, replaced: &Replaced, passage: &Passage,
         return None;
     }
     let is_alike = |option: &&Candidate| {
-        let is_explained = |feature| like.features.contains(feature) || wishes.iter().any(|it| it.accounts_for(feature));
+        let is_explained =
+            |feature| like.features.contains(feature) || wishes.iter().any(|it| it.accounts_for(feature));
         option.id != like.id && option.features.iter().all(is_explained)
     };
     let alike: Vec<_> = fitting.iter().copied().filter(is_alike).collect();
@@ -139,7 +142,8 @@ fn by_description(selection: &Selection, replaced: &Replaced, passage: &Passage,
 fn wants_the_same(tokens: &[Token]) -> bool {
     let is_it = |at: usize| {
         let next = clause_from(tokens, at + 1).next();
-        tokens[at].is("identical") || (tokens[at].is("same") && next.is_none_or(|word| word.is("one item thing again it model")))
+        tokens[at].is("identical")
+            || (tokens[at].is("same") && next.is_none_or(|word| word.is("one item thing again it model")))
     };
     (0..tokens.len()).any(is_it) && !has_any(tokens, "but except with in different")
 }
@@ -153,7 +157,12 @@ fn among(selection: &Selection, options: &[&Candidate], wishes: &[Wish<'_>]) -> 
             let others = selection.options.iter().filter(|option| option.is_offered);
             let most = others.clone().map(granted).max().unwrap_or(0);
             let closest: Vec<_> = others.filter(|option| granted(option) == most).collect();
-            Pick { rejected: ids(options), is_missing: options.is_empty(), undecided: ids(&closest), ..selection.blank_pick() }
+            Pick {
+                rejected: ids(options),
+                is_missing: options.is_empty(),
+                undecided: ids(&closest),
+                ..selection.blank_pick()
+            }
         }
         1 => Pick { chosen: ids(&offered), ..selection.blank_pick() },
         _ => Pick { undecided: ids(&offered), ..selection.blank_pick() },

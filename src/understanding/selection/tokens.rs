@@ -140,7 +140,8 @@ impl<T: Clone> Term<T> {
     pub fn with_parts(phrase: &str, meaning: &T, is_telling: impl Fn(&str) -> bool) -> Vec<Term<T>> {
         let mut words = words_of(phrase);
         words.truncate(MOST_TOKENS_OF_A_PHRASE);
-        let tells = |word: &String| word.len() > 2 && !is_number(word) && !is_among(word, EMPTY_WORDS) && is_telling(word);
+        let tells =
+            |word: &String| word.len() > 2 && !is_number(word) && !is_among(word, EMPTY_WORDS) && is_telling(word);
         let mut terms = Vec::new();
         for start in 0..words.len() {
             for end in start + 1..=words.len() {
@@ -171,7 +172,8 @@ impl<T: Clone> Term<T> {
             append(&mut joined, &token.text);
             if is_same_word(&joined, &self.joined) || (at == 0 && self.has_slip_in(&joined)) {
                 // The "8" of "8GB" is no size, nor is the "L" of "2L".
-                let is_cut = tokens[0].gap == Gap::Joined || tokens.get(at + 1).is_some_and(|next| next.gap == Gap::Joined);
+                let is_cut =
+                    tokens[0].gap == Gap::Joined || tokens.get(at + 1).is_some_and(|next| next.gap == Gap::Joined);
                 return (joined.len() > 2 || !is_cut).then_some(at + 1);
             }
         }
@@ -207,7 +209,10 @@ pub fn find<'a, T: Clone>(tokens: &[Token], terms: &'a [Term<T>]) -> Vec<Found<'
             lengths.retain(|(_, term)| is_same_word(&term.joined, &tokens[start].text));
         }
         if longest > 0 {
-            found.push(Found { span: start..start + longest, terms: lengths.into_iter().map(|(_, term)| term).collect() });
+            found.push(Found {
+                span: start..start + longest,
+                terms: lengths.into_iter().map(|(_, term)| term).collect(),
+            });
         }
         start += longest.max(1);
     }

@@ -35,7 +35,8 @@ pub fn find(text: &str, mode: Mode) -> Vec<Mention> {
         let (states, gap, word) = (states.join("|"), r"[,\s]+", r"[\p{L}][\p{L}.'’-]*");
         // A numbered street, such as "5th", is the only number between the house's and the unit's.
         let street = format!(r"[0-9]{{1,6}}[a-z]?(?: (?:{word}|[0-9]+(?:st|nd|rd|th))){{1,5}}?");
-        let postcode = r"[0-9]{5}(?:-[0-9]{4})?|[a-z][0-9][a-z] ?[0-9][a-z][0-9]|[a-z]{1,2}[0-9][0-9a-z]? [0-9][a-z]{2}";
+        let postcode =
+            r"[0-9]{5}(?:-[0-9]{4})?|[a-z][0-9][a-z] ?[0-9][a-z][0-9]|[a-z]{1,2}[0-9][0-9a-z]? [0-9][a-z]{2}";
         let label = r"(?:(?:zip|postal|post) ?(?:code)?:? ?)?";
         pattern(&format!(
             r"(?:(?<unit_first>{UNIT}){gap})?\b(?<place>{street}(?:{gap}{UNIT})?(?:{gap}{word}){{1,4}}?)(?:{gap}(?<state>{states}|{PROVINCES})\.?)?(?:{gap}(?<country_first>{COUNTRIES}))?{gap}{label}(?<postcode>{postcode})\b(?:{gap}(?<country>{COUNTRIES}))?"
@@ -68,9 +69,7 @@ pub fn find(text: &str, mode: Mode) -> Vec<Mention> {
     if !whole.is_empty() {
         return whole;
     }
-    let partial = |line1: Value| {
-        json!({"line1": line1, "line2": null, "city": null, "state": null, "postcode": null, "country": null})
-    };
+    let partial = |line1: Value| json!({"line1": line1, "line2": null, "city": null, "state": null, "postcode": null, "country": null});
     let mentions = contact::addresses(text, mode).into_iter();
     mentions.map(|Mention { span, value }| Mention { span, value: partial(value) }).collect()
 }

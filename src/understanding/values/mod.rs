@@ -15,7 +15,12 @@ use jiff::civil::Date;
 use serde_json::Value;
 
 use self::mentions::meant;
-pub use self::{mentions::is_personal, names::{introduced, without_new_name}, numbers::number, several::several};
+pub use self::{
+    mentions::is_personal,
+    names::{introduced, without_new_name},
+    numbers::number,
+    several::several,
+};
 use crate::{
     config::{Detail, DetailType, Settings},
     domain::Map,

@@ -55,7 +55,8 @@ fn name_among_values(asked: &[String], text: &str) -> Option<Value> {
     let labels = asked.join(" ").replace('_', " ");
     let bare = |word: &str| fold(word.trim_matches(|c: char| !c.is_alphanumeric()));
     let is_of_another = |word: &&str| {
-        word.contains(|c: char| c.is_ascii_digit() || c == '@') || (bare(word) != "name" && is_among(&bare(word), &labels))
+        word.contains(|c: char| c.is_ascii_digit() || c == '@')
+            || (bare(word) != "name" && is_among(&bare(word), &labels))
     };
     let words: Vec<&str> = WORD.find_iter(text).map(|word| word.as_str()).collect();
     let names = words.split(is_of_another).filter_map(|piece| {
