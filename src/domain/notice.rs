@@ -36,6 +36,7 @@ pub enum Notice {
     Resuming,
     ItWasDone,
     NothingWasDone,
+    NothingMoreWasDone,
     Dropped,
     YouAreWelcome,
     AnythingElse,

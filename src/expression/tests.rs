@@ -167,3 +167,19 @@ fn a_huge_expression_is_refused() {
     assert!(Expression::try_from(long_sum.repeat(100)).unwrap_err().contains("bytes"));
     assert_eq!(holds(&("args.amount == 1 or ".repeat(200) + "true")), Ok(true));
 }
+
+#[test]
+fn tables_and_dates_have_filters() {
+    for (source, expected) in [
+        ("{{ items[0] | describe }}", "name: lamp, price: 80"),
+        ("{{ items[0] | values | last }}", "80"),
+        ("{{ '2026-03-01T23:30:00-05:00' | date }}", "2026-03-02"),
+        ("{{ 86400 | date('%d %B %Y') }}", "02 January 1970"),
+        ("{{ '2026-02-27' | days_until('2026-03-02T08:00:00Z') }}", "3"),
+    ] {
+        assert_eq!(template(source).render(&scope()).as_deref(), Ok(expected));
+    }
+    for source in ["{{ 'soon' | date }}", "{{ items | values }}", "{{ 0 | date('%!') }}"] {
+        assert!(template(source).render(&scope()).is_err(), "{source}");
+    }
+}

@@ -36,6 +36,9 @@ impl Interpreter {
         if let Some(reading) = self.read_choice(context, text).filter(|_| !is_a_pick) {
             return reading;
         }
+        if let Some(reading) = self.read_command(context, text).await {
+            return reading;
+        }
         if situation.question.is_some() {
             return self.read_words(context, text).await;
         }
@@ -83,7 +86,7 @@ impl Interpreter {
     }
 
     fn is_separate_task(&self, context: Context<'_>, name: &str) -> bool {
-        let present = context.situation.procedure.as_ref().and_then(|name| self.settings.procedures.get(name));
+        let present = self.present_procedure(context);
         present.is_none_or(|present| !present.shares_a_subject_with(&self.settings.procedures[name]))
     }
 

@@ -5,6 +5,7 @@
 
 mod answer;
 mod ask;
+mod command;
 mod digression;
 mod follow_up;
 mod offer;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 
 use self::ask::Asker;
 use crate::{
-    config::Settings,
+    config::{Procedure, Settings},
     domain::{Meaning, OpenRequest, State},
     model::Models,
     triage::Triage,
@@ -77,6 +78,11 @@ impl Interpreter {
             add(&mut meanings, guess.map_or(Meaning::Unclear, |guess| guess.meaning));
         }
         if meanings.is_empty() { vec![Meaning::Unclear] } else { meanings }
+    }
+
+    /// The one that is under way, or else the one that ended last.
+    fn present_procedure(&self, context: Context<'_>) -> Option<&Procedure> {
+        self.settings.procedures.get(context.situation.procedure.as_ref()?)
     }
 
     /// The same procedure once more, for another value of one of its details.

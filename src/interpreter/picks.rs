@@ -24,23 +24,32 @@ impl Interpreter {
         }
         let is_asked = matches!(situation.question, Some(Question::Choice(_)));
         let picks = understanding::picks_in(selections, is_asked, text);
-        if picks.is_empty() || self.asks_for_another_task(context, text).await {
+        if picks.is_empty() {
+            return self.read_restated_yes(context, text);
+        }
+        if self.asks_for_another_task(context, text).await {
             return None;
         }
         let meanings = picks.iter().flat_map(|pick| meanings_of(selections, pick)).collect();
         Some(Reading { meanings, details, picks, ..Reading::default() })
     }
 
+    /// "Yes, and use my gift card", where the offer says just that. It has changed no pick.
+    fn read_restated_yes(&self, context: Context<'_>, text: &str) -> Option<Reading> {
+        let (offer, present) = context.situation.offer().zip(self.present_procedure(context))?;
+        let mut procedures = self.settings.procedures.values();
+        let is_a_yes = self.phrasebook.agrees_and_restates(text, offer)
+            && !procedures.any(|other| understanding::names_another_task(text, present, other));
+        is_a_yes.then(|| Reading { meanings: vec![Meaning::Agree], ..Reading::default() })
+    }
+
     /// "No, cancel the order with the lamp" names an option too.
     async fn asks_for_another_task(&self, context: Context<'_>, text: &str) -> bool {
-        let procedures = &self.settings.procedures;
-        let Some(present) = context.situation.procedure.as_ref().and_then(|name| procedures.get(name)) else {
-            return false;
-        };
+        let Some(present) = self.present_procedure(context) else { return false };
         let Some(Place { fit: Some(Fit::Procedure(other)), .. }) = self.place(context, text).await else {
             return false;
         };
-        understanding::names_another_task(text, present, &procedures[&other])
+        understanding::names_another_task(text, present, &self.settings.procedures[&other])
     }
 }
 

@@ -57,7 +57,14 @@ impl Interpreter {
             other_route.is_some()
                 || fit.clone().procedure().is_none_or(|name| Some(name) != context.situation.procedure)
         };
-        let fit = fitting.clear.filter(|fit| fitting.confidence >= SURE_OF_AN_INTERRUPTION && is_new(fit));
+        let can_interrupt = |fit: &Fit| match (fit, self.present_procedure(context)) {
+            (Fit::Procedure(name), Some(present)) => {
+                understanding::can_interrupt(text, present, &self.settings.procedures[name])
+            }
+            _ => true,
+        };
+        let is_sure = fitting.confidence >= SURE_OF_AN_INTERRUPTION;
+        let fit = fitting.clear.filter(|fit| is_sure && is_new(fit) && can_interrupt(fit));
         let is_a_topic = understanding::could_be_a_topic(text);
         (other_route.is_some() || (fit.is_some() && is_a_topic)).then_some(Place { route, fit })
     }

@@ -53,6 +53,8 @@ pub fn wanted(tool: &Name, with: &BTreeMap<Name, Json>) -> String {
 #[derive(Default)]
 struct Seen<'a> {
     replies: Vec<&'a str>,
+    /// The labels of the last reply's buttons.
+    choices: Vec<&'a str>,
     handoffs: Vec<&'a str>,
     procedures: Vec<&'a str>,
     refused: Vec<&'a str>,
@@ -63,7 +65,10 @@ impl<'a> Seen<'a> {
         let mut seen = Seen::default();
         for event in events {
             match event {
-                Happened::MessageCreated(said) if said.role == Role::Assistant => seen.replies.push(&said.text),
+                Happened::MessageCreated(said) if said.role == Role::Assistant => {
+                    seen.replies.push(&said.text);
+                    seen.choices = said.choices.iter().map(|choice| choice.label.as_str()).collect();
+                }
                 Happened::HandoffCreated(handoff) => seen.handoffs.push(&handoff.to),
                 Happened::ProcedureStarted { procedure, .. } => seen.procedures.push(procedure),
                 Happened::ActionRefused { tool, .. } => seen.refused.push(tool),
@@ -101,6 +106,8 @@ pub fn differences(turn: &Turn, events: &[Happened], state: &State) -> Vec<Diffe
     });
     let found = [
         equal("owner", &turn.owner, state.owner_name().unwrap_or(NOBODY).into()),
+        equal("customer", &turn.customer, state.customer.as_ref().map_or(json!(NOBODY), |customer| json!(customer.id))),
+        equal("choices", &turn.choices, json!(seen.choices)),
         equal("status", &turn.status, json!(state.status)),
         equal("priority", &turn.priority, json!(state.priority)),
         equal("handoffs", &turn.handoffs, json!(seen.handoffs)),

@@ -11,7 +11,7 @@ use crate::{
     domain::{Customer, Effect, Map, Priority, Status, suggestion},
 };
 
-/// The `owner` of a conversation that has none.
+/// The `owner` or the `customer` of a conversation that has none.
 pub const NOBODY: &str = "nobody";
 
 pub type Name = Spanned<String>;
@@ -48,10 +48,12 @@ pub struct Turn {
     pub handoffs: Option<Spanned<Vec<Name>>>,
     pub open_requests: Option<Spanned<Vec<Name>>>,
     pub owner: Option<Name>,
+    pub customer: Option<Name>,
     pub status: Option<Spanned<Status>>,
     pub priority: Option<Spanned<Priority>>,
     pub reply_has: Option<Spanned<Phrases>>,
     pub reply_lacks: Option<Spanned<Phrases>>,
+    pub choices: Option<Spanned<Vec<String>>>,
 }
 
 #[derive(Clone, Copy, Deserialize)]

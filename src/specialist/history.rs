@@ -130,12 +130,11 @@ impl<'a> Run<'a> {
     pub(super) fn picks_of_earlier_tries(&self, name: &str) -> BTreeMap<String, Pick> {
         let entries = self.entries_for(name);
         let earlier = &entries[..entries.len().saturating_sub(self.latest_approach().len())];
-        let picks = earlier.iter().flat_map(|item| match item {
-            Item::Chose(pick) => std::slice::from_ref(pick),
-            Item::Heard(heard) => heard.picks.as_slice(),
-            _ => &[],
-        });
-        picks.map(|pick| (pick.key.clone(), pick.clone())).collect()
+        picks(earlier).map(|pick| (pick.key.clone(), pick.clone())).collect()
+    }
+
+    pub(super) fn latest_pick(&self, key: &str) -> Option<&'a Pick> {
+        picks(&self.items).rfind(|pick| pick.key == key)
     }
 
     /// The run's part of what the next message is read with.
@@ -175,6 +174,14 @@ impl<'a> Run<'a> {
         };
         (!entries[at..].iter().any(answers)).then_some(question)
     }
+}
+
+fn picks<'a>(items: &[&'a Item]) -> impl DoubleEndedIterator<Item = &'a Pick> {
+    items.iter().flat_map(|item| match item {
+        Item::Chose(pick) => std::slice::from_ref(pick),
+        Item::Heard(heard) => heard.picks.as_slice(),
+        _ => &[],
+    })
 }
 
 fn as_details(changes: &[(&String, &Value)]) -> Map {

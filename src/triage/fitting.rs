@@ -103,15 +103,16 @@ impl Triage {
         for span in spans.iter().filter(|_| (2..=MOST_PARTS).contains(&spans.len())) {
             let part = text[span.clone()].trim();
             let fitting = self.fit(specialist, part).await;
-            let Some(fit) = fitting.clear.filter(|_| fitting.confidence >= SURE_OF_A_PART) else { continue };
-            // "I got order 7, and want to return it" does not ask to see the order.
+            let Some(fit) = fitting.clear else { continue };
             let procedure = fit.clone().procedure().map(|name| &self.settings.procedures[&name]);
-            let only_tells = procedure.is_some_and(|it| {
-                !it.choices().is_empty()
-                    && !understanding::has_keyword(part, it)
-                    && !understanding::asks_for_something(part)
-            });
-            if !only_tells && fitted.iter().all(|(_, earlier)| self.are_separate(earlier, &fit, part)) {
+            let has_keywords = procedure.is_some_and(|procedure| procedure.keywords.is_some());
+            // A request with many values in it fits loosely. Only what would be added to it has to be sure.
+            let is_sure = fitting.confidence >= SURE_OF_A_PART || (has_keywords && fitted.is_empty());
+            // "I got order 7, and want to return it" does not ask to see the order.
+            let only_tells = procedure.is_some_and(|procedure| !procedure.choices().is_empty())
+                && !has_keywords
+                && !understanding::asks_for_something(part);
+            if is_sure && !only_tells && fitted.iter().all(|(_, earlier)| self.are_separate(earlier, &fit, part)) {
                 fitted.push((span, fit));
             }
         }

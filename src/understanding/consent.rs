@@ -119,6 +119,30 @@ impl Phrasebook {
         true
     }
 
+    /// Whether it opens with a yes, and has only the offer's own words besides. The offer may show values that it
+    /// replaces, so the caller must know that the words choose nothing else.
+    pub fn agrees_and_restates(&self, text: &str, offer: &Offer) -> bool {
+        const HARMLESS: &str = "please thanks thank you i id im like want confirm go ahead proceed with use put charge \
+            pay refund it its them that thats this these those the my a and to on for from in is are all everything \
+            correct right good looks sounds fine method payment original price back";
+        let Some(first) = clauses(text).into_iter().next() else { return false };
+        let (opening, rest) = (text[first.span.clone()].trim(), fold(&text[first.span.end..]));
+        let shown = fold(&offer.shown);
+        let is_known = |word: &str| has_word(word, HARMLESS) || words(&shown).any(|other| other == word);
+        let says_values_whole = !offer.shown_texts().iter().any(|value| value.contains(' ') && alters_value(text, value));
+        // The offer's sums are not the customer's to restate in part: "yes, refund 5".
+        let has_a_sum = !values::amounts(text).is_empty() || words(&rest).any(|word| word.len() < 3 && word.parse::<u8>().is_ok());
+        yes_or_no(opening) == Some(true)
+            && text.len() <= LONGEST_YES
+            && !text.contains(QUESTION_MARKS)
+            && !text.contains("~~")
+            && words(&rest).all(is_known)
+            && !has_word(&rest, RESERVATIONS)
+            && !has_word(&rest, "tell can be if")
+            && says_values_whole
+            && !has_a_sum
+    }
+
     /// Whether the classifier's guess makes a doubtful clause an agreement.
     pub fn settles(&self, clause: &str, guess: Option<&Guess>, is_beside_a_yes: bool) -> bool {
         static APPRAISAL: LazyLock<Regex> = LazyLock::new(|| {

@@ -38,6 +38,6 @@ pub use self::{
     reading::{Guess, OtherRoute, Reading, Situation, Utterance, with_meanings},
     replies::{greeting_language, has_reservation, is_unsure},
     selection::{Candidate, EarlierWords, Feature, Replaced, Selection, pick_unasked, picks_in},
-    tasks::{adds_another_task, has_keyword, names_another_task},
+    tasks::{adds_another_task, calls_off, can_interrupt, commands_a_procedure, has_keyword, names_another_task},
     values::{amounts, answer, details, is_personal, number, without_new_name},
 };

@@ -312,7 +312,16 @@ impl Client {
 
     /// Writes as `cus_1`, waits for the turn to end, and gives its replies as one text.
     pub async fn say(&self, id: &str, text: &str) -> String {
-        let answer = self.act(id, "messages?wait=60", json!({"text": text, "customer": {"id": "cus_1"}})).await;
+        self.replies_to(id, json!({"text": text, "customer": {"id": "cus_1"}})).await
+    }
+
+    /// As `say`, with no word of who is writing.
+    pub async fn say_as_visitor(&self, id: &str, text: &str) -> String {
+        self.replies_to(id, json!({"text": text})).await
+    }
+
+    async fn replies_to(&self, id: &str, message: Value) -> String {
+        let answer = self.act(id, "messages?wait=60", message).await;
         assert_eq!(answer.status, 200, "{}", answer.body);
         column(answer.body["replies"].as_array().unwrap(), "text").join("\n")
     }
@@ -374,6 +383,11 @@ impl Client {
         messages.retain(|message| message["role"] == "assistant");
         column(&messages, "text")
     }
+}
+
+#[track_caller]
+pub fn has(reply: String, words: &str) {
+    assert!(reply.contains(words), "no {words:?} in {reply:?}");
 }
 
 /// One text field of each record.

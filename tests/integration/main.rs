@@ -4,11 +4,13 @@
 
 mod access;
 mod chatwoot;
+mod choosing;
 mod commands;
 mod consent;
 mod console;
 mod corrections;
 mod crash;
+mod desk_files;
 mod edits;
 mod growth;
 mod harness;
@@ -28,9 +30,13 @@ mod providers;
 mod repairs;
 mod replicas;
 mod sample_desk;
+mod sample_shop;
+mod sign_in;
 mod spec;
+mod steps;
 mod stored;
 mod streams;
+mod tool_consent;
 mod truth;
 mod understanding;
 mod waiting;

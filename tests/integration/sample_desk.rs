@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Baton, column};
+use crate::harness::{Baton, column, has};
 
 pub const CHARGED_TWICE: &str = "I was charged twice for my subscription last month and I want a refund";
 
@@ -24,10 +24,8 @@ async fn the_refund_survives_an_edit_before_the_yes() {
         baton.say(id, "I was charged twice for my subscription last month and I want a refund").await;
         baton.say(id, customer_text).await;
         baton.stop().await;
-        site.write(
-            "desk/baton.toml",
-            &std::fs::read_to_string(site.path("desk/baton.toml")).unwrap().replace(from, to),
-        );
+        let file = "desk/procedures/billing.toml";
+        site.write(file, &std::fs::read_to_string(site.path(file)).unwrap().replace(from, to));
         baton = serve().await;
         let reply = baton.say(id, "yes").await;
         assert!(reply.contains(to) && reply.contains("check with you again") == asks_again, "{reply}");
@@ -66,11 +64,6 @@ async fn a_duplicate_charge_is_refunded_across_a_restart() {
     assert_eq!(refunds(&baton).await, 1);
     crate::harness::eventually("the sample desk to log its decision", async || baton.site.log().contains("reasoning"))
         .await;
-}
-
-#[track_caller]
-fn has(reply: String, words: &str) {
-    assert!(reply.contains(words), "no {words:?} in {reply:?}");
 }
 
 /// The conversation's writes, as the ledger has them.

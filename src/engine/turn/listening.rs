@@ -172,6 +172,7 @@ fn begin_turn(change: &mut Change<'_>, follow_up: &FollowUp<'_>) -> Result<(), H
     let both = procedure(&situation.procedure).zip(procedure(&reading.procedure));
     let is_interrupted = situation.question.is_some()
         && reading.procedure != situation.procedure
+        && !reading.meanings.contains(&Meaning::Withdraw)
         && both.is_some_and(|(present, next)| !present.shares_a_subject_with(next));
     let is_leaving = reading.meanings.iter().any(|meaning| matches!(meaning, Meaning::Bye | Meaning::Withdraw));
     if let Some(request) = unfinished.clone().filter(|_| is_interrupted) {

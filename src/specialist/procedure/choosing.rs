@@ -125,7 +125,8 @@ impl<'a> Replay<'a> {
             }
             Some(_) => Err(self.changed()),
             None => {
-                let pick = understanding::pick_unasked(selection, &self.selections, &self.run.words_for(self.name));
+                let (words, last_time) = (self.run.words_for(self.name), self.run.latest_pick(key));
+                let pick = understanding::pick_unasked(selection, &self.selections, &words, last_time);
                 Err(Step::Record(Item::Chose(pick)).into())
             }
         }

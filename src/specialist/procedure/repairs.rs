@@ -48,11 +48,14 @@ impl Replay<'_> {
                 let title = settings.procedures[self.name].title(language);
                 Some(Repair::Say(Some(settings.notices.about(title, Notice::WhyAsking, language))))
             }
-            // The list is the help that there is.
-            Meaning::DontKnow if matches!(purpose, Question::Choice(_)) => Some(Repair::Say(None)),
+            // The list is all the help that there is, and a value is kept for its own step.
+            Meaning::DontKnow | Meaning::Give { .. } | Meaning::Correct { .. } if matches!(purpose, Question::Choice(_)) => Some(Repair::Say(None)),
             Meaning::Repeat | Meaning::GoBack => Some(Repair::Repeat),
             Meaning::AboutTheBot => Some(Repair::Say(Some(about_the_bot(settings, language)))),
-            Meaning::WhatHappened if !self.run.has_written() => Some(say(Notice::NothingWasDone)),
+            Meaning::WhatHappened if self.run.has_written() => None,
+            // It may be about an earlier request's write.
+            Meaning::WhatHappened if !self.values.actions.is_empty() => Some(say(Notice::NothingMoreWasDone)),
+            Meaning::WhatHappened => Some(say(Notice::NothingWasDone)),
             // The engine has answered the question, or kept the request.
             Meaning::Ask { .. } | Meaning::Request { .. } => Some(Repair::Say(None)),
             _ => None,

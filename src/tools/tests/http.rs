@@ -149,6 +149,21 @@ async fn a_tool_that_declares_a_form_is_sent_one() {
     let office = Endpoint::start(|_| reply(200, "{}")).await;
     let headers = "headers = { Content-Type = 'application/x-www-form-urlencoded; charset=utf-8' }";
     let arguments = json!({ "note": "a&b=é c", "amount": 49.0, "none": null, "items": [{ "id": 7 }], "sure": true });
-    tool(&office.url, headers).await.call(&object(arguments), None).await.unwrap();
-    assert_eq!(office.seen()[0].body, "note=a%26b%3D%C3%A9+c&amount=49&items%5B0%5D%5Bid%5D=7&sure=true");
+    for declaration in ["body = 'form'", headers] {
+        tool(&office.url, declaration).await.call(&object(arguments.clone()), None).await.unwrap();
+        let seen = office.seen().pop().unwrap();
+        assert_eq!(seen.body, "note=a%26b%3D%C3%A9+c&amount=49&items%5B0%5D%5Bid%5D=7&sure=true");
+        assert!(seen.headers["content-type"].as_bytes().starts_with(b"application/x-www-form-urlencoded"));
+    }
+}
+
+#[tokio::test]
+async fn only_what_keep_names_is_kept() {
+    let office = Endpoint::start(|_| reply(200, r#"{"data": [{"id": 7, "note": "private"}], "more": false}"#)).await;
+    let call = async |more: &str| tool(&office.url, more).await.call(&Map::new(), None).await;
+    assert_eq!(call("keep = '{{ result.data[0].id }}'").await, Ok(json!(7)));
+    assert_eq!(call("keep = { first = '{{ result.data[0].id }}' }").await, Ok(json!({"first": 7})));
+    assert_eq!(verdict(&call(&format!("{GET}keep = '{{{{ result.nothing }}}}'")).await), "failed");
+    // The write has been made, whatever its answer is like.
+    assert!(!call("keep = '{{ result.nothing }}'").await.unwrap().to_string().contains("private"));
 }

@@ -2,6 +2,7 @@
 
 mod http;
 mod mcp;
+mod oauth;
 mod validation;
 
 use std::sync::Mutex;

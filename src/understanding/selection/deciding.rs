@@ -2,7 +2,7 @@
 
 use super::{
     Candidate, Selection,
-    features::described,
+    features::{Setting, described},
     references::{Kind, Reference, has_an_id, has_unknown_id, references},
     tokens::{Token, clause_before, clause_from, has_any, is_same_word},
 };
@@ -121,7 +121,7 @@ fn unnamed_group<'a>(
     // After "for", the words describe a replacement.
     let turn = tokens.iter().position(|token| token.is("for into instead")).filter(|_| selection.many && !is_an_answer);
     let own_words = &tokens[..turn.unwrap_or(tokens.len())];
-    let described = described(&pool, own_words, is_an_answer).filter(|_| names_nothing);
+    let described = described(&pool, own_words, if is_an_answer { Setting::Answer } else { Setting::Anywhere }).filter(|_| names_nothing);
     let described = described.filter(|fitting| !fitting.is_empty() && (is_an_answer || fitting.len() < pool.len()));
     let says_all = selection.many && says_all(selection, earlier, tokens, manner);
     if let Some(options) = described.filter(|_| manner != Manner::InPassing) {

@@ -266,9 +266,19 @@ impl Extreme {
     }
 }
 
+/// Where a description stands. The less it is expected, the less a stray word counts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Setting {
+    Answer,
+    BesideAName,
+    /// A part of a value does not count: the "card" of "gift card" is no "SD card".
+    Anywhere,
+}
+
 /// The options that a description leaves. `None` if the words describe nothing.
-pub fn described<'a>(options: &[&'a Candidate], tokens: &[Token], is_an_answer: bool) -> Option<Vec<&'a Candidate>> {
-    let wishes = merged(wishes(options, tokens, None, is_an_answer), None);
+pub fn described<'a>(options: &[&'a Candidate], tokens: &[Token], setting: Setting) -> Option<Vec<&'a Candidate>> {
+    let mut wishes = merged(wishes(options, tokens, None, setting == Setting::Answer), None);
+    wishes.retain(|wish| wish.is_whole || setting != Setting::Anywhere);
     let mut fitting = options.to_vec();
     fitting.retain(|option| wishes.iter().all(|wish| wish.is_granted_by(option)));
     let offered: Vec<_> = fitting.iter().copied().filter(|option| option.is_offered).collect();

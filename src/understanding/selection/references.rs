@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{
     Candidate, Selection,
     deciding::Manner,
-    features::described,
+    features::{Setting, described},
     tokens::{Found, Gap, Term, Token, clause_before, clause_from, find, is_ruled_out, is_same_word, words_of},
 };
 
@@ -143,7 +143,7 @@ fn reference<'a>(
 ) -> Option<Reference<'a>> {
     // "The vacuum" can be a vacuum cleaner, but "water resistant" is no water bottle.
     let is_a_noun = clause_from(tokens, span.end).next().is_none_or(|next| {
-        next.is("and or for to from in with is was that which i too as please instead but one back")
+        next.is("and or for to from in with is was that which i too as please instead but one back order")
     });
     let is_whole = terms.iter().any(|term| term.is_whole);
     let is_ending = terms.iter().any(|term| term.is_ending);
@@ -176,6 +176,7 @@ fn is_a_thing<T>(tokens: &[Token], last: &Reference<'_>, name: &Found<'_, T>, un
         || tokens[name.span.start].is_number()
         || tokens[name.span.start].gap == Gap::Stop
         || before.any(|token| token.is(DETERMINERS))
+        || clause_from(tokens, name.span.end).next().is_some_and(|next| next.is("in with should needs"))
         || after.any(|token| token.is(TURNS))
 }
 
@@ -246,7 +247,7 @@ fn narrow(references: &mut [Reference<'_>], tokens: &[Token]) {
     for reference in references.iter_mut().filter(|reference| reference.options.len() > 1) {
         let turn = reference.turn(tokens);
         let description = &tokens[reference.segment.start..turn.unwrap_or(reference.segment.end)];
-        if let Some(fitting) = described(&reference.options, description, false).filter(|it| !it.is_empty()) {
+        if let Some(fitting) = described(&reference.options, description, Setting::BesideAName).filter(|it| !it.is_empty()) {
             reference.options = fitting;
         }
         let are_identical = reference.options.iter().all(|option| option.label == reference.options[0].label);

@@ -225,6 +225,42 @@ fn a_pattern_says_where_a_typed_value_is() {
     check("type = 'money'\npattern = 'tip was (\\S+)'", Mode::Mention, &cases);
 }
 
+#[test]
+fn an_address_is_split_into_its_parts() {
+    for (text, expected) in [
+        ("send it to 12 Mill Lane, Apt 4, Salem, OR 97301 please", "12 Mill Lane|Apt 4|Salem|OR|97301|"),
+        ("7 W 5th Street Santa Fe New Mexico 87501, USA", "7 W 5th Street||Santa Fe|NM|87501|USA"),
+        ("Suite 20, 9 Elm Road, New York, NY, 10001", "9 Elm Road|Suite 20|New York|NY|10001|"),
+        ("12 Mill Lane, Leeds ls1 4ap", "12 Mill Lane||Leeds||LS1 4AP|"),
+        ("12 Mill Lane", "12 Mill Lane|||||"),
+    ] {
+        let address = &read("type = 'address'\nparts = true", Mode::Answer, text)[0];
+        let parts = ["line1", "line2", "city", "state", "postcode", "country"];
+        assert_eq!(parts.map(|part| address[part].as_str().unwrap_or_default()).join("|"), expected);
+    }
+}
+
+#[test]
+fn one_answer_can_give_several_details() {
+    let desk = r"
+        details.name.type = 'name'
+        details.zip.pattern = '\b\d{5}\b'
+        details.check_in.type = 'date'
+        details.check_out.type = 'date'";
+    let desk: Settings = toml::from_str(desk).unwrap();
+    let stay = json!({"check_in": "2026-04-03", "check_out": "2026-04-05"});
+    for (asked, text, expected) in [
+        (["name", "zip"], "Robin Vale, 19122", json!({"name": "Robin Vale", "zip": "19122"})),
+        (["name", "zip"], "zip 19122 and my name is Robin Vale", json!({"name": "Robin Vale", "zip": "19122"})),
+        (["name", "zip"], "19122", json!({"zip": "19122"})),
+        (["check_in", "check_out"], "from 3 April to 5 April", stay.clone()),
+        (["check_in", "check_out"], "check out 5 April, checking in 3 April", stay),
+        (["check_in", "check_out"], "check-out is 5 April", json!({"check_out": "2026-04-05"})),
+    ] {
+        assert_eq!(Value::Object(several(&desk, &asked.map(String::from), text, TODAY)), expected, "{text}");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(7), ..ProptestConfig::with_cases(200) })]
 
@@ -236,5 +272,6 @@ proptest! {
         for declaration in types.map(|kind| format!("type = '{kind}'")) {
             read(&declaration, Mode::Answer, &text);
         }
+        read("type = 'address'\nparts = true", Mode::Answer, &format!("1 {text} 12345"));
     }
 }
