@@ -129,9 +129,11 @@ impl Phrasebook {
         let (opening, rest) = (text[first.span.clone()].trim(), fold(&text[first.span.end..]));
         let shown = fold(&offer.shown);
         let is_known = |word: &str| has_word(word, HARMLESS) || words(&shown).any(|other| other == word);
-        let says_values_whole = !offer.shown_texts().iter().any(|value| value.contains(' ') && alters_value(text, value));
+        let says_values_whole =
+            !offer.shown_texts().iter().any(|value| value.contains(' ') && alters_value(text, value));
         // The offer's sums are not the customer's to restate in part: "yes, refund 5".
-        let has_a_sum = !values::amounts(text).is_empty() || words(&rest).any(|word| word.len() < 3 && word.parse::<u8>().is_ok());
+        let has_a_sum =
+            !values::amounts(text).is_empty() || words(&rest).any(|word| word.len() < 3 && word.parse::<u8>().is_ok());
         yes_or_no(opening) == Some(true)
             && text.len() <= LONGEST_YES
             && !text.contains(QUESTION_MARKS)

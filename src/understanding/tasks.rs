@@ -11,8 +11,11 @@ pub fn has_keyword(text: &str, procedure: &Procedure) -> bool {
     let mut found = procedure.keywords.iter().flat_map(|keywords| keywords.0.find_iter(text));
     found.any(|keyword| {
         let before = fold(text[..keyword.start()].rsplit([',', '.', '!', '?']).next().unwrap_or_default());
-        let latest =
-            words(&before).collect::<Vec<_>>().into_iter().rev().find(|word| !has_word(word, "want need to a the of about"));
+        let latest = words(&before)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .rev()
+            .find(|word| !has_word(word, "want need to a the of about"));
         !latest.is_some_and(|word| has_word(word, "dont not never no instead than forget skip"))
     })
 }
@@ -35,7 +38,8 @@ pub fn calls_off(text: &str, procedure: &Procedure) -> bool {
 fn telling_words(present: &Procedure, other: &Procedure) -> Vec<String> {
     const COMMON: &str = "a an the your of or to for about change";
     let own_title = fold(present.title(None));
-    let is_telling = |word: &&str| !has_word(word, COMMON) && !has_word(&own_title, word) && !names_a_choice(word, present);
+    let is_telling =
+        |word: &&str| !has_word(word, COMMON) && !has_word(&own_title, word) && !names_a_choice(word, present);
     words(&fold(other.title(None))).filter(is_telling).map(str::to_owned).collect()
 }
 

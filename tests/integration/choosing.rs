@@ -18,7 +18,8 @@ async fn begin(request: &str) -> (Baton, Mock, String) {
         r#"{ call = "charge", with.amount = "{{ seat.fee }}" }"#,
         r#"{ finish = "complete", reply = "Done." }"#,
     ];
-    let (baton, mut mock) = mock::start(&desk(&steps, "tools.charge.confirm = 'Shall I charge ${{ args.amount }}?'")).await;
+    let (baton, mut mock) =
+        mock::start(&desk(&steps, "tools.charge.confirm = 'Shall I charge ${{ args.amount }}?'")).await;
     let seats = [("aisle", "front", 10), ("window", "front", 20), ("window", "rear", 30), ("aisle", "middle", 40)];
     let seats = seats.map(|(side, part, fee)| json!({"side": side, "part": part, "fee": fee}));
     let (reply, ()) = tokio::join!(baton.say("c", request), async { mock.tool("lookup").await.ok(json!(seats)) });

@@ -84,7 +84,8 @@ async fn a_visitor_is_asked_once_and_stays_who_they_are() {
 async fn nobody_is_asked_who_has_said_or_is_known() {
     let (baton, mut mock) = mock::start(&desk(BY_LOOKUP)).await;
     assert_eq!(turn(&baton, &mut mock, "me@example.org here, my balance please", &found()).await.0, "You owe 5.");
-    let (reply, ()) = tokio::join!(baton.say("known", "my balance"), async { mock.tool("lookup").await.ok(json!({"due": 1})) });
+    let (reply, ()) =
+        tokio::join!(baton.say("known", "my balance"), async { mock.tool("lookup").await.ok(json!({"due": 1})) });
     assert_eq!(reply, "You owe 1.");
 }
 

@@ -56,7 +56,8 @@ async fn a_limit_that_is_hit_is_named() {
 }
 
 const STAY: &str = r#"{ ask = "When do you arrive, and for how many nights?", for = ["arrival", "nights"], reject_when = "now | days_until(arrival) < 0", because = "{{ arrival }} is past." }"#;
-const STAY_DETAILS: &str = r#"details = { arrival.type = "date", nights = { pattern = '(\d+) nights?', number = true } }"#;
+const STAY_DETAILS: &str =
+    r#"details = { arrival.type = "date", nights = { pattern = '(\d+) nights?', number = true } }"#;
 
 #[tokio::test]
 async fn an_ask_takes_several_details_and_asks_only_for_the_rest() {

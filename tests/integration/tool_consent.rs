@@ -105,7 +105,8 @@ async fn an_edit_of_the_arguments_or_the_question_asks_again() {
 
 #[tokio::test]
 async fn a_question_that_cannot_be_worded_stops_the_call() {
-    let (baton, _mock) = mock::start(&desk(&[&charge(10), DONE], "tools.charge.confirm = '{{ results.lookup.name }}?'")).await;
+    let (baton, _mock) =
+        mock::start(&desk(&[&charge(10), DONE], "tools.charge.confirm = '{{ results.lookup.name }}?'")).await;
     baton.say("c", "I need the service").await;
     assert_eq!(baton.owner("c").await, "human");
 }

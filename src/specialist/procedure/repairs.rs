@@ -49,7 +49,11 @@ impl Replay<'_> {
                 Some(Repair::Say(Some(settings.notices.about(title, Notice::WhyAsking, language))))
             }
             // The list is all the help that there is, and a value is kept for its own step.
-            Meaning::DontKnow | Meaning::Give { .. } | Meaning::Correct { .. } if matches!(purpose, Question::Choice(_)) => Some(Repair::Say(None)),
+            Meaning::DontKnow | Meaning::Give { .. } | Meaning::Correct { .. }
+                if matches!(purpose, Question::Choice(_)) =>
+            {
+                Some(Repair::Say(None))
+            }
             Meaning::Repeat | Meaning::GoBack => Some(Repair::Repeat),
             Meaning::AboutTheBot => Some(Repair::Say(Some(about_the_bot(settings, language)))),
             Meaning::WhatHappened if self.run.has_written() => None,

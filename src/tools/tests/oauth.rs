@@ -48,7 +48,9 @@ async fn the_credentials_go_in_the_header_or_the_body() {
 
 #[tokio::test]
 async fn a_refused_token_is_replaced_once() {
-    let office = Endpoint::start(|seen| reply(if seen.headers["authorization"] == "Bearer token-2" { 200 } else { 401 }, "{}")).await;
+    let office =
+        Endpoint::start(|seen| reply(if seen.headers["authorization"] == "Bearer token-2" { 200 } else { 401 }, "{}"))
+            .await;
     let authority = authority(json!(3600)).await;
     assert_eq!(verdict(&guarded_tool(&office, &authority, "").await.call(&Map::new(), None).await), "done");
     assert_eq!(verdict(&guarded_tool(&office, &authority, "").await.call(&Map::new(), None).await), "failed");

@@ -121,7 +121,8 @@ fn unnamed_group<'a>(
     // After "for", the words describe a replacement.
     let turn = tokens.iter().position(|token| token.is("for into instead")).filter(|_| selection.many && !is_an_answer);
     let own_words = &tokens[..turn.unwrap_or(tokens.len())];
-    let described = described(&pool, own_words, if is_an_answer { Setting::Answer } else { Setting::Anywhere }).filter(|_| names_nothing);
+    let described = described(&pool, own_words, if is_an_answer { Setting::Answer } else { Setting::Anywhere })
+        .filter(|_| names_nothing);
     let described = described.filter(|fitting| !fitting.is_empty() && (is_an_answer || fitting.len() < pool.len()));
     let says_all = selection.many && says_all(selection, earlier, tokens, manner);
     if let Some(options) = described.filter(|_| manner != Manner::InPassing) {

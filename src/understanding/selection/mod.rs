@@ -108,7 +108,12 @@ impl Selection {
 
 /// What the customer has already said of a selection that has just been reached. `earlier` are those before it.
 /// `last_time` is what was picked in the same place for an earlier request, which "cancel it" refers to.
-pub fn pick_unasked(selection: &Selection, earlier: &[Selection], words: &[EarlierWords<'_>], last_time: Option<&Pick>) -> Pick {
+pub fn pick_unasked(
+    selection: &Selection,
+    earlier: &[Selection],
+    words: &[EarlierWords<'_>],
+    last_time: Option<&Pick>,
+) -> Pick {
     let mut selection = selection.clone();
     // A button for an order names all its items, and chooses none of them.
     let is_a_button = |text: &str| earlier.iter().any(|other| other.option_labelled(text).is_some());
@@ -119,7 +124,9 @@ pub fn pick_unasked(selection: &Selection, earlier: &[Selection], words: &[Earli
         }
     }
     let is_unsaid = selection.pick == selection.blank_pick() && selection.replaces.is_none();
-    if let Some(last_time) = last_time.filter(|_| is_unsaid && words.first().is_some_and(|first| refers_back(first.text))) {
+    if let Some(last_time) =
+        last_time.filter(|_| is_unsaid && words.first().is_some_and(|first| refers_back(first.text)))
+    {
         let named = last_time.chosen.iter().chain(&last_time.rejected).filter(|id| selection.option(id).is_some());
         selection.pick.chosen = named.take(if selection.many { usize::MAX } else { 1 }).cloned().collect();
     }
@@ -136,7 +143,8 @@ pub fn pick_unasked(selection: &Selection, earlier: &[Selection], words: &[Earli
 fn refers_back(text: &str) -> bool {
     const MOST_WORDS_WITH_A_PRONOUN: usize = 8;
     let words = tokens(text);
-    let points_at_a_noun = words.array_windows().any(|[word, noun]| word.is("that this same") && noun.is("order one item"));
+    let points_at_a_noun =
+        words.array_windows().any(|[word, noun]| word.is("that this same") && noun.is("order one item"));
     let has_a_pronoun = words.len() <= MOST_WORDS_WITH_A_PRONOUN && has_any(&words, "it its that them those");
     (points_at_a_noun || has_a_pronoun) && !has_any(&words, "another other different")
 }
@@ -166,7 +174,8 @@ pub fn picks_in(selections: &[Selection], is_asked: bool, text: &str) -> Vec<Pic
             shares_names && (names_are_spent || !picks.is_empty()) && !references::has_an_id(&references)
         } else {
             let is_only_described = references.is_empty() && !picks.is_empty();
-            is_only_described || (is_about_a_replacement && !has_any(&words, "only just not skip except forget also too"))
+            is_only_described
+                || (is_about_a_replacement && !has_any(&words, "only just not skip except forget also too"))
         };
         names_are_spent |= !selection.has_name_lists && references.iter().any(|it| !it.options.is_empty());
         let pick = revised(selection, earlier, text, manner).filter(|_| !is_passed_over);

@@ -247,7 +247,9 @@ fn narrow(references: &mut [Reference<'_>], tokens: &[Token]) {
     for reference in references.iter_mut().filter(|reference| reference.options.len() > 1) {
         let turn = reference.turn(tokens);
         let description = &tokens[reference.segment.start..turn.unwrap_or(reference.segment.end)];
-        if let Some(fitting) = described(&reference.options, description, Setting::BesideAName).filter(|it| !it.is_empty()) {
+        if let Some(fitting) =
+            described(&reference.options, description, Setting::BesideAName).filter(|it| !it.is_empty())
+        {
             reference.options = fitting;
         }
         let are_identical = reference.options.iter().all(|option| option.label == reference.options[0].label);

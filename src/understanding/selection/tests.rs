@@ -5,7 +5,8 @@ use super::*;
 /// `spec` is "id; names; key=value, …; price". An id that starts with `!` is not on offer.
 fn candidate(spec: &str) -> Candidate {
     let [id, names, features, price] = spec.split(';').map(str::trim).collect::<Vec<_>>()[..] else { panic!("{spec}") };
-    let feature = |pair: &str| pair.split_once('=').map(|(key, value)| Feature { key: key.into(), value: value.into() });
+    let feature =
+        |pair: &str| pair.split_once('=').map(|(key, value)| Feature { key: key.into(), value: value.into() });
     Candidate {
         id: id.trim_start_matches('!').to_owned(),
         label: format!("{names} ({features})"),
