@@ -2,16 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-
 use super::{Choosing, Rejection, Translated};
 use crate::{
     domain::{Priority, ReturnStatus},
     expression::{Argument, Expression, Template},
 };
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "super::written_step::WrittenStep")]
+#[derive(Clone, Debug)]
 pub enum Step {
     Ask(Box<Asking>),
     Choose(Box<Choosing>),

@@ -1,8 +1,8 @@
 //! A step as it is written: one verb, and the keys that go with it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::{Error, MapAccess, Visitor, value::MapAccessDeserializer}};
 
 use super::{Asking, Calling, Choosing, Ending, Names, Rejection, Step, Translated};
 use crate::{
@@ -15,7 +15,7 @@ macro_rules! keys {
     ($($key:ident: $kind:ty,)*) => {
         #[derive(Default, Deserialize)]
         #[serde(default, deny_unknown_fields)]
-        pub(super) struct WrittenStep {
+        struct WrittenStep {
             $($key: Option<$kind>,)*
         }
 
@@ -153,11 +153,28 @@ impl WrittenStep {
     }
 }
 
-impl TryFrom<WrittenStep> for Step {
-    type Error = String;
+/// A fault that is found inside the visitor gets the step's own line, and not that of the list around it.
+struct StepVisitor;
 
-    fn try_from(mut written: WrittenStep) -> Result<Step, String> {
-        let step = written.take_step()?;
-        written.unused_key().map_or(Ok(step), |key| Err(format!("`{key}` does not belong in this step")))
+impl<'de> Visitor<'de> for StepVisitor {
+    type Value = Step;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a step, such as { reply = \"Hello\" }")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, keys: A) -> Result<Step, A::Error> {
+        let mut written = WrittenStep::deserialize(MapAccessDeserializer::new(keys))?;
+        let step = written.take_step().map_err(Error::custom)?;
+        match written.unused_key() {
+            Some(key) => Err(Error::custom(format!("`{key}` does not belong in this step"))),
+            None => Ok(step),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Step {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Step, D::Error> {
+        deserializer.deserialize_map(StepVisitor)
     }
 }

@@ -1,6 +1,6 @@
 //! Answers what asks for no work: a greeting, thanks, "are you a bot?", "did it go through?".
 
-use super::{Run, Step};
+use super::{Run, Step, results};
 use crate::{
     config::Settings,
     domain::{FaultKind, Item, Meaning, Notice, OwnerKind, Report, ReturnStatus},
@@ -86,7 +86,8 @@ impl Run<'_> {
         } else if self.means(&Meaning::Why) && was_rejected {
             Some(self.notice(Notice::WhyRejected).to_owned())
         } else if self.means(&Meaning::WhatHappened) && matches!(write, Some(Ok(_))) {
-            then_more(Notice::ItWasDone)
+            let reports = results(self.latest_approach()).filter_map(|result| result.report.as_deref());
+            Some(reports.chain(then_more(Notice::ItWasDone).as_deref()).collect::<Vec<_>>().join("\n\n"))
         } else if self.means(&Meaning::WhatHappened) && followed_a_procedure && !self.has_written() {
             then_more(Notice::NothingWasDone)
         } else if (self.means(&Meaning::Why) || self.means(&Meaning::WhatHappened)) && !self.model_is_up {

@@ -135,7 +135,7 @@ async fn a_model_cannot_sign_in_with_an_address_of_its_own() {
         let lookup = mock.tool("lookup").await;
         assert!(lookup.uri.to_string().ends_with("customer_id=cus_7"));
         lookup.ok(json!({}));
-        mock.model("billing").await.finish("complete", "Here it is.");
+        mock.model("billing").await.finish("needs_input", "Here it is.");
     });
     assert_eq!(reply, "Here it is.");
 }

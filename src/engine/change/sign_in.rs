@@ -10,7 +10,7 @@ const MOST_VALUE_BYTES: usize = 320;
 
 impl Change<'_> {
     pub(super) fn note_volunteered_credentials(&mut self, message: &PendingMessage) {
-        if self.state.customer.is_none() {
+        if self.state().customer.is_none() {
             self.note_credentials(understanding::volunteered_credentials(
                 self.settings(),
                 &message.text,

@@ -118,8 +118,12 @@ fn unnamed_group<'a>(
     let all: Vec<_> = selection.options.iter().collect();
     let is_an_answer = manner == Manner::Answer;
     let pool = if selection.pick.undecided.is_empty() { all.clone() } else { selection.open_options() };
-    // After "for", the words describe a replacement.
-    let turn = tokens.iter().position(|token| token.is("for into instead")).filter(|_| selection.many && !is_an_answer);
+    // After "for" or "to the", the words describe a replacement.
+    let turns = |at: &usize| {
+        let has_an_article = || clause_from(tokens, at + 1).next().is_some_and(|next| next.is("the a an their its"));
+        tokens[*at].is("for into instead") || (tokens[*at].is("to") && has_an_article())
+    };
+    let turn = (0..tokens.len()).find(turns).filter(|_| selection.many && !is_an_answer);
     let own_words = &tokens[..turn.unwrap_or(tokens.len())];
     let described = described(&pool, own_words, if is_an_answer { Setting::Answer } else { Setting::Anywhere })
         .filter(|_| names_nothing);

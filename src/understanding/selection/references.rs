@@ -6,7 +6,7 @@ use super::{
     Candidate, Selection,
     deciding::Manner,
     features::{Setting, described},
-    tokens::{Found, Gap, Term, Token, clause_before, clause_from, find, is_ruled_out, is_same_word, words_of},
+    tokens::{Found, Gap, Term, Token, clause_before, clause_from, find, has_any, is_ruled_out, is_same_word, words_of},
 };
 
 /// After these, the words are about the replacement: "the blue shirt for a red one".
@@ -63,6 +63,7 @@ pub fn references<'a>(
         let counts = !selection.many || references.last().is_none_or(|last| is_a_thing(tokens, last, name, until));
         references.extend(reference(tokens, name).filter(|_| counts));
     }
+    drop_those_for_an_earlier_choice(&mut references, earlier, tokens);
     if matches!(manner, Manner::Answer | Manner::Correction) {
         let is_free = |position: &Reference<'_>| found.iter().all(|name| !name.span.contains(&position.span.start));
         references.extend(positions(selection, tokens).into_iter().filter(is_free));
@@ -83,6 +84,30 @@ pub fn references<'a>(
     references
 }
 
+/// In "the hose from my skateboard order" and "all of the order with the lamp and the rug", those names only say which
+/// order it is. With nothing else named, they stand for the items too.
+fn drop_those_for_an_earlier_choice(references: &mut Vec<Reference<'_>>, earlier: &[Selection], tokens: &[Token]) {
+    let is_a_container =
+        |word: &Token| earlier.iter().any(|other| other.has_name_lists && is_same_word(&word.text, &other.name));
+    let mut dropped: Vec<Range<usize>> = Vec::new();
+    for Reference { span, .. } in references.iter() {
+        let mut before = clause_before(tokens, span.start).skip_while(|word| word.is("the my a an")).peekable();
+        let comes_before_it = clause_from(tokens, span.end).next().is_some_and(is_a_container)
+            && !before.peek().is_some_and(|word| word.is("and"));
+        let is_held = before.next_if(|word| word.is("with has had contains containing")).is_some()
+            && before.find(|word| !word.is("that which")).is_some_and(is_a_container);
+        let continues_a_list = dropped.last().is_some_and(|last| {
+            matches!(&tokens[last.end..span.start], [first, rest @ ..] if first.is("and") && rest.iter().all(|word| word.is("the a an")))
+        });
+        if is_held || continues_a_list || comes_before_it {
+            dropped.push(span.clone());
+        }
+    }
+    if dropped.len() < references.len() || has_any(tokens, "all everything every each whole entire") {
+        references.retain(|reference| !dropped.contains(&reference.span));
+    }
+}
+
 pub fn has_an_id(references: &[Reference<'_>]) -> bool {
     references.iter().any(|reference| reference.kind == Kind::Exact)
 }
@@ -97,6 +122,7 @@ fn names<'a>(selection: &'a Selection, earlier: &[Selection]) -> Vec<Name<'a>> {
     for option in &selection.options {
         let (named, identified) = ((Some(option), Kind::Name), (Some(option), Kind::Exact));
         terms.extend(option.names.iter().flat_map(|name| Term::with_parts(name, &named, |_| true)));
+        terms.extend(option.names.iter().flat_map(|name| Term::word_endings(name, &named)));
         terms.extend(option.aliases.iter().filter_map(|alias| Term::whole(alias, &named)));
         let words = words_of(&option.id);
         let is_a_code = words.len() > 1 && option.id.contains(|c: char| c.is_ascii_digit());

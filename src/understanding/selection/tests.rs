@@ -106,6 +106,26 @@ fn an_answer_picks_by_words_position_or_price() {
 }
 
 #[test]
+fn a_compound_is_known_by_its_ending() {
+    let things = selection("items", true, &["wrist; Wristwatch;;", "shelf; Bookshelf;;", "stop; Stop Watch;;"]);
+    check(|text| unasked(&things, text), &[("the shelf", "shelf"), ("the watch", "?wrist ?stop")]);
+}
+
+#[test]
+fn a_name_that_only_tells_the_order_chooses_no_item() {
+    let read = |text: &str| vec![pick_unasked(&items(), &[orders()], &[EarlierWords { text, is_an_answer: false }], None)];
+    let cases = [
+        ("return the pump from my lamp order", "pump"),
+        ("return the pump in the order with the lamp", "pump"),
+        ("return all items of the order that has the lamp and the pump", "lamp red blue pump"),
+        ("change all items of my lamp order to the cheapest version", "lamp red blue pump"),
+        ("return my lamp order", "lamp"),
+        ("return my lamp and pump order", "lamp pump"),
+    ];
+    check(read, &cases);
+}
+
+#[test]
 fn of_two_that_fit_neither_is_taken() {
     check(
         |text| picks_in(&[items()], true, text),

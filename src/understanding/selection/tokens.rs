@@ -9,6 +9,7 @@ use crate::intake::words::{fold, is_among};
 const MOST_TOKENS: usize = 1_000;
 /// A longer text is prose, and no customer's way to name an option.
 const MOST_TOKENS_OF_A_PHRASE: usize = 8;
+const LONGEST_COMPOUND: usize = 24;
 const SHORTEST_WITH_A_SLIP: usize = 7;
 /// Each spelling on the right is read as the one on the left.
 const SPELLINGS: [(&str, &str); 20] = [
@@ -156,6 +157,16 @@ impl<T: Clone> Term<T> {
             }
         }
         terms
+    }
+
+    /// The endings of a phrase's last word, which may be a compound: "watch" of "Wristwatch".
+    pub fn word_endings(phrase: &str, meaning: &T) -> Vec<Term<T>> {
+        const SHORTEST_FIRST_PART: usize = 3;
+        const SHORTEST_ENDING: usize = 5;
+        let last = words_of(phrase).pop().filter(|word| word.len() <= LONGEST_COMPOUND).unwrap_or_default();
+        let endings = last.char_indices().skip(SHORTEST_FIRST_PART).map(|(at, _)| last[at..].to_owned());
+        let endings = endings.filter(|ending| ending.len() >= SHORTEST_ENDING && !is_number(ending));
+        endings.map(|ending| Term::of(&[ending], false, true, meaning)).collect()
     }
 
     pub fn is_plural_in(&self, tokens: &[Token]) -> bool {
