@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use serde::{Deserialize, Deserializer, de::{Error, MapAccess, Visitor, value::MapAccessDeserializer}};
+use serde::{
+    Deserialize, Deserializer,
+    de::{Error, MapAccess, Visitor, value::MapAccessDeserializer},
+};
 
 use super::{Asking, Calling, Choosing, Ending, Names, Rejection, Step, Translated};
 use crate::{

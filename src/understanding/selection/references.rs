@@ -6,7 +6,9 @@ use super::{
     Candidate, Selection,
     deciding::Manner,
     features::{Setting, described},
-    tokens::{Found, Gap, Term, Token, clause_before, clause_from, find, has_any, is_ruled_out, is_same_word, words_of},
+    tokens::{
+        Found, Gap, Term, Token, clause_before, clause_from, find, has_any, is_ruled_out, is_same_word, words_of,
+    },
 };
 
 /// After these, the words are about the replacement: "the blue shirt for a red one".

@@ -113,7 +113,8 @@ fn a_compound_is_known_by_its_ending() {
 
 #[test]
 fn a_name_that_only_tells_the_order_chooses_no_item() {
-    let read = |text: &str| vec![pick_unasked(&items(), &[orders()], &[EarlierWords { text, is_an_answer: false }], None)];
+    let read =
+        |text: &str| vec![pick_unasked(&items(), &[orders()], &[EarlierWords { text, is_an_answer: false }], None)];
     let cases = [
         ("return the pump from my lamp order", "pump"),
         ("return the pump in the order with the lamp", "pump"),
