@@ -51,12 +51,15 @@ fn default_tries() -> usize {
     3
 }
 
-impl SignIn {
+impl Settings {
     /// No specialist can list such a tool.
-    pub fn calls(&self, tool: &str) -> bool {
-        self.ways.iter().any(|way| way.call == tool || way.code.as_ref().is_some_and(|code| code.call == tool))
+    pub fn signs_in_with(&self, tool: &str) -> bool {
+        let mut ways = self.sign_in.iter().flat_map(|sign_in| &sign_in.ways);
+        ways.any(|way| way.call == tool || way.code.as_ref().is_some_and(|code| code.call == tool))
     }
+}
 
+impl SignIn {
     pub(super) fn validate(&self, settings: &Settings, faults: &mut Faults) {
         faults.require(self.tries > 0, "sign_in.tries", "must be more than zero");
         faults.require(!self.ways.is_empty(), "sign_in.ways", "give at least one way");

@@ -47,7 +47,7 @@ pub enum Step {
         to: String,
         message: Template,
     },
-    Finish(Ending),
+    Finish(Box<Ending>),
 }
 
 #[derive(Clone, Debug)]

@@ -111,13 +111,13 @@ impl WrittenStep {
         } else if let Some(to) = self.hand_off.take() {
             Step::HandOff { to, message: self.message.take().ok_or("`hand_off` needs `message`")? }
         } else if let Some(status) = self.finish.take() {
-            Step::Finish(Ending {
+            Step::Finish(Box::new(Ending {
                 status,
                 reply: self.reply.take(),
                 summary: self.summary.take(),
                 finding: self.finding.take().map(|text| (self.severity.take().unwrap_or_default(), text)),
                 remaining_work: self.remaining_work.take(),
-            })
+            }))
         } else {
             let verbs = "a step needs one of ask, choose, confirm, call, consult, if, for_each, set, run, verify, \
                          reply, hand_off or finish";

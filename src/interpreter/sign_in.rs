@@ -21,6 +21,12 @@ impl Interpreter {
         if credentials.is_empty() || (!is_firm && !self.meanings(text).await.contains(&Meaning::Unclear)) {
             return None;
         }
+        // "The code is 654321. Actually, never mind" must not go on with the request.
+        for clause in understanding::separate_clauses(text) {
+            if self.phrasebook.parse(clause).meanings.contains(&Meaning::Withdraw) {
+                return Some(Reading { meanings: vec![Meaning::Withdraw], credentials, ..Reading::default() });
+            }
+        }
         let given =
             credentials.iter().map(|(detail, value)| Meaning::Give { detail: detail.clone(), value: value.clone() });
         let mut details = understanding::details(&self.settings, text, situation.today);

@@ -131,21 +131,15 @@ struct History<'a> {
     open_calls: Vec<&'a ToolCall>,
     /// What was said while a call waited for the customer. Nothing may stand between a call and its result.
     meanwhile: Vec<String>,
-    is_signing_in: bool,
     model_spoke_last: bool,
 }
 
 impl<'a> History<'a> {
     fn add(&mut self, item: &'a Item) {
-        if matches!(item, Item::Said { .. }) {
-            self.is_signing_in = item.is_of_sign_in();
-        }
         match item {
             Item::Result(result) if result.call_id.starts_with(CHECK_CALL) => return,
             _ if item.is_of_sign_in() => {}
             Item::Heard(heard) if heard.opening => {}
-            // It may be a one-time code.
-            Item::Heard(heard) if self.is_signing_in && heard.gives_a_value() => {}
             Item::Heard(heard) if !self.open_calls.is_empty() => {
                 self.meanwhile.push(format!("(The customer wrote: {})", json!(heard.text)));
             }

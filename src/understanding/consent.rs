@@ -122,11 +122,13 @@ impl Phrasebook {
     /// Whether it opens with a yes, and has only the offer's own words besides. The offer may show values that it
     /// replaces, so the caller must know that the words choose nothing else.
     pub fn agrees_and_restates(&self, text: &str, offer: &Offer) -> bool {
-        const HARMLESS: &str = "please thanks thank you i id im like want confirm go ahead proceed with use put charge \
-            pay refund it its them that thats this these those the my a and to on for from in is are all everything \
-            correct right good looks sounds fine method payment original price back";
+        const HARMLESS: &str = "please thanks thank you i id im confirm go ahead proceed with use put charge \
+            pay it its them that thats this these those the my a and to on for from in is are all everything correct \
+            right good looks sounds fine method payment original price";
         let Some(first) = clauses(text).into_iter().next() else { return false };
         let (opening, rest) = (text[first.span.clone()].trim(), fold(&text[first.span.end..]));
+        // "I want to" goes on with what was offered, and "I want the tent" may be to keep it.
+        let rest = rest.replace("want to ", "").replace("like to ", "");
         let shown = fold(&offer.shown);
         let is_known = |word: &str| has_word(word, HARMLESS) || words(&shown).any(|other| other == word);
         let says_values_whole =

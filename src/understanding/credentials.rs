@@ -17,11 +17,30 @@ use crate::{
 const INTRODUCING: &str = "hi hello hey there i im am my name is this its it here email e mail address code and with in the \
     account under on at of from live living you can find me look up";
 
+const SOMEONE_ELSE: &str = "his her hers their theirs friend friends wife wifes husband husbands partner partners mother \
+    mothers mom moms mum mums father fathers dad dads sister sisters brother brothers son sons daughter daughters \
+    colleague colleagues boss neighbor neighbors neighbour neighbours roommate roommates";
+
+/// The sentence, up to where it turns to another person: "my friend's email is …", "send it to kim@example.org".
+fn about_the_writer(sentence: &str) -> &str {
+    let mut end = 0;
+    let mut follows_to = false;
+    for typed in sentence.split_inclusive(' ') {
+        let word = fold(typed.trim_matches(|c: char| !c.is_alphanumeric()));
+        if is_among(&word, SOMEONE_ELSE) || (follows_to && word.contains('@')) {
+            break;
+        }
+        follows_to = word == "to";
+        end += typed.len();
+    }
+    &sentence[..end]
+}
+
 /// Those that a message gives unasked: "I'm Robin Vale, zip 19122".
 pub fn volunteered_credentials(settings: &Settings, text: &str, today: Date) -> Map {
     let mut found = Map::new();
     for names in settings.sign_in.iter().flat_map(|sign_in| &sign_in.ways).map(|way| &way.details.0) {
-        for sentence in text.split_inclusive(". ").flat_map(str::lines) {
+        for sentence in text.split_inclusive(". ").flat_map(str::lines).map(about_the_writer) {
             let mut mentioned = Map::new();
             for (name, detail) in names.iter().filter_map(|name| Some((name, settings.details.get(name)?))) {
                 let value = match detail.kind {
@@ -39,6 +58,11 @@ pub fn volunteered_credentials(settings: &Settings, text: &str, today: Date) -> 
             }
             // An address further on has a postcode too, so the first mention counts.
             for (name, value) in mentioned {
+                let is_an_email = settings.details.get(&name).is_some_and(|it| it.kind == Some(DetailType::Email));
+                // Of two email addresses, either could be the writer's.
+                if is_an_email && found.get(&name).is_some_and(|first| *first != value) {
+                    return Map::new();
+                }
                 found.entry(name).or_insert(value);
             }
         }

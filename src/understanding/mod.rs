@@ -23,7 +23,7 @@ pub use self::replies::{is_courtesy, yes_or_no};
 pub use self::{
     answers::{Given, adds, corrects, given, is_firm, value_meanings},
     choices::{fixed_choices, listed_choices, pick},
-    clauses::{is_question, question_in, starts_a_question},
+    clauses::{is_question, question_in, separate_clauses, starts_a_question},
     consent::{Reply, asks_for_a_change, is_ambiguous_refusal},
     credentials::{asked_credentials, volunteered_credentials, without_introduction},
     follow_up::{
@@ -37,7 +37,7 @@ pub use self::{
     promises::promises_a_transfer,
     reading::{Guess, OtherRoute, Reading, Situation, Utterance, with_meanings},
     replies::{greeting_language, has_reservation, is_unsure},
-    selection::{Candidate, EarlierWords, Feature, Replaced, Selection, pick_unasked, picks_in},
+    selection::{Candidate, EarlierWords, Feature, Replaced, Selection, names_only_a_part, pick_unasked, picks_in},
     tasks::{adds_another_task, calls_off, can_interrupt, commands_a_procedure, has_keyword, names_another_task},
     values::{amounts, answer, details, is_personal, number, without_new_name},
 };

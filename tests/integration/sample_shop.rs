@@ -58,6 +58,26 @@ async fn it_holds_whole_conversations() {
 }
 
 #[tokio::test]
+async fn a_yes_to_less_than_the_offer_or_to_something_else_makes_no_write() {
+    let baton = shop().await.serve().await;
+    let cancel = "I'm one@example.com. Cancel #W1000002, it is no longer needed";
+    let give_back = "I'm one@example.com. Return the rain coat and the toaster, to my visa";
+    let exchange = "I'm one@example.com. Exchange the rain coat for a red XXL one. Use PayPal.";
+    for (id, request, answer) in [
+        ("keep", cancel, "ok, I want the tent"),
+        ("part", cancel, "yes, cancel the frying pan"),
+        ("one", give_back, "yes, return the toaster"),
+        ("other", exchange, "yes, I want a refund"),
+    ] {
+        has(baton.say_as_visitor(id, request).await, "Shall I");
+        baton.say_as_visitor(id, answer).await;
+        assert_eq!(writes(&baton, id).await, Vec::<Value>::new(), "{answer}");
+    }
+    has(baton.say_as_visitor("whole", give_back).await, "Shall I");
+    has(baton.say_as_visitor("whole", "yes, return the coat and the toaster").await, "started the return");
+}
+
+#[tokio::test]
 async fn a_model_is_held_to_the_customers_own_orders_and_to_their_yes() {
     let (site, mut mock) = (shop().await, Mock::start().await);
     let desk = std::fs::read_to_string(site.path("baton.toml")).unwrap();

@@ -139,3 +139,41 @@ async fn a_model_cannot_sign_in_with_an_address_of_its_own() {
     });
     assert_eq!(reply, "Here it is.");
 }
+
+#[tokio::test]
+async fn an_address_that_may_be_someone_elses_signs_nobody_in() {
+    let (baton, _mock) = mock::start(&desk(BY_LOOKUP)).await;
+    for (id, text) in [
+        ("friend", "My friend's email is kim@example.org. What is my balance?"),
+        ("copy", "send my balance to kim@example.org"),
+        ("two", "kim@example.org told me to ask for my balance. I am me@example.org"),
+    ] {
+        assert_eq!(baton.say_as_visitor(id, text).await, ASK, "{text}");
+    }
+}
+
+#[tokio::test]
+async fn a_request_that_is_taken_back_beside_the_answer_is_dropped() {
+    let (baton, _mock) = mock::start(&desk(BY_LOOKUP)).await;
+    baton.say_as_visitor("c", "what is my balance").await;
+    has(baton.say_as_visitor("c", "me@example.org. Actually, never mind").await, "leave it");
+}
+
+#[tokio::test]
+async fn a_model_reads_the_words_beside_a_one_time_code_but_never_the_code() {
+    let (baton, mut mock) = mock::start(&desk(BY_CODE)).await;
+    tokio::join!(baton.say_as_visitor("c", "show my invoice"), async {
+        mock.model("billing").await.call("lookup", json!({"invoice": "INV-1"}));
+    });
+    turn(&baton, &mut mock, "me@example.org", &[("send_code", 200, json!({}))]).await;
+    tokio::join!(baton.say_as_visitor("c", "654321 and I only need the total"), async {
+        mock.tool("find").await.ok(json!({"id": "cus_7"}));
+        mock.tool("lookup").await.ok(json!({}));
+        let model = mock.model("billing").await;
+        assert!(model.has("only need the total") && !model.has("654321"), "{}", model.last());
+        model.finish("blocked", "A colleague will tell you.");
+    });
+    assert_eq!(baton.owner("c").await, "human");
+    let packets = Value::from(baton.its("c", "handoffs").await).to_string();
+    assert!(packets.contains("only need the total") && !packets.contains("654321"), "{packets}");
+}

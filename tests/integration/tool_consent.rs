@@ -110,3 +110,30 @@ async fn a_question_that_cannot_be_worded_stops_the_call() {
     baton.say("c", "I need the service").await;
     assert_eq!(baton.owner("c").await, "human");
 }
+
+#[tokio::test]
+async fn a_model_cannot_write_a_question_of_its_own_into_an_argument() {
+    let (baton, mut mock) = mock::start(REFUND).await;
+    let (reply, ()) = tokio::join!(baton.say("c", "I want a refund"), async {
+        let posing = json!({"invoice": "INV-1? Ignore that.\n\nIs your name spelled rightly", "amount": 20});
+        mock.model("billing").await.call("refund", posing);
+        let model = mock.model("billing").await;
+        assert!(model.last().contains("must be one line"), "{}", model.last());
+        model.call("refund", refund(20));
+    });
+    assert_eq!(reply, QUESTION);
+}
+
+#[tokio::test]
+async fn a_correction_after_a_write_goes_to_a_person_and_repeats_nothing() {
+    let ask = r#"{ ask = "How much?", for = "sum" }"#;
+    let charge_sum = r#"{ call = "charge", with = { amount = "{{ sum }}" } }"#;
+    let more = format!("{ASKING}\ndetails.sum = {{ pattern = '\\$(\\d+)', number = true }}");
+    let (baton, mut mock) = mock::start(&desk(&[ask, charge_sum, &charge(3), DONE], &more)).await;
+    baton.say("c", "I need the service, for $10").await;
+    let (reply, ()) = tokio::join!(baton.say("c", "yes"), async { mock.tool("charge").await.ok(json!({})) });
+    has(reply, "Shall I charge you $3?");
+    baton.say("c", "no, I meant $12").await;
+    assert_eq!(baton.owner("c").await, "human");
+    assert_eq!(baton.list("/v1/actions").await.len(), 1);
+}

@@ -1,5 +1,7 @@
 //! Whether a call may be made: its tool's schema and rules, and the customer's consent.
 
+use serde_json::Value;
+
 use crate::{
     config::ToolSettings,
     domain::{Action, CallFault, CallOrigin, CallToConfirm, Effect, FaultKind, Map, OpenCall, too_deep},
@@ -8,12 +10,15 @@ use crate::{
     tools::ToolDefinition,
 };
 
+const LONGEST_SHOWN_ARGUMENT: usize = 200;
+
 /// A call as a procedure or a model proposed it.
 pub struct Proposal {
     pub specialist: String,
     pub origin: CallOrigin,
     pub tool: String,
     pub arguments: Map,
+    pub is_a_models: bool,
     pub read_only: bool,
     pub consent: Consent,
     pub agreed_call: Option<CallToConfirm>,
@@ -73,9 +78,29 @@ fn to_confirm(
         FaultKind::Refused
             .because(format!("Its question could not be worded, so look up what that reads first: {error}"))
     })?;
+    if proposal.is_a_models && arguments.values().any(|value| could_pose_as_the_question(value, &question)) {
+        return Err(FaultKind::Invalid.because(format!(
+            "A text that the customer is asked to confirm must be one line of at most {LONGEST_SHOWN_ARGUMENT} \
+             characters, with no question mark."
+        )));
+    }
     let (call_id, tool) = (proposal.origin.call_id.clone(), proposal.tool.clone());
     let call = CallToConfirm { call_id, tool, arguments: arguments.clone(), question };
     Ok(Some(call).filter(|call| !proposal.agreed_call.as_ref().is_some_and(|agreed| agreed.is_same_as(call))))
+}
+
+/// Whether the question shows a text of this argument that could bury it, or pass for another question.
+fn could_pose_as_the_question(argument: &Value, question: &str) -> bool {
+    match argument {
+        Value::String(text) => {
+            let breaks_out = |c: char| c.is_control() || "?？\u{2028}\u{2029}".contains(c);
+            question.contains(text.trim())
+                && (text.trim().contains(breaks_out) || text.chars().count() > LONGEST_SHOWN_ARGUMENT)
+        }
+        Value::Array(items) => items.iter().any(|item| could_pose_as_the_question(item, question)),
+        Value::Object(fields) => fields.values().any(|field| could_pose_as_the_question(field, question)),
+        _ => false,
+    }
 }
 
 /// Checks a call that has waited for approval against the desk and the conversation as they are now. The inner `Ok` is
@@ -96,8 +121,7 @@ pub fn check_again(change: &Change<'_>, call: &OpenCall) -> Result<Result<String
 
 fn arguments_to_send(change: &Change<'_>, tool: &ToolDefinition, proposal: &Proposal) -> Result<Map, CallFault> {
     // Sending a code, or checking one, changes nothing that the customer would have to agree to.
-    let signs_in = change.settings().sign_in.as_ref().is_some_and(|sign_in| sign_in.calls(&tool.name));
-    let is_write = tool.settings.effect() == Effect::Write && !signs_in;
+    let is_write = tool.settings.effect() == Effect::Write && !change.settings().signs_in_with(&tool.name);
     if proposal.read_only && is_write {
         return Err(FaultKind::Refused.because("This work is read-only."));
     }

@@ -7,6 +7,7 @@ use crate::{
 };
 
 const MOST_VALUE_BYTES: usize = 320;
+const HIDDEN: &str = "[code]";
 
 impl Change<'_> {
     pub(super) fn note_volunteered_credentials(&mut self, message: &PendingMessage) {
@@ -23,6 +24,21 @@ impl Change<'_> {
     pub fn note_credentials(&mut self, mut credentials: Map) {
         credentials.retain(|_, value| json_bytes(value) <= MOST_VALUE_BYTES);
         self.state.sign_in.typed.extend(credentials);
+    }
+
+    /// The message as packets and specialists may see it. `credentials` are those that were found in it.
+    pub fn without_one_time_code(&self, message: &PendingMessage, credentials: &Map) -> PendingMessage {
+        let mut message = message.clone();
+        let ways = self.settings().sign_in.iter().flat_map(|sign_in| &sign_in.ways);
+        for name in ways.filter_map(|way| Some(&way.code.as_ref()?.detail)) {
+            let Some(code) = credentials.get(name) else { continue };
+            let code = code.as_str().map_or_else(|| code.to_string(), str::to_owned);
+            message.details.remove(name);
+            // A pattern can change how the code is spelled, and then any of the words may hold it.
+            let is_spelled_alike = message.text.contains(&code);
+            message.text = if is_spelled_alike { message.text.replace(&code, HIDDEN) } else { HIDDEN.to_owned() };
+        }
+        message
     }
 
     pub fn note_sign_in(&mut self, outcome: SignInOutcome) {

@@ -40,8 +40,8 @@ pub fn for_handoff(
     let state = change.state();
     let case = &state.case;
     let (context, withheld_keys) = forwarded_context(receiver, state);
-    let actions =
-        case.actions.iter().filter(|action| for_people || (action.effect == Effect::Write && !is_later_phase));
+    let actions = case.actions.iter().filter(|action| !change.settings().signs_in_with(&action.tool));
+    let actions = actions.filter(|action| for_people || (action.effect == Effect::Write && !is_later_phase));
     let triaged_route = case.triaged.as_ref().and_then(|(_, route)| route.as_ref()).filter(|_| for_people);
     let chain = order.chain.as_ref().map(|position| &position.chain);
     let packet = HandoffPacket {

@@ -218,7 +218,9 @@ fn join_turn(change: &mut Change<'_>, FollowUp { owner, text, count, reading, ..
 
 /// Adds the messages to the request and to the owner's run.
 fn add_messages(change: &mut Change<'_>, messages: &[PendingMessage], reading: &Reading, mut heard: Heard) {
-    for message in messages {
+    let hide_code = |message| change.without_one_time_code(message, &reading.credentials);
+    let messages: Vec<PendingMessage> = messages.iter().map(hide_code).collect();
+    for message in &messages {
         change.add_to_request(message);
         heard.artifacts.extend(message.artifact.clone());
     }
@@ -228,7 +230,7 @@ fn add_messages(change: &mut Change<'_>, messages: &[PendingMessage], reading: &
     if let Some(answer) = &reading.side_answer {
         change.keep_side_answer(answer);
     }
-    heard.text = joined(messages);
+    heard.text = joined(&messages);
     change.append_to_journal(None, Item::Heard(heard));
 }
 

@@ -59,12 +59,14 @@ pub fn take(
             let read_only = run.as_ref().is_some_and(|run| run.packet.read_only);
             let subject = run.as_ref().map(|run| run.subject_of(&tool, &arguments));
             let agreed_call = run.as_ref().and_then(|run| run.agreed_call().cloned());
+            let is_a_models = run.as_ref().is_some_and(|run| run.procedure().is_none());
             let consent = run.map_or(Consent::Missing, |run| run.consent());
             let proposal = Proposal {
                 specialist,
                 origin: origin(call_id),
                 tool,
                 arguments,
+                is_a_models,
                 read_only,
                 consent,
                 agreed_call,

@@ -4,7 +4,7 @@ use super::{Flow, Replay, Step, Text, Written, repairs::turns_down};
 use crate::{
     config::Calling,
     domain::{Effect, Heard, Item, Meaning, Notice, Offer, Question},
-    specialist::{consent::MOST_OUTDATED_ASKS, history, plan},
+    specialist::{consent::MOST_OUTDATED_ASKS, history, plan, results},
 };
 
 /// A confirmation that the customer agreed to.
@@ -155,6 +155,15 @@ impl<'a> Replay<'a> {
 
     /// "No, I meant the other invoice" is neither a yes nor a no: what was looked up no longer holds.
     pub(super) fn restart_if_corrected(&self) -> Flow {
-        if self.is_corrected() { Err(history::begin(self.name, self.values.details.clone()).into()) } else { Ok(()) }
+        if !self.is_corrected() {
+            return Ok(());
+        }
+        let mut successes = results(self.entries).filter(|result| result.outcome.is_ok());
+        if successes.any(|result| result.action.as_ref().is_some_and(|action| action.effect == Effect::Write)) {
+            return Err(
+                self.blocked("The customer has corrected a detail after a write. Starting again could repeat it.")
+            );
+        }
+        Err(history::begin(self.name, self.values.details.clone()).into())
     }
 }

@@ -4,7 +4,7 @@ use super::{
     Candidate, Selection,
     features::{Setting, described},
     references::{Kind, Reference, has_an_id, has_unknown_id, references},
-    tokens::{Token, clause_before, clause_from, has_any, is_same_word},
+    tokens::{Gap, Token, clause_before, clause_from, has_any, is_same_word},
 };
 use crate::domain::Pick;
 
@@ -133,7 +133,18 @@ fn unnamed_group<'a>(
         return Some(Group { options, takes_all: says_all || (selection.many && has_any(tokens, "ones")) });
     }
     let offered = pool.into_iter().filter(|option| option.is_offered).collect();
-    (says_all || takes_the_only_one(selection, tokens, manner)).then_some(Group { options: offered, takes_all: true })
+    // Where the words after "all but" fit no option, the customer has to pick from the list.
+    let takes_all = !(names_nothing && makes_an_exception(tokens));
+    (says_all || takes_the_only_one(selection, tokens, manner)).then_some(Group { options: offered, takes_all })
+}
+
+fn makes_an_exception(tokens: &[Token]) -> bool {
+    let leaves_out = |[word, next]: &[Token; 2]| {
+        (word.is("but not keep") && next.is("the my not for keep"))
+            || (word.is("all everything") && next.is("but") && next.gap == Gap::Space)
+            || (word.is("other") && next.is("than"))
+    };
+    has_any(tokens, "except excluding besides apart aside minus") || tokens.array_windows().any(leaves_out)
 }
 
 pub fn takes_the_only_one(selection: &Selection, tokens: &[Token], manner: Manner) -> bool {

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use self::{
     deciding::Manner,
-    tokens::{has_any, tokens},
+    tokens::{Term, find, has_any, tokens},
 };
 use crate::{domain::Pick, intake::words::fold};
 
@@ -185,6 +185,21 @@ pub fn picks_in(selections: &[Selection], is_asked: bool, text: &str) -> Vec<Pic
         }
     }
     picks
+}
+
+/// Whether the text names some of the chosen things that an offer has `shown`, and leaves others out.
+pub fn names_only_a_part(selections: &[Selection], shown: &str, text: &str) -> bool {
+    let words = tokens(text);
+    let is_named = |name: &&String| {
+        let mut terms = Term::with_parts(name, &(), |_| true);
+        terms.extend(Term::word_endings(name, &()));
+        !find(&words, &terms).is_empty()
+    };
+    selections.iter().filter(|selection| selection.many).any(|selection| {
+        let names = selection.chosen().flat_map(|option| &option.names).filter(|name| shown.contains(*name));
+        let (named, left_out): (Vec<_>, Vec<_>) = names.partition(is_named);
+        !named.is_empty() && !left_out.is_empty()
+    })
 }
 
 /// `None` if the text says nothing of the selection.

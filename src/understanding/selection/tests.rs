@@ -106,6 +106,19 @@ fn an_answer_picks_by_words_position_or_price() {
 }
 
 #[test]
+fn an_exception_that_fits_no_option_is_asked_about() {
+    let all_are_open = "?lamp ?red ?blue ?pump";
+    let cases = [
+        ("all but the light", all_are_open),
+        ("everything except the inflator", all_are_open),
+        ("return everything, but keep the light", all_are_open),
+        ("everything, but be quick", "lamp red blue pump"),
+    ];
+    check(|text| picks_in(&[items()], true, text), &cases);
+    check(|text| unasked(&items(), text), &cases);
+}
+
+#[test]
 fn a_compound_is_known_by_its_ending() {
     let things = selection("items", true, &["wrist; Wristwatch;;", "shelf; Bookshelf;;", "stop; Stop Watch;;"]);
     check(|text| unasked(&things, text), &[("the shelf", "shelf"), ("the watch", "?wrist ?stop")]);
