@@ -48,6 +48,14 @@ async fn it_holds_whole_conversations() {
     has(say("theirs", "yes").await, "cancelled order #W1000003");
     assert_eq!(writes(&baton, "theirs").await, [json!({"order_id": "#W1000003", "reason": "no longer needed"})]);
 
+    say("theirs", "please cancel order #W1000002").await;
+    say("theirs", "never mind").await;
+    has(say("theirs", "did it go through?").await, "Your earlier request went through");
+
+    say("retry", "please cancel my order").await;
+    has(say("retry", "Sample Shopper, 97202").await, "doesn't match");
+    has(say("retry", "sorry, try 97201").await, "Which order");
+
     let request = "one@example.com here. Change the shipping address of my tent order to 5 Mill Lane, Salem, OR 97301";
     has(say("moved", request).await, "Shall I send order #W1000002 to 5 Mill Lane, Salem, OR 97301");
     has(say("moved", "yes").await, "will now go to 5 Mill Lane");

@@ -174,6 +174,9 @@ async fn a_model_reads_the_words_beside_a_one_time_code_but_never_the_code() {
         model.finish("blocked", "A colleague will tell you.");
     });
     assert_eq!(baton.owner("c").await, "human");
-    let packets = Value::from(baton.its("c", "handoffs").await).to_string();
-    assert!(packets.contains("only need the total") && !packets.contains("654321"), "{packets}");
+    let mut packet = baton.its("c", "handoffs").await.pop().unwrap()["packet"].take();
+    has(packet["customer_query"].to_string(), "[code] and I only need the total");
+    // Staff get the transcript, which has all that was typed.
+    packet["context_summary"].take();
+    assert!(!packet.to_string().contains("654321"), "{packet}");
 }

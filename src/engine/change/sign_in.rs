@@ -1,7 +1,10 @@
 //! How far a visitor has got with signing in.
 
+use serde_json::Value;
+
 use super::Change;
 use crate::{
+    config::DetailType,
     domain::{Happened, Map, PendingMessage, SignInOutcome, SignInProgress, json_bytes},
     understanding,
 };
@@ -23,6 +26,12 @@ impl Change<'_> {
     /// Only for values that rules have found in the customer's own message.
     pub fn note_credentials(&mut self, mut credentials: Map) {
         credentials.retain(|_, value| json_bytes(value) <= MOST_VALUE_BYTES);
+        // The "try" of "try 98186" can pass for a name, and must not replace a full one.
+        let has_several_words = |value: &Value| value.as_str().is_some_and(|text| text.contains(' '));
+        credentials.retain(|name, value| {
+            let is_a_name = self.settings().details.get(name).is_some_and(|it| it.kind == Some(DetailType::Name));
+            !is_a_name || has_several_words(value) || !self.state.sign_in.typed.get(name).is_some_and(has_several_words)
+        });
         self.state.sign_in.typed.extend(credentials);
     }
 

@@ -39,6 +39,11 @@ pub fn revised(selection: &Selection, earlier: &[Selection], tokens: &[Token], m
     let is_missing = has_unknown_id(selection, tokens, &references, manner);
     let (excluded, named) = excluded_and_named(selection, &references, tokens, manner);
     let mut groups = groups(selection, &named);
+    // "Not just the lamp. Everything."
+    let widens = tokens.array_windows().any(|[word, next]| word.is("not") && next.is("just only"));
+    if widens && selection.many && says_all(selection, earlier, tokens, manner) {
+        groups.clear();
+    }
     if groups.is_empty() && !is_missing {
         groups.extend(unnamed_group(selection, earlier, tokens, manner, references.is_empty()));
     }
@@ -55,8 +60,10 @@ pub fn revised(selection: &Selection, earlier: &[Selection], tokens: &[Token], m
     groups.sort_by_key(|group| group.options.len());
     groups.iter().for_each(|group| take(selection, group, &mut pick));
     if pick == selection.blank_pick() && !excluded.is_empty() {
-        let rest = selection.options.iter().filter(|option| option.is_offered && !is_in(option, &excluded));
-        pick.undecided = rest.map(|option| option.id.clone()).collect();
+        let offered = selection.options.iter().filter(|option| option.is_offered);
+        let (ruled_out, rest): (Vec<_>, Vec<_>) = offered.partition(|option| is_in(option, &excluded));
+        // An only option that is ruled out is asked about, where it would otherwise be taken.
+        pick.undecided = ids(if rest.is_empty() { &ruled_out } else { &rest });
     }
     // In the list's own order.
     let in_order = selection.options.iter().filter(|option| pick.chosen.contains(&option.id));
@@ -173,7 +180,9 @@ fn says_all(selection: &Selection, earlier: &[Selection], tokens: &[Token], mann
         match after.clone().find(is_a_noun) {
             Some(noun) => names(selection, noun) || needs_no_noun,
             None => {
-                needs_no_noun && after.next().is_none_or(|word| word.is("of but except please") || word.is_number())
+                // "All three" of four are those that the customer has in mind.
+                let count = selection.options.iter().filter(|option| option.is_offered).count().to_string();
+                needs_no_noun && after.next().is_none_or(|word| word.is("of but except please") || word.text == count)
             }
         }
     })

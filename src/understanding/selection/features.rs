@@ -112,7 +112,9 @@ impl<'a> Reader<'a, '_> {
             let keyed = self.take_key(span.start, span.end, &mut meant);
             let neighbours = [index.checked_sub(1), Some(index + 1)].into_iter().filter_map(|other| found.get(other?));
             let is_in_a_list = neighbours.into_iter().any(|other| self.are_listed_together(&other.span, span));
-            let is_clear = keyed.is_some() || takes_bare_values || (is_in_a_list && span.start > 0);
+            // A bare "yes" does not ask for the coat whose `hood` is "yes".
+            let is_a_bare_value = takes_bare_values && !self.tokens[span.start].is("yes no");
+            let is_clear = keyed.is_some() || is_a_bare_value || (is_in_a_list && span.start > 0);
             if self.needs_context(span) && !is_clear {
                 continue;
             }

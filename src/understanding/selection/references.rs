@@ -221,11 +221,12 @@ fn positions<'a>(selection: &'a Selection, tokens: &[Token]) -> Vec<Reference<'a
     };
     let positions = tokens.iter().enumerate().filter_map(|(at, token)| {
         let option = selection.option(listed.get(place(token)?)?)?;
-        let is_labelled = clause_before(tokens, at).next().is_some_and(|word| word.is("number option"));
+        let follows = |words: &str| clause_before(tokens, at).next().is_some_and(|word| word.is(words));
+        let (is_labelled, is_a_count) = (follows("number option"), follows("all"));
         let is_pointed_at =
             !token.is_number() && clause_from(tokens, at + 1).next().is_some_and(|it| it.is("one option"));
         let mut clause = clause_before(tokens, at).chain(clause_from(tokens, at + 1).take_while(|it| !it.is("and")));
-        (is_labelled || is_pointed_at || clause.all(is_beside)).then(|| Reference {
+        (is_labelled || is_pointed_at || (!is_a_count && clause.all(is_beside))).then(|| Reference {
             span: at..at + 1,
             segment: 0..tokens.len(),
             options: vec![option],
@@ -242,13 +243,22 @@ fn is_negated(selection: &Selection, tokens: &[Token], last: Option<&Reference<'
     let words_before = clause_before(tokens, start).take(4).position(|word| word.is("the my")).map_or(0, |at| at + 1);
     let start = (start - words_before).max(last.map_or(0, |last| last.span.end));
     let verb = clause_before(tokens, start).next();
-    let is_left_out = selection.many && verb.is_some_and(|verb| verb.is("keep keeping skip forget leave out"));
+    // "You left out the lamp" asks for it.
+    let is_left_out = selection.many
+        && verb.is_some_and(|verb| verb.is("keep keeping skip forget leave out"))
+        && !clause_before(tokens, start).nth(1).is_some_and(|word| word.is("left missed"));
     let is_the_old_one = !selection.many
         && verb.is_some_and(|word| word.is("from"))
         && clause_from(tokens, start + 1).any(|word| word.is("to"));
     let continues_a_list = last.is_some_and(|last| {
         let between = &tokens[last.span.end..start];
-        last.is_negated && matches!(between, [word] if word.is("and or nor") && word.gap == Gap::Space)
+        // "Not the lamp, pump or kite" goes on, and "not the lamp, the pump" does not.
+        let is_in_the_middle = between.is_empty()
+            && tokens[start].gap == Gap::Comma
+            && tokens[start + 1..].iter().take_while(|word| word.gap < Gap::Stop).any(|word| word.is("or nor"));
+        let is_at_the_end =
+            matches!(between, [word] if word.is("or nor") || (word.is("and") && word.gap == Gap::Space));
+        last.is_negated && (is_in_the_middle || is_at_the_end)
     });
     is_ruled_out(tokens, start) || is_left_out || is_the_old_one || continues_a_list
 }

@@ -100,6 +100,9 @@ fn an_answer_picks_by_words_position_or_price() {
         ("all but the lamp", "red blue pump"),
         ("all except the lamp and the pump", "red blue"),
         ("the pump, not the lamp", "pump"),
+        ("not the lamp, the pump", "pump"),
+        ("all four", "lamp red blue pump"),
+        ("all three", ""),
         ("T-Shirt (color=blue, size=M)", "blue"),
     ];
     check(|text| picks_in(&[items()], true, text), &cases);
@@ -116,6 +119,20 @@ fn an_exception_that_fits_no_option_is_asked_about() {
     ];
     check(|text| picks_in(&[items()], true, text), &cases);
     check(|text| unasked(&items(), text), &cases);
+}
+
+#[test]
+fn what_is_ruled_out_is_not_taken() {
+    let all = [chosen(items(), &["lamp", "red", "blue", "pump"])];
+    check(|text| picks_in(&all, false, text), &[("no, not the lamp, pump or red shirt", "blue")]);
+    let only = selection("items", true, &["lamp; Desk Lamp;;"]);
+    check(|text| unasked(&only, text), &[("return everything except my lamp", "?lamp")]);
+}
+
+#[test]
+fn a_bare_yes_describes_no_option() {
+    let coats = [selection("items", true, &["hooded; Coat; hood=yes;", "plain; Coat; hood=no;"])];
+    check(|text| picks_in(&coats, true, text), &[("yes", ""), ("no", ""), ("hood: yes", "hooded")]);
 }
 
 #[test]
@@ -199,6 +216,9 @@ fn a_correction_adds_removes_or_replaces() {
         ("the red shirt too", "lamp red pump"),
         ("only the pump", "pump"),
         ("keep the lamp", "pump"),
+        ("you left out the red shirt! add it too", "lamp red pump"),
+        ("not just the lamp. return everything", "lamp red blue pump"),
+        ("yes, return all two", ""),
         ("no, the blue shirt", "blue"),
         ("yes", ""),
         ("yes, the lamp and the pump", ""),

@@ -249,7 +249,9 @@ pub fn is_ruled_out(tokens: &[Token], at: usize) -> bool {
         (Some(word), Some(first)) if word.is("of than") => first.is("instead rather other"),
         (Some(word), _) if word.is("apart aside") => true,
         (Some(word), _) if word.is("but") => clause_before(tokens, at).any(|it| it.is("all everything anything any")),
-        (Some(word), Some(first)) if first.is("dont not never") => !word.is("want need like forget mind know"),
+        (Some(word), Some(first)) if first.is("dont not never") => {
+            !word.is("want need like forget mind know just only")
+        }
         _ => false,
     }
 }
