@@ -54,7 +54,7 @@ async fn it_holds_whole_conversations() {
 
     say("retry", "please cancel my order").await;
     has(say("retry", "Sample Shopper, 97202").await, "doesn't match");
-    has(say("retry", "sorry, try 97201").await, "Which order");
+    has(say("retry", "sorry, try 97201").await, "Is it no longer needed");
 
     let request = "one@example.com here. Change the shipping address of my tent order to 5 Mill Lane, Salem, OR 97301";
     has(say("moved", request).await, "Shall I send order #W1000002 to 5 Mill Lane, Salem, OR 97301");

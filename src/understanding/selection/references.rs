@@ -256,8 +256,8 @@ fn is_negated(selection: &Selection, tokens: &[Token], last: Option<&Reference<'
         let is_in_the_middle = between.is_empty()
             && tokens[start].gap == Gap::Comma
             && tokens[start + 1..].iter().take_while(|word| word.gap < Gap::Stop).any(|word| word.is("or nor"));
-        let is_at_the_end =
-            matches!(between, [word] if word.is("or nor") || (word.is("and") && word.gap == Gap::Space));
+        let is_at_the_end = matches!(between, [word] | [word, _] if word.is("or nor"))
+            || matches!(between, [word] if word.is("and") && word.gap == Gap::Space);
         last.is_negated && (is_in_the_middle || is_at_the_end)
     });
     is_ruled_out(tokens, start) || is_left_out || is_the_old_one || continues_a_list
