@@ -271,7 +271,8 @@ fn segment_start(tokens: &[Token], earliest: usize, name: usize) -> usize {
         if at < name && token.is(TURNS) {
             break;
         }
-        if token.gap == Gap::Stop || token.is(DETERMINERS) || token.is("and also then") {
+        let is_a_link = token.is("and also then") || (at == earliest && token.is("or nor"));
+        if token.gap == Gap::Stop || token.is(DETERMINERS) || is_a_link {
             return at;
         }
         after_comma = after_comma.or((token.gap == Gap::Comma).then_some(at));
