@@ -39,6 +39,11 @@ pub fn same_arguments(one: &Map, other: &Map) -> bool {
     one.keys().chain(other.keys()).all(|name| same(one.get(name).unwrap_or(&null), other.get(name).unwrap_or(&null)))
 }
 
+/// A string without its quotes, and any other value as JSON.
+pub fn plain_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 /// How long it is when written as JSON.
 pub fn json_bytes(value: &impl Serialize) -> usize {
     struct Counter(usize);

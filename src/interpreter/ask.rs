@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     config::{Detail, Settings},
-    domain::{Meaning, clip},
+    domain::{Meaning, clip, plain_text},
     model::{ModelResult, Models, OutputSchema},
     understanding::{self, Situation},
 };
@@ -104,7 +104,7 @@ fn checked(
     match kind.as_str() {
         "give" => {
             let detail = name.filter(|name| situation.subjects(settings).contains(&name) && !value.is_null())?;
-            let words = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            let words = plain_text(&value);
             let value = understanding::answer(settings, &detail, &words, situation.today)?;
             understanding::value_meanings(settings, situation, &[(detail, value)].into_iter().collect()).pop()
         }

@@ -21,7 +21,7 @@ impl Interpreter {
         let confidence = self.find_topic(context, rest, &mut topic).await;
         let has_topic = topic.procedure.is_some() || topic.article.is_some() || topic.route_that_serves_it().is_some();
         let is_the_same = topic.article.is_some() && topic.article == situation.article;
-        let procedure = situation.procedure.as_ref().and_then(|name| self.settings.procedures.get(name));
+        let procedure = self.present_procedure(context);
         let is_about_the_request =
             procedure.is_none_or(|procedure| understanding::refers_to(rest, procedure.title(None)));
         let is_same_task = topic.other_route.is_none()

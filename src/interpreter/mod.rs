@@ -21,7 +21,7 @@ use std::sync::Arc;
 use self::ask::Asker;
 use crate::{
     config::{Procedure, Settings},
-    domain::{Meaning, OpenRequest, State},
+    domain::{Meaning, OpenRequest, State, plain_text},
     model::Models,
     triage::Triage,
     understanding::{Parsed, Phrasebook, Reading, Situation, Utterance},
@@ -92,7 +92,7 @@ impl Interpreter {
         procedure: &str,
         (detail, value): (String, serde_json::Value),
     ) -> OpenRequest {
-        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let text = plain_text(&value);
         OpenRequest {
             category: Some(context.specialist.to_owned()),
             text: format!("{}: {text}", self.settings.procedures[procedure].title(None)),

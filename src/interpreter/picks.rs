@@ -40,10 +40,13 @@ impl Interpreter {
         let mut procedures = self.settings.procedures.values();
         let is_a_yes = self.phrasebook.agrees_and_restates(text, offer)
             && !procedures.any(|other| understanding::names_another_task(text, present, other));
+        if !is_a_yes {
+            return None;
+        }
         // "Yes, cancel the pan" is no yes to cancelling the pan and the tent.
         let is_partial = understanding::names_only_a_part(&context.situation.selections, &offer.shown, text);
         let meaning = if is_partial { Meaning::Unclear } else { Meaning::Agree };
-        is_a_yes.then(|| Reading { meanings: vec![meaning], ..Reading::default() })
+        Some(Reading { meanings: vec![meaning], ..Reading::default() })
     }
 
     /// "No, cancel the order with the lamp" names an option too.

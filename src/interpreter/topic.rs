@@ -104,7 +104,7 @@ impl Interpreter {
         if follows_an_article {
             return situation.article.clone().filter(|_| !understanding::names_a_topic(text));
         }
-        let procedure = self.settings.procedures.get(situation.procedure.as_ref()?)?;
+        let procedure = self.present_procedure(context)?;
         for wording in understanding::with_each_subject(text, procedure.title(None)) {
             if let Some(Fit::Article(id)) = self.triage.fit(specialist, &wording).await.clear {
                 return Some(id);

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Run, Step, ends_request, results};
 use crate::{
-    domain::{Approach, CallResult, Effect, FaultKind, Item, Map, Pick, Question},
+    domain::{Approach, CallResult, Effect, FaultKind, Item, Map, Notice, Pick, Question},
     understanding::{EarlierWords, Situation},
 };
 
@@ -28,6 +28,12 @@ impl<'a> Run<'a> {
     pub(super) fn has_written(&self) -> bool {
         let mut actions = results(self.latest_approach()).filter_map(|result| result.action.as_ref());
         actions.any(|action| action.effect == Effect::Write)
+    }
+
+    /// For "did it go through?" while this procedure has made no write. It may be about an earlier request's.
+    pub(super) fn nothing_done_notice(&self) -> Notice {
+        let wrote_earlier = self.case_actions.iter().any(|action| action.as_done().is_some());
+        if wrote_earlier { Notice::NothingMoreWasDone } else { Notice::NothingWasDone }
     }
 
     /// Whether the latest procedure ended because the customer said no, or took the request back.

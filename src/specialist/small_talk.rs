@@ -89,8 +89,7 @@ impl Run<'_> {
             let reports = results(self.latest_approach()).filter_map(|result| result.report.as_deref());
             Some(reports.chain(then_more(Notice::ItWasDone).as_deref()).collect::<Vec<_>>().join("\n\n"))
         } else if self.means(&Meaning::WhatHappened) && followed_a_procedure && !self.has_written() {
-            let wrote_earlier = self.case_actions.iter().any(|action| action.as_done().is_some());
-            then_more(if wrote_earlier { Notice::NothingMoreWasDone } else { Notice::NothingWasDone })
+            then_more(self.nothing_done_notice())
         } else if (self.means(&Meaning::Why) || self.means(&Meaning::WhatHappened)) && !self.model_is_up {
             Some(self.notice(Notice::NoAnswer).to_owned())
         } else if self.heard().all(|heard| heard.meanings == [Meaning::Decline]) && status == ReturnStatus::Complete {

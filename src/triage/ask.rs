@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::{
     config::Settings,
-    domain::{Map, Priority, clip},
+    domain::{Map, Priority, clip, plain_text},
     model::{ModelResult, Models, OutputSchema},
     understanding,
 };
@@ -67,7 +67,7 @@ impl Opinion {
         let entries = self.extracted_info.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value));
         let found = pairs.chain(entries).filter_map(|(key, value)| {
             let key = Some(key.trim()).filter(|key| !key.is_empty() && !value.is_null())?;
-            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            let text = plain_text(value);
             let value = match settings.details.get(key) {
                 None if !value.is_string() => value.clone(),
                 Some(detail) if detail.number => understanding::number(&text)?,

@@ -53,8 +53,7 @@ pub struct Reply<'a> {
 
 impl Phrasebook {
     pub fn read_reply<'a>(&self, settings: &Settings, text: &'a str, offer: &Offer) -> Reply<'a> {
-        // Struck-out words are taken back.
-        if text.len() > LONGEST_YES || text.contains("~~") || text.contains('\u{336}') {
+        if is_too_long_or_struck_out(text) {
             return Reply { veto: Some(text), ..Reply::default() };
         }
         let text = without_name_below(text);
@@ -125,6 +124,9 @@ impl Phrasebook {
         const HARMLESS: &str = "please thanks thank you i id im confirm go ahead proceed with use put charge \
             pay it its them that thats this these those the my a and to on for from in is are all everything correct \
             right good looks sounds fine method payment original price";
+        if is_too_long_or_struck_out(text) {
+            return false;
+        }
         let Some(first) = clauses(text).into_iter().next() else { return false };
         let (opening, rest) = (text[first.span.clone()].trim(), fold(&text[first.span.end..]));
         // "I want to" goes on with what was offered, and "I want the tent" may be to keep it.
@@ -137,12 +139,10 @@ impl Phrasebook {
         let has_a_sum =
             !values::amounts(text).is_empty() || words(&rest).any(|word| word.len() < 3 && word.parse::<u8>().is_ok());
         yes_or_no(opening) == Some(true)
-            && text.len() <= LONGEST_YES
             && !text.contains(QUESTION_MARKS)
-            && !text.contains("~~")
             && words(&rest).all(is_known)
             && !has_word(&rest, RESERVATIONS)
-            && !has_word(&rest, "tell can be if")
+            && !has_word(&rest, "tell can be")
             && says_values_whole
             && !has_a_sum
     }
@@ -164,6 +164,11 @@ impl Phrasebook {
         };
         *confidence >= needed
     }
+}
+
+/// Neither can be a yes. Struck-out words are taken back.
+fn is_too_long_or_struck_out(text: &str) -> bool {
+    text.len() > LONGEST_YES || text.contains("~~") || text.contains('\u{336}')
 }
 
 /// "Great", or "that sounds just right to me". A bare "it's fine" or "that's okay" can be a polite no, and is left out.

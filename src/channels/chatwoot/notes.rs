@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::domain::{ActionTaken, Approval, Handoff, Map, clip};
+use crate::domain::{ActionTaken, Approval, Handoff, Map, clip, plain_text};
 
 const MOST_VALUE_BYTES: usize = 2_000;
 
@@ -14,12 +14,8 @@ fn literal(text: &str) -> String {
     escaped.collect::<String>().replace("mention://", "mention: //")
 }
 
-fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
 fn pairs(fields: &Map) -> impl Iterator<Item = String> {
-    fields.iter().map(|(name, value)| format!("{name}: {}", plain(value)))
+    fields.iter().map(|(name, value)| format!("{name}: {}", plain_text(value)))
 }
 
 fn call(tool: &str, arguments: &Map) -> String {
@@ -48,18 +44,18 @@ pub fn handover(handoff: &Handoff) -> String {
     let held =
         packet.pending_approvals.iter().map(|held| format!("{}, {}", call(&held.tool, &held.arguments), held.id));
     let findings =
-        reported("findings").map(|found| format!("{}: {}", plain(&found["severity"]), plain(&found["text"])));
+        reported("findings").map(|found| format!("{}: {}", plain_text(&found["severity"]), plain_text(&found["text"])));
     section(&mut note, "The customer asks", [packet.customer_query.clone()]);
     section(&mut note, "Also asked for", packet.open_requests.iter().map(|request| request.text.clone()));
     section(&mut note, "Details", pairs(&packet.extracted_info));
     section(&mut note, "Actions", packet.actions.iter().map(taken));
     section(&mut note, "Awaiting approval", held);
     section(&mut note, "Did not work", failed);
-    section(&mut note, "Findings", reported("summary").map(plain).chain(findings));
+    section(&mut note, "Findings", reported("summary").map(plain_text).chain(findings));
     section(
         &mut note,
         "Still to do",
-        ["next_actions", "remaining_work", "open_questions"].into_iter().flat_map(reported).map(plain),
+        ["next_actions", "remaining_work", "open_questions"].into_iter().flat_map(reported).map(plain_text),
     );
     section(&mut note, "So far", lines(&packet.context_summary));
     note

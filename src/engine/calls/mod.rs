@@ -4,5 +4,5 @@ pub mod approvals;
 pub mod ledger;
 pub mod outcomes;
 pub mod permit;
-pub mod scope;
+mod scope;
 pub mod starting;

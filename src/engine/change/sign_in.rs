@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::Change;
 use crate::{
     config::DetailType,
-    domain::{Happened, Map, PendingMessage, SignInOutcome, SignInProgress, json_bytes},
+    domain::{Happened, Map, PendingMessage, SignInOutcome, SignInProgress, json_bytes, plain_text},
     understanding,
 };
 
@@ -35,19 +35,16 @@ impl Change<'_> {
         self.state.sign_in.typed.extend(credentials);
     }
 
-    /// The message as packets and specialists may see it. `credentials` are those that were found in it.
-    pub fn without_one_time_code(&self, message: &PendingMessage, credentials: &Map) -> PendingMessage {
-        let mut message = message.clone();
+    /// Makes the message fit for packets and specialists to see. `credentials` are those that were found in it.
+    pub fn hide_one_time_code(&self, message: &mut PendingMessage, credentials: &Map) {
         let ways = self.settings().sign_in.iter().flat_map(|sign_in| &sign_in.ways);
         for name in ways.filter_map(|way| Some(&way.code.as_ref()?.detail)) {
-            let Some(code) = credentials.get(name) else { continue };
-            let code = code.as_str().map_or_else(|| code.to_string(), str::to_owned);
+            let Some(code) = credentials.get(name).map(plain_text) else { continue };
             message.details.remove(name);
             // A pattern can change how the code is spelled, and then any of the words may hold it.
             let is_spelled_alike = message.text.contains(&code);
             message.text = if is_spelled_alike { message.text.replace(&code, HIDDEN) } else { HIDDEN.to_owned() };
         }
-        message
     }
 
     pub fn note_sign_in(&mut self, outcome: SignInOutcome) {

@@ -185,7 +185,7 @@ fn begin_turn(change: &mut Change<'_>, follow_up: &FollowUp<'_>) -> Result<(), H
     change.forget_visits();
     change.note_visit(&owner.name);
     let messages = change.take_unread(*count);
-    add_messages(change, &messages, reading, Heard { elsewhere, unplaced, ..heard(change, reading) });
+    add_messages(change, messages, reading, Heard { elsewhere, unplaced, ..heard(change, reading) });
     Ok(())
 }
 
@@ -212,15 +212,14 @@ fn join_turn(change: &mut Change<'_>, FollowUp { owner, text, count, reading, ..
             FaultKind::Overtaken.because("Not carried out: the customer wrote more first. Read it and decide again.");
         change.append_to_journal(None, Item::Result(CallResult::new(&call_id, &tool, Err(fault))));
     }
-    add_messages(change, &messages, reading, heard(change, reading));
+    add_messages(change, messages, reading, heard(change, reading));
     Ok(())
 }
 
 /// Adds the messages to the request and to the owner's run.
-fn add_messages(change: &mut Change<'_>, messages: &[PendingMessage], reading: &Reading, mut heard: Heard) {
-    let hide_code = |message| change.without_one_time_code(message, &reading.credentials);
-    let messages: Vec<PendingMessage> = messages.iter().map(hide_code).collect();
-    for message in &messages {
+fn add_messages(change: &mut Change<'_>, mut messages: Vec<PendingMessage>, reading: &Reading, mut heard: Heard) {
+    for message in &mut messages {
+        change.hide_one_time_code(message, &reading.credentials);
         change.add_to_request(message);
         heard.artifacts.extend(message.artifact.clone());
     }

@@ -56,10 +56,7 @@ impl Replay<'_> {
             }
             Meaning::Repeat | Meaning::GoBack => Some(Repair::Repeat),
             Meaning::AboutTheBot => Some(Repair::Say(Some(about_the_bot(settings, language)))),
-            Meaning::WhatHappened if self.run.has_written() => None,
-            // It may be about an earlier request's write.
-            Meaning::WhatHappened if !self.values.actions.is_empty() => Some(say(Notice::NothingMoreWasDone)),
-            Meaning::WhatHappened => Some(say(Notice::NothingWasDone)),
+            Meaning::WhatHappened if !self.run.has_written() => Some(say(self.run.nothing_done_notice())),
             // The engine has answered the question, or kept the request.
             Meaning::Ask { .. } | Meaning::Request { .. } => Some(Repair::Say(None)),
             _ => None,

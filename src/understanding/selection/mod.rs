@@ -190,11 +190,7 @@ pub fn picks_in(selections: &[Selection], is_asked: bool, text: &str) -> Vec<Pic
 /// Whether the text names some of the chosen things that an offer has `shown`, and leaves others out.
 pub fn names_only_a_part(selections: &[Selection], shown: &str, text: &str) -> bool {
     let words = tokens(text);
-    let is_named = |name: &&String| {
-        let mut terms = Term::with_parts(name, &(), |_| true);
-        terms.extend(Term::word_endings(name, &()));
-        !find(&words, &terms).is_empty()
-    };
+    let is_named = |name: &&String| !find(&words, &Term::for_name(name, &())).is_empty();
     selections.iter().filter(|selection| selection.many).any(|selection| {
         let names = selection.chosen().flat_map(|option| &option.names).filter(|name| shown.contains(*name));
         let (named, left_out): (Vec<_>, Vec<_>) = names.partition(is_named);

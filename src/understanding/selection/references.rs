@@ -123,8 +123,7 @@ fn names<'a>(selection: &'a Selection, earlier: &[Selection]) -> Vec<Name<'a>> {
     let mut terms = Vec::new();
     for option in &selection.options {
         let (named, identified) = ((Some(option), Kind::Name), (Some(option), Kind::Exact));
-        terms.extend(option.names.iter().flat_map(|name| Term::with_parts(name, &named, |_| true)));
-        terms.extend(option.names.iter().flat_map(|name| Term::word_endings(name, &named)));
+        terms.extend(option.names.iter().flat_map(|name| Term::for_name(name, &named)));
         terms.extend(option.aliases.iter().filter_map(|alias| Term::whole(alias, &named)));
         let words = words_of(&option.id);
         let is_a_code = words.len() > 1 && option.id.contains(|c: char| c.is_ascii_digit());

@@ -159,8 +159,15 @@ impl<T: Clone> Term<T> {
         terms
     }
 
+    /// All the ways to say an option's name.
+    pub fn for_name(name: &str, meaning: &T) -> Vec<Term<T>> {
+        let mut terms = Term::with_parts(name, meaning, |_| true);
+        terms.extend(Term::word_endings(name, meaning));
+        terms
+    }
+
     /// The endings of a phrase's last word, which may be a compound: "watch" of "Wristwatch".
-    pub fn word_endings(phrase: &str, meaning: &T) -> Vec<Term<T>> {
+    fn word_endings(phrase: &str, meaning: &T) -> Vec<Term<T>> {
         const SHORTEST_FIRST_PART: usize = 3;
         const SHORTEST_ENDING: usize = 5;
         let last = words_of(phrase).pop().filter(|word| word.len() <= LONGEST_COMPOUND).unwrap_or_default();
