@@ -93,7 +93,8 @@ fn assert_imports_point_down(parent: &str, order: &[String]) {
     let rank = |path: &str| order.iter().position(|module| is_within(path, &format!("{parent}{module}")));
     for source in sources().iter().filter(|source| source.module.starts_with(parent)) {
         let module = &source.module;
-        let only_declares_modules = source.code.lines().all(|line| line.is_empty() || line.starts_with("pub mod "));
+        let declares_a_module = |line: &str| line.trim_start_matches("pub ").starts_with("mod ");
+        let only_declares_modules = source.code.lines().all(|line| line.is_empty() || declares_a_module(line));
         if only_declares_modules {
             continue;
         }
