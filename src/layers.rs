@@ -140,7 +140,7 @@ fn the_engine_is_pure_and_knows_no_channel() {
     let sources = sources();
     let pure = ["engine", "specialist", "understanding", "domain"];
     // Besides each other, they may import only what can reach no clock, file, socket or shared mutable state.
-    let harmless = "config expression intake model::Line model::ModelResult model::ToolSpec model::arguments \
+    let harmless = "articles config expression intake model::Line model::ModelResult model::ToolSpec model::arguments \
         tools::CallError tools::ToolDefinition tools::ToolDefinitions std::borrow std::cmp std::collections std::fmt \
         std::io std::iter std::mem std::ops std::slice std::sync::Arc std::sync::LazyLock std::time::Duration";
     let allowed: Vec<_> = harmless.split_whitespace().chain(pure).collect();

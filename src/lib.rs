@@ -1,5 +1,6 @@
 //! Baton is used as a program. This library holds all of it, and offers only the entry point.
 
+mod articles;
 mod channels;
 mod cli;
 mod config;
@@ -9,9 +10,12 @@ mod embed;
 mod engine;
 mod eval;
 mod expression;
+mod html;
 mod http;
+mod import;
 mod intake;
 mod interpreter;
+mod knowledge;
 mod model;
 mod net;
 mod runtime;

@@ -1,9 +1,9 @@
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::bail;
 
 use super::desk_args::DeskArgs;
-use crate::{model::Models, tools::Tools};
+use crate::{articles::Skip, config::Settings, model::Models, tools::Tools};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,6 +35,9 @@ pub async fn run(Args { mut desk, file, connect }: Args) -> anyhow::Result<()> {
         settings.tools.len(),
         settings.models.len()
     )?;
+    for line in article_lines(&settings) {
+        say!("  {line}")?;
+    }
     let missing = settings.missing_translations();
     if !missing.is_empty() {
         say!("  missing translations:\n    {}", missing.join("\n    "))?;
@@ -56,4 +59,35 @@ pub async fn run(Args { mut desk, file, connect }: Args) -> anyhow::Result<()> {
         bail!("not everything answers");
     }
     Ok(())
+}
+
+/// What was loaded from each specialist's folder, and what was skipped.
+fn article_lines(settings: &Settings) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (name, specialist) in settings.specialists.iter().filter(|(_, it)| it.articles_folder.is_some()) {
+        let passages: usize = specialist.articles.iter().map(|article| article.passages.len()).sum();
+        lines.push(format!("articles of {name}: {} loaded (passages: {passages})", specialist.articles.len()));
+        lines.extend(specialist.staff_articles.iter().map(|article| format!("  staff only: {}", article.id)));
+    }
+    let mut by_ending = BTreeMap::<_, Vec<_>>::new();
+    for (file, reason) in settings.skipped_files() {
+        match reason {
+            Skip::OtherFormat => by_ending.entry(file.extension()).or_default().push(file),
+            _ => lines.push(format!("skipped {}: {reason}", file.display())),
+        }
+    }
+    // A help centre can have thousands of pictures.
+    for files in by_ending.values() {
+        let others =
+            if files.len() > 1 { format!(", nor are {} more with its ending", files.len() - 1) } else { String::new() };
+        lines.push(format!("skipped {}: {}{others}", files[0].display(), Skip::OtherFormat));
+    }
+    lines
+}
+
+/// For commands that do not list what was skipped.
+pub fn warn_of_faulty_files(settings: &Settings) {
+    for (file, reason) in settings.skipped_files().into_iter().filter(|(_, reason)| matches!(reason, Skip::Faulty(_))) {
+        tracing::warn!("skipped {}: {reason}", file.display());
+    }
 }

@@ -1,20 +1,28 @@
-//! `baton eval`: how well local triage routes labelled tickets.
+//! `baton eval`: how well local triage routes labelled tickets, or the help articles answer questions.
 
 use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::tickets::ColumnArgs;
+use super::{
+    check::warn_of_faulty_files,
+    tickets::{ColumnArgs, TicketFile},
+};
 use crate::{
     config::Settings,
     eval::{self, Method},
+    tickets::Ticket,
 };
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Labelled tickets as CSV, TSV or JSON Lines; the label `oos` marks what belongs to no route.
-    /// Without --examples or --desk, they are cross-validated
+    /// Without --examples or --desk, they are cross-validated.
+    /// Or questions, with the ids of their right articles in the column `articles`
     file: PathBuf,
+    /// Measure the articles in this folder, in place of the desk's
+    #[arg(long, value_name = "FOLDER", conflicts_with_all = ["examples", "desk", "folds", "learning_curve", "target_precision", "html"])]
+    articles: Option<PathBuf>,
     /// Learn the routes from these labelled tickets
     #[arg(long, value_name = "FILE")]
     examples: Option<PathBuf>,
@@ -49,7 +57,21 @@ pub async fn run(args: Args, mut settings: Settings) -> Result<()> {
         let is_page = path.extension().is_some_and(|extension| extension == "html" || extension == "htm");
         ensure!(is_page, "--html would overwrite {}, which is not a page", path.display());
     }
-    let tickets = args.columns.read(&args.file, true, &settings)?;
+    let file = TicketFile::read(&args.file)?;
+    if let Some(folder) = &args.articles {
+        let settings =
+            settings.with_only_the_articles_in(folder).with_context(|| format!("cannot read {}", folder.display()))?;
+        warn_of_faulty_files(&settings);
+        return measure_answers(&args, args.columns.questions_in(&file, &settings)?, settings).await;
+    }
+    let tickets = match args.columns.tickets_in(&file, true, &settings) {
+        Ok(tickets) => tickets,
+        Err(error) if args.columns.names_a_label_column() => return Err(error),
+        Err(error) => {
+            let questions = args.columns.questions_in(&file, &settings).or(Err(error))?;
+            return measure_answers(&args, questions, settings).await;
+        }
+    };
     if let Some(examples) = &args.examples {
         settings = args.columns.desk_from(examples, &settings)?;
     }
@@ -67,4 +89,15 @@ pub async fn run(args: Args, mut settings: Settings) -> Result<()> {
         fs::write(path, eval::page(&report)?).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())
+}
+
+async fn measure_answers(args: &Args, questions: Vec<Ticket>, settings: Settings) -> Result<()> {
+    let is_plain = args.examples.is_none() && args.learning_curve.is_none() && args.html.is_none();
+    ensure!(
+        is_plain,
+        "--examples, --learning-curve and --html are for tickets with routes, and this file names articles"
+    );
+    let report = eval::measure_answers(settings, questions).await?;
+    let text = if args.json { serde_json::to_string_pretty(&report)? } else { report.text() };
+    Ok(say!("{text}")?)
 }

@@ -12,6 +12,7 @@ mod chat;
 mod check;
 mod desk_args;
 mod eval;
+mod import;
 mod init;
 mod keys;
 mod logging;
@@ -49,6 +50,8 @@ enum Command {
     Init(init::Args),
     /// Validate a desk
     Check(check::Args),
+    /// Copy a help centre into a folder of articles, from its sitemap or from Zendesk
+    Import(import::Args),
     /// Talk to a desk in the terminal, and watch it work
     Chat(chat::Args),
     /// Run scenario files against a desk, with no real tool call
@@ -60,7 +63,7 @@ enum Command {
         #[command(flatten)]
         args: triage::Args,
     },
-    /// Measure triage on labelled tickets
+    /// Measure triage on labelled tickets, or the help articles on questions
     Eval {
         #[command(flatten)]
         desk: DeskArgs,
@@ -85,6 +88,7 @@ async fn dispatch(command: Command) -> anyhow::Result<()> {
         Command::Serve(args) => serve::run(args).await,
         Command::Init(args) => init::run(&args),
         Command::Check(args) => check::run(args).await,
+        Command::Import(args) => import::run(args).await,
         Command::Chat(args) => chat::run(args).await,
         Command::Test(args) => test::run(args).await,
         Command::Triage { desk, args } => triage::run(args, desk.load_idle().await?).await,

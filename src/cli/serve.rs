@@ -8,6 +8,7 @@ use anyhow::{Context, bail};
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    check::warn_of_faulty_files,
     desk_args::{DatabaseArgs, DeskArgs},
     logging::LogFormat,
 };
@@ -63,6 +64,7 @@ pub async fn start(
     for flaw in &settings.flaws {
         tracing::warn!("this will fail when it is reached: {flaw}");
     }
+    warn_of_faulty_files(&settings);
     adjust(&mut settings);
     let open_office = move |desk: &Arc<Desk>| {
         if sample.is_some() {

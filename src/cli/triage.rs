@@ -37,6 +37,7 @@ pub async fn run(args: Args, mut settings: Settings) -> Result<()> {
     }
     let models = Arc::new(Models::new(&settings.models)?);
     let triage = Triage::start(Arc::new(settings), models).await?;
+    triage.knowledge.until_encoded().await;
     let (context, today) = (Map::new(), system_clock()().date());
     let inputs: Vec<_> = tickets
         .iter()

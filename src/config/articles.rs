@@ -1,33 +1,139 @@
-//! Help articles: Markdown files.
+//! Reads a folder of help articles, with its sub-folders.
 
-/// ```markdown
-/// # Reset your password
-///
-/// > I can't remember my password
-/// > How do I get a new one?
-///
-/// The answer, as the customer will read it.
-/// ```
-#[derive(Clone, Debug, PartialEq)]
-pub struct Article {
-    /// The file's name without `.md`.
-    pub id: String,
-    pub title: String,
-    /// Ways of asking for it: the quoted lines under the title. They are searched and never sent.
-    pub questions: Vec<String>,
-    pub body: String,
+use std::{
+    collections::{BTreeMap, HashMap},
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+    thread,
+};
+
+use url::Url;
+
+use super::{Settings, Source, Specialist};
+use crate::articles::{Article, Format, Location, Skip};
+
+const MOST_FILE_BYTES: usize = 5 << 20;
+/// It also ends a link that leads back to its own folder.
+const DEEPEST_FOLDER: usize = 12;
+const DRAFT_FOLDERS: [&str; 1] = ["drafts"];
+const STAFF_FOLDERS: [&str; 3] = ["internal", "private", "staff-only"];
+
+#[derive(Clone, Debug, Default)]
+pub struct ArticleFolder {
+    pub public: Vec<Arc<Article>>,
+    pub staff_only: Vec<Arc<Article>>,
+    pub skipped: Vec<SkippedFile>,
 }
 
-impl Article {
-    pub fn parse(id: &str, markdown: &str) -> Article {
-        let mut lines = markdown.lines().skip_while(|line| line.trim().is_empty()).peekable();
-        let heading = lines.next_if(|line| line.starts_with('#'));
-        let title =
-            heading.map_or_else(|| id.replace(['-', '_'], " "), |line| line.trim_matches(['#', ' ']).to_owned());
-        let mut questions = Vec::new();
-        while let Some(line) = lines.next_if(|line| line.trim().is_empty() || line.starts_with('>')) {
-            questions.extend(Some(line.trim_start_matches('>').trim().to_owned()).filter(|text| !text.is_empty()));
+#[derive(Clone, Debug)]
+pub struct SkippedFile {
+    pub file: PathBuf,
+    pub reason: Skip,
+}
+
+impl ArticleFolder {
+    /// `site` is where the folder is published. A file that is no article is no error, so that one bad page does not
+    /// stop a desk.
+    pub fn read(source: &Source, folder: &Path, site: Option<&Url>) -> io::Result<ArticleFolder> {
+        let mut files = Vec::new();
+        collect_files(source, folder, DEEPEST_FOLDER, &mut files)?;
+        // Of two files with one id, the Markdown one is the article.
+        files.sort_by_cached_key(|file| {
+            (file.with_extension(""), Format::of(file) != Some(Format::Markdown), file.clone())
+        });
+        let read = in_parallel(&files, |file| read_article(source, folder, file, site));
+        let (mut contents, mut files_by_id) = (ArticleFolder::default(), HashMap::<String, PathBuf>::new());
+        for (file, article) in files.into_iter().zip(read) {
+            let article = article.and_then(|article| match files_by_id.get(&article.id) {
+                Some(first) => Err(Skip::Faulty(format!("{} has the same id", first.display()))),
+                None => Ok(article),
+            });
+            match article {
+                Ok(article) => {
+                    files_by_id.insert(article.id.clone(), file);
+                    let shelf = if article.is_staff_only { &mut contents.staff_only } else { &mut contents.public };
+                    shelf.push(Arc::new(article));
+                }
+                Err(reason) => contents.skipped.push(SkippedFile { file, reason }),
+            }
         }
-        Article { id: id.to_owned(), title, questions, body: lines.collect::<Vec<_>>().join("\n").trim().to_owned() }
+        Ok(contents)
     }
+}
+
+impl Settings {
+    /// This desk with one specialist, which has the folder's articles and nothing else.
+    pub fn with_only_the_articles_in(&self, folder: &Path) -> io::Result<Settings> {
+        let mut help = Specialist { description: "Answers from the help centre.".to_owned(), ..Specialist::default() };
+        help.set_articles(ArticleFolder::read(&Source::File(folder.to_owned()), folder, None)?);
+        let specialists = [("help".to_owned(), help)].into();
+        Ok(Settings { specialists, encoder: self.encoder.clone(), ..Settings::default() })
+    }
+
+    /// The files that are no articles, each once.
+    pub fn skipped_files(&self) -> BTreeMap<&Path, &Skip> {
+        let skipped = self.specialists.values().flat_map(|specialist| &specialist.skipped_files);
+        skipped.map(|skipped| (skipped.file.as_path(), &skipped.reason)).collect()
+    }
+}
+
+/// Every file in a folder on disk, and in its sub-folders.
+pub fn article_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    collect_files(&Source::File(folder.to_owned()), folder, DEEPEST_FOLDER, &mut files)?;
+    Ok(files)
+}
+
+/// Hidden files and folders are not the help centre's.
+fn collect_files(source: &Source, folder: &Path, levels: usize, files: &mut Vec<PathBuf>) -> io::Result<()> {
+    for path in source.list(folder)? {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if name.starts_with('.') || name == "node_modules" {
+            continue;
+        }
+        if source.is_folder(&path) && levels > 0 {
+            let named = |error: io::Error| io::Error::other(format!("{name}: {error}"));
+            collect_files(source, &path, levels - 1, files).map_err(named)?;
+        } else {
+            files.push(path);
+        }
+    }
+    Ok(())
+}
+
+fn read_article(source: &Source, folder: &Path, file: &Path, site: Option<&Url>) -> Result<Article, Skip> {
+    if source.is_folder(file) {
+        return Err(Skip::Faulty(format!("it is more than {DEEPEST_FOLDER} folders deep")));
+    }
+    let format = Format::of(file).ok_or(Skip::OtherFormat)?;
+    let within = file.strip_prefix(folder).unwrap_or(file).with_extension("");
+    let parts: Vec<_> = within.iter().map(|part| part.to_string_lossy()).collect();
+    let is_in = |names: &[&str]| {
+        let mut folders = parts.iter().rev().skip(1).map(|name| name.to_lowercase().replace(['_', ' '], "-"));
+        folders.any(|name| names.contains(&name.trim_start_matches('-')))
+    };
+    if is_in(&DRAFT_FOLDERS) {
+        return Err(Skip::Draft);
+    }
+    let content = source.read_text(file).map_err(|error| Skip::Faulty(error.to_string()))?;
+    if content.len() > MOST_FILE_BYTES {
+        return Err(Skip::Faulty(format!("it is larger than {} MB", MOST_FILE_BYTES >> 20)));
+    }
+    let article = Article::read(&content, format, &Location { id: &parts.join("/"), site })?;
+    Ok(Article { is_staff_only: article.is_staff_only || is_in(&STAFF_FOLDERS), ..article })
+}
+
+/// The results are in the order of the files.
+fn in_parallel<T: Send>(files: &[PathBuf], read: impl Fn(&Path) -> T + Sync) -> Vec<T> {
+    let threads = thread::available_parallelism().map_or(1, usize::from);
+    thread::scope(|scope| {
+        let shares = files.chunks(files.len().div_ceil(threads).max(1));
+        let readers: Vec<_> =
+            shares.map(|share| scope.spawn(|| share.iter().map(|file| read(file)).collect::<Vec<_>>())).collect();
+        readers
+            .into_iter()
+            .flat_map(|reader| reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
 }

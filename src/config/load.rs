@@ -1,6 +1,6 @@
 //! From files to validated settings, with a file and a line on every error.
 
-use std::{borrow::Cow, io, path::Path, sync::LazyLock};
+use std::{borrow::Cow, collections::HashMap, path::Path, sync::LazyLock};
 
 use regex::{Captures, Regex};
 use serde::Deserialize;
@@ -9,7 +9,9 @@ use toml::{
     de::{DeValue, Deserializer},
 };
 
-use super::{Article, Settings, Source, Specialist, faults::Faults, files::Files, routines, validate::validate};
+use super::{
+    ArticleFolder, Settings, Source, Specialist, WebUrl, faults::Faults, files::Files, routines, validate::validate,
+};
 use crate::{
     domain::{HUMAN, OwnerKind},
     tickets::{self, Columns, OUT_OF_SCOPE},
@@ -112,15 +114,8 @@ fn read_linked_files(settings: &mut Settings, source: &Source, faults: &mut Faul
             Some(Err(error)) => faults.add(format!("specialists.{name}.examples_file"), error),
             None => {}
         }
-        if let Some(folder) = specialist.articles_folder.as_deref().map(|folder| source.resolve(folder)) {
-            match read_articles(source, &folder) {
-                Ok(articles) => specialist.articles = articles,
-                Err(error) => {
-                    faults.add(format!("specialists.{name}.articles"), format!("{}: {error}", folder.display()))
-                }
-            }
-        }
     }
+    read_articles(settings, source, faults);
     match settings.triage.examples_file.as_deref().map(|path| tickets(path, true)) {
         Some(Ok(rows)) => add_labelled_examples(settings, rows, faults),
         Some(Err(error)) => faults.add("triage.examples_file", error),
@@ -143,14 +138,23 @@ fn add_labelled_examples(settings: &mut Settings, rows: Vec<tickets::Ticket>, fa
     }
 }
 
-fn read_articles(source: &Source, folder: &Path) -> io::Result<Vec<Article>> {
-    let paths = source.files_in(folder, "md")?;
-    let articles = paths.iter().map(|path| {
-        let article = Article::parse(&path.file_stem().unwrap_or_default().to_string_lossy(), &source.read_text(path)?);
-        if article.body.is_empty() {
-            return Err(io::Error::other(format!("{} has no answer under its title", path.display())));
+/// A folder that several specialists name is read once.
+fn read_articles(settings: &mut Settings, source: &Source, faults: &mut Faults) {
+    let mut folders = HashMap::new();
+    for (name, specialist) in &mut settings.specialists {
+        let Some(folder) = specialist.articles_folder.as_deref().map(|folder| source.resolve(folder)) else {
+            let path = format!("specialists.{name}.articles_url");
+            faults.require(specialist.articles_url.is_none(), &path, "it needs a folder in `articles`");
+            continue;
+        };
+        let site = specialist.articles_url.clone().map(|WebUrl(mut url)| {
+            url.set_path(&format!("{}/", url.path().trim_end_matches('/')));
+            url
+        });
+        let read = || ArticleFolder::read(source, &folder, site.as_ref());
+        match folders.entry((folder.clone(), site.clone())).or_insert_with(read) {
+            Ok(contents) => specialist.set_articles(contents.clone()),
+            Err(error) => faults.add(format!("specialists.{name}.articles"), format!("{}: {error}", folder.display())),
         }
-        Ok(article)
-    });
-    articles.collect()
+    }
 }

@@ -127,6 +127,11 @@ impl Settings {
         listing.map(|(route, ..)| route).or(self.description_of(name).map(|_| name))
     }
 
+    /// Whether triage can send a question to a help centre.
+    pub fn has_pages(&self) -> bool {
+        self.specialists.values().any(|specialist| !specialist.internal && specialist.has_pages())
+    }
+
     pub fn is_for_people(&self, route: &str) -> bool {
         self.specialists.get(route).is_some_and(|specialist| specialist.kind == OwnerKind::Human)
     }

@@ -43,11 +43,19 @@ impl Source {
         }
     }
 
-    fn list(&self, path: &Path) -> io::Result<Vec<PathBuf>> {
+    pub(super) fn is_folder(&self, path: &Path) -> bool {
+        match self {
+            Source::File(_) => path.is_dir(),
+            Source::Embedded(folder) => folder.get_dir(path).is_some(),
+        }
+    }
+
+    pub(super) fn list(&self, path: &Path) -> io::Result<Vec<PathBuf>> {
         match self {
             Source::File(_) => fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect(),
             Source::Embedded(folder) => {
-                Ok(folder.get_dir(path).ok_or(io::ErrorKind::NotFound)?.files().map(|f| f.path().to_owned()).collect())
+                let entries = folder.get_dir(path).ok_or(io::ErrorKind::NotFound)?.entries();
+                Ok(entries.iter().map(|entry| entry.path().to_owned()).collect())
             }
         }
     }

@@ -1,10 +1,11 @@
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use serde::Deserialize;
 
-use super::{Article, Span};
+use super::{ArticleFolder, SkippedFile, Span, WebUrl};
 use crate::{
-    domain::{Constraint, Map, OwnerKind, Priority},
+    articles::Article,
+    domain::{Constraint, Map, OwnerKind, PassageId, Priority},
     expression::{Argument, Expression},
 };
 
@@ -56,11 +57,18 @@ pub struct Specialist {
     pub instructions: String,
     pub tools: Vec<String>,
     pub procedures: Vec<String>,
-    /// A folder of Markdown files.
+    /// A folder of help articles.
     #[serde(rename = "articles")]
     pub articles_folder: Option<PathBuf>,
+    /// Where that folder is published, for the links of pages that name none.
+    pub articles_url: Option<WebUrl>,
+    /// Those that a customer may see.
     #[serde(skip)]
-    pub articles: Vec<Article>,
+    pub articles: Vec<Arc<Article>>,
+    #[serde(skip)]
+    pub staff_articles: Vec<Arc<Article>>,
+    #[serde(skip)]
+    pub skipped_files: Vec<SkippedFile>,
     /// Run before a model's `complete` is believed.
     pub checks: Vec<String>,
     pub hands_off_to: Vec<String>,
@@ -89,7 +97,31 @@ pub struct Specialist {
 
 impl Specialist {
     pub fn article(&self, id: &str) -> Option<&Article> {
-        self.articles.iter().find(|article| article.id == id)
+        self.articles.iter().find(|article| article.id == id).map(|article| &**article)
+    }
+
+    /// What the customer is sent of it. `None` if an edit has removed the article.
+    pub fn reply_from(&self, passage: &PassageId) -> Option<String> {
+        Some(self.article(&passage.article)?.reply(passage.number))
+    }
+
+    /// Its articles that are a help centre's pages, and no written answers.
+    pub fn pages(&self) -> impl Iterator<Item = &Article> {
+        self.articles.iter().map(|article| &**article).filter(|article| !article.is_written_answer)
+    }
+
+    pub fn has_pages(&self) -> bool {
+        self.pages().next().is_some()
+    }
+
+    pub fn has_page(&self, id: &str) -> bool {
+        self.article(id).is_some_and(|article| !article.is_written_answer)
+    }
+
+    pub fn set_articles(&mut self, folder: ArticleFolder) {
+        self.articles = folder.public;
+        self.staff_articles = folder.staff_only;
+        self.skipped_files = folder.skipped;
     }
 
     pub fn has_only_a_model(&self) -> bool {

@@ -4,7 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 
-use super::{Action, ActionId, Approval, Artifact, Correction, Entry, Event, Outgoing, State, Time};
+use super::{
+    Action, ActionId, Approval, Artifact, Correction, Entry, Event, Outgoing, State, Time, UnansweredQuestion,
+};
 
 /// A caller's name for a message, and what it was first used for.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +44,7 @@ pub struct Records {
     pub approvals: Vec<Approval>,
     pub artifacts: Vec<Artifact>,
     pub corrections: Vec<Correction>,
+    pub unanswered: Vec<UnansweredQuestion>,
     pub claims: Vec<OnceClaim>,
     /// Ids of actions whose keys are free again.
     pub releases: Vec<ActionId>,

@@ -6,7 +6,7 @@ use serde_json::Value;
 use strum::IntoStaticStr;
 
 use super::{
-    ActionTaken, ArtifactRef, CallId, CallToConfirm, Completion, Map, Meaning, Pick, Question, ReturnStatus,
+    ActionTaken, ArtifactRef, CallId, CallToConfirm, Completion, Lookup, Map, Meaning, Pick, Question, ReturnStatus,
     SIGN_IN_CALL, Time, Unparsed,
 };
 
@@ -32,6 +32,9 @@ pub enum Item {
         /// What a procedure's question was for. Format 1 did not note it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         asked: Option<Question>,
+        /// The passage that it was, the titles that it offered, or that it told of finding neither.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        lookup: Option<Lookup>,
     },
     /// The customer's answer to the confirmation that was last asked.
     Consent {
@@ -89,9 +92,11 @@ pub struct Heard {
     pub artifacts: Vec<ArtifactRef>,
     /// It is the packet's own request.
     pub opening: bool,
-    /// The procedure or article that clearly fits it.
+    /// The procedure that clearly fits it.
     pub procedure: Option<String>,
-    pub article: Option<String>,
+    /// What the specialist's articles have for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lookup: Option<Lookup>,
     /// Two procedures that fit it about as well.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<String>,

@@ -13,6 +13,7 @@ mod event;
 mod ids;
 mod journal;
 mod json;
+mod lookup;
 mod meaning;
 mod message;
 mod notice;
@@ -28,8 +29,8 @@ mod turn;
 
 pub use self::{
     access::*, action::*, case::*, commit::*, completion::*, consent::*, conversation::*, decision::*, delivery::*,
-    event::*, ids::*, journal::*, json::*, meaning::*, message::*, notice::*, open_call::*, owner::*, packet::*,
-    pick::*, sign_in::*, state::*, text::*, time::*, turn::*,
+    event::*, ids::*, journal::*, json::*, lookup::*, meaning::*, message::*, notice::*, open_call::*, owner::*,
+    packet::*, pick::*, sign_in::*, state::*, text::*, time::*, turn::*,
 };
 
 /// The queue of people that always exists.

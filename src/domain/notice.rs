@@ -31,6 +31,8 @@ pub enum Notice {
     SignInFailed,
     WhySigningIn,
     NoAnswer,
+    WhichArticle,
+    NothingFound,
     OneAtATime,
     StillOpen,
     Resuming,

@@ -16,6 +16,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
+use faer::{Accum, ColMut, ColRef, Mat, Par, linalg::matmul::matmul};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use sha2::{Digest, Sha256};
@@ -106,20 +107,33 @@ impl Encoder {
         let bar = progress_bar("Reading examples".to_owned(), texts.len() as u64, "{pos}/{len}");
         // A file ends where its text says so, not at a count, so that an edit makes only one file stale.
         for group in texts.chunk_by(|text, _| Sha256::digest(text)[0] != 0) {
-            let memo = Memo::of([self.fingerprint.as_str()].iter().chain(group));
-            let embeddings: Vec<Embedding> = match memo.read() {
-                Some(numbers) => numbers.chunks(numbers.len().div_ceil(group.len()).max(1)).map(Into::into).collect(),
-                None => {
-                    let runs: Vec<_> = group.iter().map(|text| self.run(text)).collect();
-                    let embeddings: Vec<_> = stream::iter(runs).buffered(4 * self.threads).try_collect().await?;
-                    memo.write(&embeddings.concat());
-                    embeddings
-                }
+            let embeddings = match self.kept(group) {
+                Some(embeddings) => embeddings,
+                None => self.embed_and_keep(group).await?,
             };
             lock(&self.memory).prepared.extend(group.iter().map(|text| self.hasher.hash_one(text)).zip(embeddings));
             bar.inc(group.len() as u64);
         }
         Ok(())
+    }
+
+    /// What `embed_and_keep` has left on disk for exactly these texts.
+    pub fn kept(&self, texts: &[impl AsRef<str>]) -> Option<Vec<Embedding>> {
+        let numbers = self.memo(texts).read()?;
+        Some(numbers.chunks(numbers.len().div_ceil(texts.len().max(1)).max(1)).map(Into::into).collect())
+    }
+
+    /// Only a few texts are queued at a time, so that a customer's message does not wait behind them all.
+    pub async fn embed_and_keep(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Embedding>> {
+        let stripped: Vec<_> = texts.iter().map(|text| strip_noise(text.as_ref())).collect();
+        let runs: Vec<_> = stripped.iter().map(|text| self.run(text)).collect();
+        let embeddings: Vec<_> = stream::iter(runs).buffered(2 * self.threads).try_collect().await?;
+        self.memo(texts).write(&embeddings.concat());
+        Ok(embeddings)
+    }
+
+    fn memo(&self, texts: &[impl AsRef<str>]) -> Memo {
+        Memo::of([self.fingerprint.as_str()].into_iter().chain(texts.iter().map(AsRef::as_ref)))
     }
 
     fn recall(&self, key: u64) -> Option<Embedding> {
@@ -143,6 +157,16 @@ fn work(network: &Network, queue: &Mutex<mpsc::Receiver<Job>>) {
             let _ = answer.send(embedding.unwrap_or_else(|_| Err(anyhow!("the encoder panicked"))));
         }
     });
+}
+
+/// The product of a vector with each column. Zeros if the vector is missing.
+pub fn transposed_product(matrix: &Mat<f32>, vector: &[f32]) -> Vec<f32> {
+    let mut product = vec![0.0; matrix.ncols()];
+    if vector.len() == matrix.nrows() {
+        let into = ColMut::from_slice_mut(&mut product);
+        matmul(into, Accum::Replace, matrix.transpose(), ColRef::from_slice(vector), 1.0, Par::Seq);
+    }
+    product
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -1,5 +1,6 @@
-//! Measures local triage on labelled tickets, through the same code that serves.
+//! Measures local triage on labelled tickets, and the help articles on questions, through the same code that serves.
 
+mod answers;
 mod page;
 mod report;
 mod tables;
@@ -14,7 +15,7 @@ use futures_util::{StreamExt, stream};
 use sha2::{Digest, Sha256};
 
 use self::report::{LearningPoint, Prediction, Summary};
-pub use self::{page::page, report::Report, tables::text};
+pub use self::{answers::measure_answers, page::page, report::Report, tables::text};
 use crate::{
     config::Settings,
     domain::{ConversationId, Correction, Map, Time},
@@ -58,6 +59,7 @@ pub async fn measure(settings: Settings, mut tickets: Vec<Ticket>, method: Metho
             notes.extend(match_labels(&mut tickets, &names)?);
             prepare(&encoder, &tickets).await?;
             let triage = Triage::local(settings.clone(), encoder.clone()).await?;
+            triage.knowledge.until_encoded().await;
             let predictions = predictions(&triage, &tickets).await;
             if let Some(mut replayed) = replayed {
                 notes.extend(match_labels(&mut replayed, &names)?);

@@ -17,7 +17,7 @@ pub(super) fn percent(share: impl Into<Option<f64>>) -> String {
     share.into().map_or_else(|| "-".to_owned(), |share| format!("{:.1}%", 100.0 * share))
 }
 
-fn table<const N: usize>(
+pub(super) fn table<const N: usize>(
     title: &'static str,
     labels: usize,
     header: [&str; N],
@@ -67,9 +67,13 @@ pub(super) fn tables(report: &Report) -> Vec<Table> {
 }
 
 pub fn text(report: &Report) -> String {
-    let mut lines = vec![heading(report)];
-    lines.extend(report.notes.iter().cloned());
-    for table in tables(report) {
+    laid_out(heading(report), &report.notes, tables(report))
+}
+
+pub(super) fn laid_out(heading: String, notes: &[String], tables: impl IntoIterator<Item = Table>) -> String {
+    let mut lines = vec![heading];
+    lines.extend(notes.iter().cloned());
+    for table in tables {
         lines.extend([String::new(), table.title.to_owned()]);
         let width = |column: usize| table.rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
         let widths: Vec<usize> = (0..table.rows[0].len()).map(width).collect();

@@ -1,25 +1,11 @@
 //! HTML as plain text, with quotations and signatures marked the way plain mail marks them.
-//!
-//! One pass and no tree: a conforming parser takes quadratic time on deeply nested elements.
 
-use std::collections::HashMap;
+use html5gum::{StartTag, Token};
 
-use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
+use crate::html::{LINES, OpenElements, PARAGRAPHS, Style, attribute, tokens};
 
-use super::style::Style;
-
-const PARAGRAPHS: [&str; 10] = ["p", "h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "pre", "hr"];
-const LINES: [&str; 13] =
-    ["div", "tr", "li", "ul", "ol", "dt", "dd", "table", "section", "article", "header", "footer", "address"];
-const NOT_TEXT: [&str; 8] = ["script", "style", "title", "template", "xml", "iframe", "noembed", "datalist"];
-const NEVER_CLOSED: [&str; 13] =
-    ["area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"];
-/// The next of its kind closes one of these.
-const CLOSED_BY_SIBLING: [&str; 8] = ["p", "li", "dt", "dd", "tr", "td", "th", "option"];
 const SIGNATURE_CLASSES: [&str; 3] = ["gmail_signature", "moz-signature", "protonmail_signature_block"];
 const MOST_LINKS: usize = 100;
-/// Browsers flatten deeper elements too.
-const MOST_OPEN_ELEMENTS: usize = 512;
 
 #[derive(Default)]
 pub struct Page {
@@ -29,10 +15,8 @@ pub struct Page {
 }
 
 pub fn read(html: &str) -> Page {
-    let mut emitter = DefaultEmitter::default();
-    emitter.naively_switch_states(true);
     let (mut writer, mut elements, mut links) = (Writer::default(), OpenElements::default(), Vec::new());
-    for Ok(token) in Tokenizer::new_with_emitter(html, emitter) {
+    for token in tokens(html) {
         match token {
             Token::String(text) if elements.show_text() => writer.write(&String::from_utf8_lossy(&text)),
             Token::StartTag(tag) => {
@@ -44,11 +28,9 @@ pub fn read(html: &str) -> Page {
                     }
                     continue;
                 }
-                let style = Style::of(&attribute(&tag, "style"));
-                let is_hidden =
-                    style.hides || NOT_TEXT.contains(&&*name) || tag.attributes.contains_key(b"hidden".as_slice());
-                elements.open(&name, Style { hides: is_hidden, ..style }, tag.self_closing);
-                if is_hidden || elements.hide() {
+                let style = Style::of_element(&name, &tag);
+                elements.open(&name, style, tag.self_closing);
+                if style.hides || elements.hide() {
                     continue;
                 }
                 writer.open(&name, &tag);
@@ -70,102 +52,10 @@ pub fn read(html: &str) -> Page {
     Page { text: writer.text, links }
 }
 
-/// Empty if the tag has none.
-fn attribute(tag: &StartTag<()>, name: &str) -> String {
-    tag.attributes.get(name.as_bytes()).map(|value| String::from_utf8_lossy(value).into_owned()).unwrap_or_default()
-}
-
-fn is_block(name: &str) -> bool {
-    PARAGRAPHS.contains(&name) || LINES.contains(&name)
-}
-
 fn is_signature(tag: &StartTag<()>) -> bool {
     let classes = attribute(tag, "class") + &attribute(tag, "data-smartmail");
     SIGNATURE_CLASSES.iter().any(|mark| classes.contains(mark))
         || attribute(tag, "id").eq_ignore_ascii_case("signature")
-}
-
-struct Element {
-    name: String,
-    /// Its own, or the one that it inherits.
-    font_is_zero: bool,
-}
-
-/// The elements around the present token, as far as it takes to know where a hidden one ends.
-#[derive(Default)]
-struct OpenElements {
-    stack: Vec<Element>,
-    /// Where each name is in the stack.
-    places: HashMap<String, Vec<usize>>,
-    /// The place of the outermost hidden element.
-    hidden_at: Option<usize>,
-}
-
-impl OpenElements {
-    fn hide(&self) -> bool {
-        self.hidden_at.is_some()
-    }
-
-    fn font_is_zero(&self) -> bool {
-        self.stack.last().is_some_and(|element| element.font_is_zero)
-    }
-
-    fn show_text(&self) -> bool {
-        !self.hide() && !self.font_is_zero()
-    }
-
-    fn innermost(&self, name: &str) -> Option<usize> {
-        self.places.get(name)?.last().copied()
-    }
-
-    fn open(&mut self, name: &str, style: Style, self_closing: bool) {
-        if is_block(name) {
-            self.close_implied("p");
-        }
-        if CLOSED_BY_SIBLING.contains(&name) {
-            self.close_implied(name);
-        }
-        let is_empty = NEVER_CLOSED.contains(&name) || (self_closing && NOT_TEXT.contains(&name));
-        let starts_hiding = style.hides && !self.hide();
-        if is_empty || (self.stack.len() >= MOST_OPEN_ELEMENTS && !starts_hiding) {
-            return;
-        }
-        if starts_hiding {
-            self.hidden_at = Some(self.stack.len());
-        }
-        self.places.entry(name.to_owned()).or_default().push(self.stack.len());
-        let font_is_zero = style.font_is_zero.unwrap_or(self.font_is_zero());
-        self.stack.push(Element { name: name.to_owned(), font_is_zero });
-    }
-
-    /// Closes an element whose end tag was left out, unless a list or a table has begun inside it.
-    fn close_implied(&mut self, name: &str) {
-        let nested = ["ul", "ol", "dl", "table"].into_iter().map(|container| self.innermost(container)).max();
-        if self.innermost(name) > nested.flatten() {
-            self.close(name);
-        }
-    }
-
-    /// Closes the innermost element of that name, and all that is inside it. Tells whether it was hidden.
-    fn close(&mut self, name: &str) -> bool {
-        let Some(place) = self.innermost(name) else { return self.hide() };
-        // To a browser, a stray `</span>` does not end a block that was opened inside it.
-        let hidden_inside = self.hidden_at.filter(|hidden_at| *hidden_at > place);
-        let is_inline = !is_block(name) && !CLOSED_BY_SIBLING.contains(&name);
-        if is_inline && hidden_inside.is_some_and(|hidden_at| is_block(&self.stack[hidden_at].name)) {
-            return true;
-        }
-        for Element { name: closed, .. } in self.stack.split_off(place) {
-            let places = self.places.entry(closed.clone()).or_default();
-            places.pop();
-            if places.is_empty() {
-                self.places.remove(&closed);
-            }
-        }
-        let was_hidden = self.hidden_at.is_some_and(|hidden_at| hidden_at <= place);
-        self.hidden_at.take_if(|hidden_at| *hidden_at >= place);
-        was_hidden
-    }
 }
 
 #[derive(Default)]

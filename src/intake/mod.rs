@@ -8,7 +8,6 @@ mod mail;
 mod mime;
 mod shorten;
 mod signature;
-mod style;
 #[cfg(test)]
 pub mod tests;
 mod thread;

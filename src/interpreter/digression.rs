@@ -19,8 +19,11 @@ impl Interpreter {
         let situation = context.situation;
         let mut topic = Reading { details: reading.details.clone(), ..Reading::default() };
         let confidence = self.find_topic(context, rest, &mut topic).await;
-        let has_topic = topic.procedure.is_some() || topic.article.is_some() || topic.route_that_serves_it().is_some();
-        let is_the_same = topic.article.is_some() && topic.article == situation.article;
+        let last = situation.lookups.last_passage();
+        let has_new_titles = topic.titles().first().is_some_and(|best| last.is_none_or(|last| last.article != *best));
+        let has_topic =
+            topic.procedure.is_some() || topic.passage().is_some() || topic.route_that_serves_it().is_some();
+        let is_the_same = last.is_some() && topic.passage() == last;
         let procedure = self.present_procedure(context);
         let is_about_the_request =
             procedure.is_none_or(|procedure| understanding::refers_to(rest, procedure.title(None)));
@@ -35,14 +38,15 @@ impl Interpreter {
         let guess = guess.filter(|guess| !(refuses_another_thing && guess.meaning.is_refusal()));
         let meaning = match guess {
             Some(Guess { meaning, confidence: sure })
-                if !has_topic || (sure >= SURE && (confidence < SURE || meaning == Meaning::WantsPerson)) =>
+                if (!has_topic && (!has_new_titles || sure >= SURE))
+                    || (sure >= SURE && (confidence < SURE || meaning == Meaning::WantsPerson)) =>
             {
                 Some(meaning)
             }
             _ if takes_it_back => Some(Meaning::Withdraw),
-            _ if situation.article.is_some()
+            _ if last.is_some()
                 && !understanding::is_question(rest)
-                && (is_the_same || (!has_topic && objects)) =>
+                && (is_the_same || (!has_topic && !has_new_titles && objects)) =>
             {
                 Some(Meaning::NotHelped)
             }
@@ -59,7 +63,7 @@ impl Interpreter {
         if is_same_task && !values.is_empty() {
             let replaces = |meaning: &Meaning| matches!(meaning, Meaning::Correct { detail, value } if self.replaces(detail, value));
             topic.meanings.extend(values.into_iter().filter(|meaning| !situation.awaits_approval || replaces(meaning)));
-        } else if !has_topic && topic.candidates.is_empty() && !only_gives_a_reason {
+        } else if !has_topic && topic.candidates.is_empty() && topic.titles().is_empty() && !only_gives_a_reason {
             topic.meanings.push(Meaning::Unclear);
         }
         *reading = topic;

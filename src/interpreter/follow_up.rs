@@ -16,6 +16,7 @@ impl Interpreter {
             let offered = context.situation.choices.iter().filter_map(|it| self.settings.procedure_titled(&it.text));
             reading.candidates = offered.map(|(_, procedure)| procedure.to_owned()).collect();
         }
+        self.move_on_from_what_did_not_help(context, &mut reading).await;
         reading.other_requests.extend(second_request);
         reading.priority = self.triage.priority(&Input::in_conversation(context.state, whole));
         if reading.meanings.is_empty() {
@@ -32,8 +33,13 @@ impl Interpreter {
         if let Some(reading) = self.read_picks(context, text).await {
             return reading;
         }
+        if let Some(reading) = self.read_pick_of_a_title(context, text).await {
+            return reading;
+        }
         let is_a_pick = matches!(situation.question, Some(Question::Choice(_)));
-        if let Some(reading) = self.read_choice(context, text).filter(|_| !is_a_pick) {
+        if let Some(reading) =
+            self.read_choice(context, text).filter(|_| !is_a_pick && situation.lookups.last.is_none())
+        {
             return reading;
         }
         if let Some(reading) = self.read_command(context, text).await {

@@ -4,6 +4,7 @@
 //! model only where those are unsure. The rules are in `understanding`, and the classifiers in `triage`.
 
 mod answer;
+mod articles;
 mod ask;
 mod command;
 mod digression;

@@ -1,8 +1,8 @@
 //! Reads the request that a specialist is handed.
 
-use super::{Context, Interpreter, SURE};
+use super::{Context, Interpreter, SURE, articles::ask};
 use crate::{
-    domain::{Meaning, OpenRequest},
+    domain::{Lookup, LookupResult, Meaning, OpenRequest},
     triage::{Fit, Part},
     understanding::{self, Reading, Situation},
 };
@@ -19,7 +19,7 @@ impl Interpreter {
             for text in wordings {
                 let text = &self.without_introduction(context.state, text, situation.today);
                 self.choose_for(context, self.triage.own_part(specialist, text).await, &mut reading).await;
-                if reading.procedure.is_some() || reading.article.is_some() || !reading.candidates.is_empty() {
+                if reading.procedure.is_some() || reading.passage().is_some() || !reading.candidates.is_empty() {
                     break;
                 }
             }
@@ -39,7 +39,8 @@ impl Interpreter {
         let confidence = self.fit_request(context, text, reading).await;
         let meanings = self.meanings(text).await;
         let is_small_talk = !meanings.contains(&Meaning::Unclear);
-        if is_small_talk && reading.article.is_none() && confidence < SURE {
+        if is_small_talk && reading.passage().is_none() && confidence < SURE {
+            reading.lookup = None;
             reading.procedure = None;
             reading.candidates.clear();
             reading.meanings = meanings;
@@ -65,10 +66,12 @@ impl Interpreter {
                 reading.meanings.push(Meaning::Request { name: name.clone() });
                 self.take_values(context, &name, text, reading);
                 reading.procedure = Some(name);
+                reading.lookup = None;
             }
-            Some(Fit::Article(id)) => {
-                reading.meanings.push(Meaning::Ask { question: text.to_owned() });
-                reading.article = Some(id);
+            Some(Fit::Article(passage)) => ask(text, LookupResult::Passage(passage), reading),
+            None if !fitting.titles.is_empty() => ask(text, LookupResult::Titles(fitting.titles), reading),
+            None if self.has_articles(context.specialist) => {
+                reading.lookup.get_or_insert_with(|| Lookup::new(text, LookupResult::Nothing));
             }
             None => {}
         }

@@ -2,7 +2,7 @@
 
 use super::{Context, Interpreter};
 use crate::{
-    domain::{Meaning, Notice, OpenRequest, OwnerKind, TriageDecision},
+    domain::{Lookup, LookupResult, Meaning, OpenRequest, OwnerKind, TriageDecision},
     triage::{Fit, Fitting, Input},
     understanding::{self, OtherRoute, Reading},
 };
@@ -19,12 +19,7 @@ pub(super) struct Place {
 impl Interpreter {
     /// For a message that comes while no question is open. Gives how sure its procedure or article is.
     pub(super) async fn find_topic(&self, context: Context<'_>, text: &str, reading: &mut Reading) -> f64 {
-        if understanding::leans_on_the_last(text)
-            && let Some(id) = self.article_in_context(context, text).await
-        {
-            reading.meanings.push(Meaning::Ask { question: text.to_owned() });
-            reading.reasoning = format!("Read with what came before it, the article {id} fits.");
-            reading.article = Some(id);
+        if understanding::leans_on_the_last(text) && self.read_with_what_came_before(context, text, reading).await {
             return 0.0;
         }
         let decision = self.route_locally(context, text).await;
@@ -38,13 +33,18 @@ impl Interpreter {
                 Some(OtherRoute { can_serve: fitting.clear.is_some() || self.takes_anything(&name), name });
             // If that route has nothing for it and it stays here, this specialist may have.
             let own = self.triage.fit(context.specialist, text).await.clear;
-            reading.article = own.clone().and_then(Fit::article);
+            let passage = own.clone().and_then(Fit::passage);
+            reading.lookup = passage.map(|passage| Lookup::new(text, LookupResult::Passage(passage)));
             reading.procedure = own.and_then(Fit::procedure);
             return confidence;
         }
         let is_others = |request: &OpenRequest| request.category.as_ref().is_some_and(|route| is_other(context, route));
         reading.other_requests.extend(decision.other_requests.into_iter().filter(is_others));
-        self.fit_request(context, self.triage.own_part(context.specialist, text).await, reading).await
+        let confidence = self.fit_request(context, self.triage.own_part(context.specialist, text).await, reading).await;
+        if reading.procedure.is_none() && reading.passage().is_none() {
+            self.read_with_the_last_question(context, text, reading).await;
+        }
+        confidence
     }
 
     /// The procedure, the article or the other route that words beside an open question clearly ask for.
@@ -67,50 +67,6 @@ impl Interpreter {
         let fit = fitting.clear.filter(|fit| is_sure && is_new(fit) && can_interrupt(fit));
         let is_a_topic = understanding::could_be_a_topic(text);
         (other_route.is_some() || (fit.is_some() && is_a_topic)).then_some(Place { route, fit })
-    }
-
-    /// The article that answers a question on the side, or else the notice that there is none.
-    pub(super) async fn side_answer(&self, context: Context<'_>, question: &str) -> String {
-        let (route, id) = if understanding::leans_on_the_last(question) {
-            (context.specialist.to_owned(), self.article_in_context(context, question).await)
-        } else {
-            self.place(context, question)
-                .await
-                .map(|place| (place.route, place.fit.and_then(Fit::article)))
-                .unwrap_or_default()
-        };
-        let article = id.and_then(|id| self.settings.specialists.get(&route)?.article(&id));
-        let no_answer = || self.settings.notices.text(Notice::NoAnswer, context.state.language.as_deref());
-        article.map_or_else(no_answer, |article| &article.body).to_owned()
-    }
-
-    /// After an article, "how long is it?" is about that. After a procedure, it may have an article of its own.
-    async fn article_in_context(&self, context: Context<'_>, text: &str) -> Option<String> {
-        let Context { specialist, situation, .. } = context;
-        let in_context = format!("{} {text}", situation.request.lines().next().unwrap_or_default());
-        let follows_an_article = situation.article.is_some();
-        let wordings = if follows_an_article && !understanding::names_a_topic(text) {
-            [&in_context, text]
-        } else {
-            [text, &in_context]
-        };
-        for wording in wordings {
-            match self.triage.fit(specialist, wording).await.clear {
-                Some(Fit::Article(id)) => return Some(id),
-                Some(Fit::Procedure(_)) if wording == text && situation.question.is_none() => return None,
-                _ => {}
-            }
-        }
-        if follows_an_article {
-            return situation.article.clone().filter(|_| !understanding::names_a_topic(text));
-        }
-        let procedure = self.present_procedure(context)?;
-        for wording in understanding::with_each_subject(text, procedure.title(None)) {
-            if let Some(Fit::Article(id)) = self.triage.fit(specialist, &wording).await.clear {
-                return Some(id);
-            }
-        }
-        None
     }
 
     async fn route_locally(&self, context: Context<'_>, text: &str) -> TriageDecision {

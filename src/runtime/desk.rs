@@ -19,6 +19,7 @@ use crate::{
     config::Settings,
     domain::{Commit, NodeId, Time},
     engine::{Hasher, Setup, commands::work::Lease},
+    knowledge::Knowledge,
     model::Models,
     store::{Database, Store},
     tools::Tools,
@@ -144,6 +145,10 @@ impl Desk {
 
     pub fn now(&self) -> Time {
         (self.clock)()
+    }
+
+    pub fn knowledge(&self) -> &Knowledge {
+        &self.effects.triage.knowledge
     }
 
     /// It hashes under the database's secret.

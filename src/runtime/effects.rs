@@ -3,10 +3,12 @@
 use serde_json::{Value, json};
 
 use crate::{
-    config::{Article, Settings},
+    config::Settings,
     domain::{Action, ActionId, Completion, Entry, Meaning, State, TriageDecision},
     engine::{Prompt, Task, TaskResult},
+    knowledge::Hit,
     model::ModelResult,
+    specialist::GivenPassage,
     tools::CallError,
     triage::Input,
     understanding::{Reading, Situation, Utterance},
@@ -35,8 +37,8 @@ pub trait Effects {
 
     async fn think(&self, prompt: &Prompt<'_>) -> ModelResult<Completion>;
 
-    /// The specialist's best articles, best first.
-    async fn search(&self, specialist: &str, query: &str) -> Vec<&Article>;
+    /// The best passage of each of the specialist's best articles, best first.
+    async fn search(&self, specialist: &str, query: &str) -> Vec<Hit>;
 
     /// Exactly one attempt.
     async fn call_tool(&self, action: &Action, idempotency_key: Option<&ActionId>) -> Result<Value, CallError>;
@@ -70,8 +72,8 @@ pub async fn perform(
         }
         Task::Search { specialist, origin, query } => {
             let found = effects.search(&specialist, &query).await.into_iter();
-            let articles = found.map(|article| json!({"id": article.id, "title": article.title, "text": article.body}));
-            TaskResult::Found { origin, articles: articles.collect() }
+            let passages = found.map(|hit| GivenPassage::of(&hit.article, hit.passage));
+            TaskResult::Found { origin, articles: json!(passages.collect::<Vec<_>>()) }
         }
         Task::Read(call) => {
             let mut answer = effects.call_tool(&call.action, None).await;

@@ -6,10 +6,11 @@ use serde_json::Value;
 
 use super::effects::Effects;
 use crate::{
-    config::{Article, Settings},
+    config::Settings,
     domain::{Action, ActionId, Completion, Meaning, State, TriageDecision},
     engine::Prompt,
     interpreter::Interpreter,
+    knowledge::{Found, Hit, Scope},
     model::{ModelResult, Models},
     specialist::Toolbox,
     tools::{CallError, Tools},
@@ -75,10 +76,10 @@ impl Effects for Live {
         self.models.converse(prompt.model, &toolbox.system_prompt, &prompt.lines, &tools).await
     }
 
-    async fn search(&self, specialist: &str, query: &str) -> Vec<&Article> {
-        let ids = self.triage.search_articles(specialist, query, ARTICLES_FOUND).await;
-        let articles = self.settings.specialists.get(specialist).map_or(&[][..], |specialist| &specialist.articles);
-        ids.iter().filter_map(|id| articles.iter().find(|article| article.id == *id)).collect()
+    async fn search(&self, specialist: &str, query: &str) -> Vec<Hit> {
+        let Found(mut hits) = self.triage.knowledge.search(query, Scope::of(specialist)).await;
+        hits.truncate(ARTICLES_FOUND);
+        hits
     }
 
     async fn call_tool(&self, action: &Action, idempotency_key: Option<&ActionId>) -> Result<Value, CallError> {

@@ -9,7 +9,7 @@ use crate::{
     domain::{
         Action, ActionState, Approval, ApprovalState, Artifact, ArtifactId, ConversationId, ConversationKey,
         Correction, Event, Handoff, HandoffId, HandoffState, Happened, Message, MessageId, RecordId, ReturnPacket,
-        State,
+        State, UnansweredQuestion,
     },
     store::{ConversationFilter, Page, Record, StoreError, Window},
 };
@@ -157,6 +157,10 @@ impl Desk {
 
     pub async fn corrections(&self, window: Window) -> Result<Page<Correction>, StoreError> {
         self.records(None, None, window).await
+    }
+
+    pub async fn unanswered_questions(&self, window: Window) -> Result<Page<UnansweredQuestion>, StoreError> {
+        self.store.unanswered_questions(window).await
     }
 
     /// Those of one conversation, or of all. An unknown conversation has none.

@@ -50,6 +50,7 @@ impl Stage {
         let (stand_in, stop) = (StandIn::default(), CancellationToken::new());
         tokio::spawn(http::serve(listener, stand_in.router(), stop.clone()));
         let (desk, claimed) = Desk::open(settings, throwaway, system_clock(), Vec::new()).await?;
+        desk.knowledge().until_encoded().await;
         let workers = Workers::start(desk.clone(), claimed, Vec::new()).await?;
         Ok(Stage { desk, workers, stand_in, _serving: stop.drop_guard() })
     }

@@ -2,7 +2,6 @@
 
 use super::{Run, Standing, Step, history};
 use crate::{
-    config::Article,
     domain::{Approach, Item, Map, Meaning, Notice, Report, ReturnStatus},
     understanding,
 };
@@ -24,7 +23,7 @@ impl<'a> Run<'a> {
             return step;
         }
         let default = self.specialist.procedures.iter().find(|name| self.settings.procedures[*name].default);
-        let default = default.filter(|_| self.article().is_none());
+        let default = default.filter(|_| !self.has_a_passage());
         let is_parting = self.heard().all(|heard| {
             !heard.opening && heard.meanings.iter().any(Meaning::is_parting) && !heard.means(&Meaning::Unclear)
         });
@@ -42,12 +41,15 @@ impl<'a> Run<'a> {
         }
         if self.model_is_up {
             Step::Record(Item::Began(Approach::Model))
+        } else if let Some(step) = self.answer_from_articles() {
+            step
         } else if self.means(&Meaning::NotHelped) {
             self.finish(Report::blocked("The answer did not help the customer."))
-        } else if self.article().is_none() && self.hears_only_a_remark() {
+                .leaving_unanswered(self.unhelpful_lookup())
+        } else if self.hears_only_a_remark() {
             let reply = format!("{} {}", self.notice(Notice::NotUnderstood), self.notice(Notice::AnythingElse));
             self.finish(Report::saying(ReturnStatus::NeedsInput, &reply))
-        } else if self.article().is_none() && self.heard().all(|heard| heard.unplaced) {
+        } else if self.heard().all(|heard| heard.unplaced) && !self.keeps_an_unplaced_question() {
             self.out_of_scope()
         } else {
             self.without_model("No procedure or help article fits the request.")
@@ -72,9 +74,9 @@ impl<'a> Run<'a> {
         let is_about_it = procedure.subjects().into_iter().any(|detail| latest.details.contains_key(detail));
         let is_brief = understanding::is_short_follow_up(&latest.text) || understanding::corrects(&latest.text);
         let follows_up =
-            is_about_it && is_brief && self.article().is_none() && !latest.meanings.iter().any(Meaning::is_parting);
+            is_about_it && is_brief && !self.has_a_passage() && !latest.meanings.iter().any(Meaning::is_parting);
         // "Ok" after a no only takes note of it.
-        let agrees = latest.means(&Meaning::Agree) && !latest.means(&Meaning::Thank) && self.article().is_none();
+        let agrees = latest.means(&Meaning::Agree) && !latest.means(&Meaning::Thank) && !self.has_a_passage();
         let has_second_thoughts =
             agrees && self.was_turned_down() && !self.has_written() && !procedure.acts_unconfirmed(self.settings);
         (follows_up || has_second_thoughts).then(|| self.begin(name, Some(name)))
@@ -97,12 +99,8 @@ impl<'a> Run<'a> {
         if choices.len() < 2 || !self.answers_customer() {
             return None;
         }
-        let question = self.settings.notices.which_one(&choices, self.language);
+        let question = self.settings.notices.listing(&choices, Notice::WhichOne, self.language);
         Some(self.finish_asking(Report::saying(ReturnStatus::NeedsInput, &question), None, choices))
-    }
-
-    pub(super) fn article(&self) -> Option<&'a Article> {
-        self.specialist.article(self.heard().rev().find_map(|heard| heard.article.as_ref())?)
     }
 
     pub(super) fn without_model(&self, why_blocked: &str) -> Step {
@@ -110,17 +108,16 @@ impl<'a> Run<'a> {
         if self.writes().next().is_some() {
             return self.finish(Report::blocked(why_blocked));
         }
-        if let Some(article) = self.article() {
-            return self.finish(Report {
-                summary: vec![format!("Answered from the help article \"{}\".", article.title)],
-                evidence: vec![article.id.clone()],
-                ..Report::saying(ReturnStatus::Complete, &article.body)
-            });
+        if let Some(step) = self.answer_from_articles() {
+            return step;
         }
         if self.standing == Standing::ChosenByStaff && self.heard().all(|heard| heard.opening) {
             return self.finish(Report::saying(ReturnStatus::NeedsInput, self.notice(Notice::Clarify)));
         }
-        self.finish(Report::blocked(why_blocked)).provisional()
+        if self.can_say_that_nothing_was_found() {
+            return self.say_that_nothing_was_found();
+        }
+        self.finish(Report::blocked(why_blocked)).leaving_unanswered(self.lookup()).provisional()
     }
 
     pub(super) fn out_of_scope(&self) -> Step {

@@ -155,13 +155,12 @@ impl<'a> Run<'a> {
             _ => None,
         };
         let said = self.last_said().map(|(text, _)| text);
-        let article = self.specialist.articles.iter().find(|article| Some(article.body.as_str()) == said);
         Situation {
             procedure: procedure.cloned(),
             question: self.open_question().cloned(),
             has_agreed: self.procedure().is_some() && self.latest_approach().contains(&&Item::Consent { given: true }),
             said: said.unwrap_or_default().to_owned(),
-            article: article.map(|article| article.id.clone()),
+            lookups: self.lookups(),
             known: procedure.map(|name| self.values_so_far(name)).unwrap_or_default(),
             ..Situation::default()
         }

@@ -1,8 +1,10 @@
 //! A worker's next step, from its packet and its own journal. Nothing here does I/O: procedures and models
 //! only propose steps, so the ledger, approvals and fencing are written once, in the engine.
 
+mod articles;
 mod checks;
 mod choosing;
+mod citing;
 mod consent;
 mod history;
 mod model_consent;
@@ -20,6 +22,7 @@ use std::borrow::Cow;
 
 use self::values::Values;
 pub use self::{
+    citing::GivenPassage,
     consent::Consent,
     prompt::lines,
     report::*,

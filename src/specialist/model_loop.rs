@@ -64,7 +64,8 @@ fn deliver(run: &Run<'_>, mut report: Report) -> Step {
         report.reply = Some(run.notice(Notice::AnythingElse).to_owned());
         report.summary.insert(0, "The model's reply was not sent: it had a sum that no tool's report has.".to_owned());
     }
-    run.finish(report)
+    let unanswered = run.cite_sources(&mut report, reaches_customer);
+    run.finish(report).leaving_unanswered(unanswered.as_ref())
 }
 
 /// Where a tool has told the customer its own result, sums of money come from there alone.
@@ -168,6 +169,9 @@ fn acceptable(run: &Run<'_>, since: &[&Item], call: &ToolCall, repairs: usize) -
         return Err("`reply` is blank. Write what the customer should read.".to_owned());
     }
     run.evidence(&report.evidence).map_err(|error| format!("The evidence is not real: {error}."))?;
+    if let Some(page) = run.page_cited_unseen(&report.evidence) {
+        return Err(format!("You were not given `{page}`. Cite only what `{SEARCH_ARTICLES}` gave you."));
+    }
     // Read-only work was never offered a write, and is complete without one.
     if let Some(undone) =
         run.undone_write().filter(|_| report.status == ReturnStatus::Complete && !run.packet.read_only)

@@ -1,11 +1,13 @@
 //! Holds a specialist's account of its work to the ledger.
 
+use std::sync::Arc;
+
 use super::{Run, Step, ends_request, results};
 use crate::{
-    config::Article,
+    articles::Article,
     domain::{
-        ActionState, ActionTaken, CallResult, Choice, Effect, Evidence, EvidenceKind, FaultKind, Finding, Item, Map,
-        Meaning, Priority, Question, RefusedCall, Report, ReturnStatus, clip, same_arguments,
+        ActionState, ActionTaken, CallResult, Choice, Effect, Evidence, EvidenceKind, FaultKind, Finding, Item, Lookup,
+        Map, Meaning, Priority, Question, RefusedCall, Report, ReturnStatus, clip, same_arguments,
     },
 };
 
@@ -19,6 +21,10 @@ pub struct Ending {
     /// What the reply asks, if a procedure waits for the answer.
     pub asked: Option<Question>,
     pub choices: Vec<Choice>,
+    /// What the reply tells of the articles.
+    pub lookup: Option<Lookup>,
+    /// A question that they have left unanswered.
+    pub unanswered: Option<Lookup>,
     /// It should be thought over again if the customer has written more.
     pub provisional: bool,
     pub changes_topic: bool,
@@ -35,12 +41,16 @@ impl Report {
 }
 
 /// Resolves each citation to a real action or article, or names the one that is neither.
-pub fn evidence(cited: &[String], actions: &[ActionTaken], articles: &[Article]) -> Result<Vec<Evidence>, String> {
+pub fn evidence<'a>(
+    cited: &[String],
+    actions: &[ActionTaken],
+    articles: impl Iterator<Item = &'a Arc<Article>> + Clone,
+) -> Result<Vec<Evidence>, String> {
     let resolve = |name: &String| {
         let by_tool = |action: &&ActionTaken| action.tool == *name && action.state == ActionState::Succeeded;
         let action = actions.iter().find(|action| *action.id == **name).or_else(|| actions.iter().rfind(by_tool));
         let action = action.map(|action| (EvidenceKind::Action, &*action.id, &action.tool));
-        let article = articles.iter().find(|article| article.id == *name || article.title == *name);
+        let article = articles.clone().find(|article| article.id == *name || article.title == *name);
         let found = action.or(article.map(|article| (EvidenceKind::Article, &*article.id, &article.title)));
         let found = found.map(|(kind, id, title)| Evidence { kind, id: id.to_owned(), title: title.clone() });
         found.ok_or_else(|| format!("`{}` is not an action that succeeded or a help article", clip(name, 80)))
@@ -52,6 +62,20 @@ impl Step {
     pub(super) fn provisional(mut self) -> Step {
         if let Step::Finish(ending) = &mut self {
             ending.provisional = true;
+        }
+        self
+    }
+
+    pub(super) fn telling_of(mut self, lookup: &Lookup) -> Step {
+        if let Step::Finish(ending) = &mut self {
+            ending.lookup = Some(lookup.clone());
+        }
+        self
+    }
+
+    pub(super) fn leaving_unanswered(mut self, lookup: Option<&Lookup>) -> Step {
+        if let Step::Finish(ending) = &mut self {
+            ending.unanswered = lookup.cloned();
         }
         self
     }
@@ -72,7 +96,7 @@ impl<'a> Run<'a> {
         let cited: Vec<_> =
             cited.iter().map(|name| action_of(name).map_or(name.as_str(), |action| &action.id).to_owned()).collect();
         let actions = self.packet.actions.iter().chain(self.results().filter_map(|result| result.action.as_ref()));
-        evidence(&cited, &actions.cloned().collect::<Vec<_>>(), &self.specialist.articles)
+        evidence(&cited, &actions.cloned().collect::<Vec<_>>(), self.specialist.articles.iter())
     }
 
     /// This turn's writes.
@@ -175,6 +199,7 @@ impl<'a> Run<'a> {
             provisional: report.status == ReturnStatus::NeedsInput,
             changes_topic: self.changes_topic(),
             report,
+            ..Ending::default()
         }))
     }
 }

@@ -81,7 +81,8 @@ impl Toolbox {
         let mut always =
             |name, description, parameters| specs.push((Offered::Always, ToolSpec::new(name, description, parameters)));
         if !specialist.articles.is_empty() {
-            always(SEARCH_ARTICLES, "Search the help articles.", object(json!({"query": {"type": "string"}}), "query"));
+            let description = "Search the help articles for passages. Put the id of each that you use in `evidence`.";
+            always(SEARCH_ARTICLES, description, object(json!({"query": {"type": "string"}}), "query"));
         }
         let part = json!({"id": {"type": "string"}, "offset": {"type": "integer"}});
         always(READ_ARTIFACT, "Read part of a large text that you were given by its id.", object(part, "id"));

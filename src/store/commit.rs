@@ -29,6 +29,7 @@ struct Tables {
     approvals: BTreeMap<(ConversationKey, i64), Vec<Cell>>,
     artifacts: Vec<Vec<Cell>>,
     corrections: Vec<Vec<Cell>>,
+    unanswered: Vec<Vec<Cell>>,
     deliveries: Vec<Vec<Cell>>,
     lanes: BTreeMap<(ConversationKey, String), Vec<Cell>>,
     tallies: BTreeMap<(i64, &'static str, String), i64>,
@@ -106,6 +107,9 @@ impl Tables {
         for correction in &records.corrections {
             self.corrections.push(cells![key, number(&correction.id), to_string(correction)?]);
         }
+        for question in &records.unanswered {
+            self.unanswered.push(cells![key, number(&question.id), to_string(question)?]);
+        }
         for Outgoing { endpoint, number, kind, body } in &records.outgoing {
             self.deliveries.push(cells![key, endpoint.as_str(), *number, *kind, commit.now, body.as_deref()]);
             self.lanes.insert((key, endpoint.clone()), cells![key, endpoint.as_str(), commit.now]);
@@ -178,6 +182,7 @@ impl Tables {
             self.lanes.into_values().collect(),
         );
         add("INSERT INTO corrections (conversation, number, body) {rows}", false, self.corrections);
+        add("INSERT INTO unanswered_questions (conversation, number, body) {rows}", false, self.unanswered);
         add(
             "INSERT INTO actions (conversation, number, state, body) {rows}
              ON CONFLICT (conversation, number) DO UPDATE SET state = excluded.state, body = excluded.body",

@@ -86,6 +86,7 @@ impl Store {
             "approvals",
             "artifacts",
             "corrections",
+            "unanswered_questions",
             "deliveries",
             "lanes",
         ];

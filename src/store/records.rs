@@ -9,7 +9,7 @@ use super::{
 };
 use crate::domain::{
     Action, ActionId, Address, Approval, ApprovalId, Artifact, ArtifactId, ConversationKey, Correction, CorrectionId,
-    Entry, Event, Receipt, RecordId,
+    Entry, Event, Receipt, RecordId, UnansweredQuestion,
 };
 
 /// A record that is kept by its conversation and its number there.
@@ -119,6 +119,14 @@ impl Store {
             .first()
             .map(|row| Ok(Receipt { key: name.to_owned(), fingerprint: row.try_get(0)?, number: row.try_get(1)? }));
         receipt.transpose()
+    }
+
+    /// Newest conversation first.
+    pub async fn unanswered_questions(&self, window: Window) -> Result<Page<UnansweredQuestion>, StoreError> {
+        let Cursor(before_key, before_number) = window.after.unwrap_or(Cursor(i64::MAX, 0));
+        let text = "SELECT body, conversation, number FROM unanswered_questions WHERE (conversation, number) < (?, ?)
+                    ORDER BY conversation DESC, number DESC";
+        self.page(sql!(text, before_key, before_number), window).await
     }
 
     pub async fn corrections(&self) -> Result<Vec<Correction>, StoreError> {

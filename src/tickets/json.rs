@@ -47,8 +47,12 @@ pub fn rows(text: &str, columns: &Columns) -> Result<Vec<Row>, Fault> {
                     }
                 };
                 let needs_label = columns.labels_required || columns.label.is_some();
-                let label = cell(field(layout.label))
-                    .or_else(|fault| if needs_label { Err(fault) } else { Ok(String::new()) })?;
+                let label = match field(layout.label) {
+                    Some((name, Value::Array(items))) if columns.label_is_a_list => {
+                        items.iter().map(|item| cell(Some((name, item)))).collect::<Result<Vec<_>, _>>()?.join("; ")
+                    }
+                    label => cell(label).or_else(|fault| if needs_label { Err(fault) } else { Ok(String::new()) })?,
+                };
                 rows.push(Row { line, subject: cell(subject)?, text: cell(text)?, label });
             }
             (blank, _) if is_blank(blank) => {}

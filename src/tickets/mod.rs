@@ -29,6 +29,8 @@ pub struct Columns {
     pub label: Option<String>,
     /// A row without a label is an error.
     pub labels_required: bool,
+    /// A label may be a JSON list, whose items are then joined by semicolons.
+    pub label_is_a_list: bool,
 }
 
 /// A row that is not blank, as it was written.

@@ -70,7 +70,12 @@ fn a_pound_sign_from_excel_stays_one() {
 
 #[test]
 fn named_columns_win() {
-    let columns = Columns { text: Some("what happened".into()), label: Some("Desk".into()), labels_required: true };
+    let columns = Columns {
+        text: Some("what happened".into()),
+        label: Some("Desk".into()),
+        labels_required: true,
+        ..Columns::default()
+    };
     assert_eq!(read("a.csv", b"text,What_Happened,label,desk\na,b,c,OOS", &columns), Ok(vec![ticket("b", "oos")]));
     assert!(read("a.csv", b"What happened,dessk\na,b", &columns).unwrap_err().ends_with("Did you mean `dessk`?"));
 }

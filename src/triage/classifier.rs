@@ -44,8 +44,6 @@ pub(super) struct Verdict {
     pub chances: Vec<f64>,
     /// The nearest examples of any class, nearest first.
     pub neighbours: Vec<Neighbour>,
-    /// For each class, the likeness of its nearest example.
-    pub nearest: Vec<f32>,
     /// The greatest likeness, in words alone, to any example.
     pub shared_words: f32,
 }
@@ -154,14 +152,7 @@ impl Classifier {
         }
         neighbours.sort_by(|a, b| b.likeness.total_cmp(&a.likeness));
         let best = best_class(&scores);
-        Verdict {
-            best,
-            chances: self.calibration.chances(&scores, nearest[best]),
-            scores,
-            neighbours,
-            nearest,
-            shared_words,
-        }
+        Verdict { best, chances: self.calibration.chances(&scores, nearest[best]), scores, neighbours, shared_words }
     }
 
     /// A guess that costs no run of the encoder: the class, among these, of the examples with the most like words.

@@ -107,6 +107,9 @@ impl Triage {
         }
         decision.confidence = rounded(verdict.confidence());
         decision.candidates = router.candidates(&verdict);
+        if !hollow && decision.other_requests.is_empty() {
+            self.by_pages(router, text, &verdict, decision).await;
+        }
         verdict
     }
 

@@ -4,14 +4,21 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::domain::CorrectionId;
-use crate::embed::{Embedding, Encoder};
+use super::words::hash;
+use crate::{
+    articles::Article,
+    domain::CorrectionId,
+    embed::{Embedding, Encoder},
+};
+
+/// More would drown a route's own examples, and the search covers every page.
+const MOST_TITLES: usize = 200;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Origin {
     /// Something that a customer might write.
     Example,
-    /// A name, a description or a passage of an article.
+    /// A name, a description, or a title or a passage of an article.
     Description,
     /// A customer's own text, which is never quoted; this is the correction's id.
     Correction(CorrectionId),
@@ -42,6 +49,25 @@ impl Lessons {
 
     pub fn describe(&mut self, class: usize, name: &str, description: &str) {
         self.add(class, Origin::Description, [&name.replace(['_', '-'], " "), description]);
+    }
+
+    /// Adds the titles of some of the pages. Their vectors are kept one by one, so that an edit encodes only its own.
+    pub async fn add_titles<'a>(
+        &mut self,
+        class: usize,
+        pages: impl Iterator<Item = &'a Article>,
+        encoder: Option<&Encoder>,
+    ) -> Result<()> {
+        let mut pages: Vec<&Article> = pages.collect();
+        pages.sort_by_cached_key(|page| hash(page.id.chars()).rotate_left(32));
+        let titles: Vec<&str> = pages.into_iter().take(MOST_TITLES).map(|page| page.title.trim()).collect();
+        for title in &titles {
+            if let Some(encoder) = encoder {
+                encoder.prepare([*title]).await?;
+            }
+        }
+        self.add(class, Origin::Description, titles);
+        Ok(())
     }
 
     pub async fn embed(mut self, encoder: Option<&Encoder>) -> Result<Vec<Arc<Example>>> {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{Fit, Triage, embedding, library::Fitting, requests};
 use crate::{
+    domain::PassageId,
     intake::{
         self,
         words::{fold, has_word, words},
@@ -25,9 +26,14 @@ pub struct Part<'a> {
 }
 
 impl Triage {
-    /// Default procedures are not considered. If nothing fits the text, one of its clauses may fit, or it may have
-    /// typing slips.
+    /// Default procedures are not considered.
     pub async fn fit(&self, specialist: &str, text: &str) -> Fitting {
+        let by_examples = self.fit_by_examples(specialist, text).await;
+        self.with_search(specialist, text, by_examples).await
+    }
+
+    /// If nothing fits the text, one of its clauses may fit, or it may have typing slips.
+    async fn fit_by_examples(&self, specialist: &str, text: &str) -> Fitting {
         let as_typed = self.fit_wording(specialist, text).await;
         if as_typed.clear.is_some() {
             return as_typed;
@@ -112,7 +118,14 @@ impl Triage {
             let only_tells = procedure.is_some_and(|procedure| !procedure.choices().is_empty())
                 && !has_keywords
                 && !understanding::asks_for_something(part);
-            if is_sure && !only_tells && fitted.iter().all(|(_, earlier)| self.are_separate(earlier, &fit, part)) {
+            // What a customer tells before a question is its setting, though a page may be about it.
+            let is_a_page = |passage: PassageId| self.settings.specialists[specialist].has_page(&passage.article);
+            let is_a_setting = fit.clone().passage().is_some_and(is_a_page) && !understanding::is_question(part);
+            if is_sure
+                && !only_tells
+                && !is_a_setting
+                && fitted.iter().all(|(_, earlier)| self.are_separate(earlier, &fit, part))
+            {
                 fitted.push((span, fit));
             }
         }
@@ -127,16 +140,13 @@ impl Triage {
 
     /// "Is sync down and can you restart sync?" is one request, though two procedures fit its parts.
     fn are_separate(&self, one: &Fit, other: &Fit, others_words: &str) -> bool {
-        let (Fit::Procedure(name), Fit::Procedure(others_name)) = (one, other) else { return one != other };
+        let (Fit::Procedure(name), Fit::Procedure(others_name)) = (one, other) else {
+            let article = |fit: &Fit| fit.clone().passage().map(|passage| passage.article);
+            return article(one) != article(other);
+        };
         let (first, second) = (&self.settings.procedures[name], &self.settings.procedures[others_name]);
         // "And pay with my card" is more about the first, if that has choices to make.
         let is_a_request = first.choices().is_empty() || understanding::adds_another_task(others_words, first, second);
         name != others_name && is_a_request && !first.shares_a_subject_with(second)
-    }
-
-    /// Ids, best first.
-    pub async fn search_articles(&self, specialist: &str, query: &str, most: usize) -> Vec<String> {
-        let Some(library) = self.libraries.get(specialist) else { return Vec::new() };
-        library.articles(&library.consider(query, &embedding(self.encoder.as_deref(), query).await), most)
     }
 }

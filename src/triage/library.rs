@@ -1,4 +1,4 @@
-//! One specialist's procedures and help articles, and which of them a text asks for.
+//! One specialist's procedures and its articles with written questions, and which of them a text asks for.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -11,20 +11,24 @@ use super::{
     example::{Example, Lessons, Origin},
 };
 use crate::{
+    articles::Article,
     config::{Procedure, Settings, Specialist},
+    domain::PassageId,
     embed::Encoder,
     understanding,
 };
 
 /// A procedure asks and confirms as it goes, so a wrong one does less harm than a wrong article.
 const SURE_OF_PROCEDURE: f64 = 0.45;
-const SURE_OF_ARTICLE: f64 = 0.8;
+pub(super) const SURE_OF_ARTICLE: f64 = 0.8;
 /// Enough to interrupt another procedure. It is given where the examples point the same way.
 const SURE_WITH_A_KEYWORD: f64 = 0.75;
 const SURE_OF_ONE_OF_TWO: f64 = 0.6;
 /// The share of the best score at which the second best is as good.
 const CLOSE_SCORE: f32 = 0.8;
 const MOST_PASSAGES: usize = 8;
+/// More classes than this take too long to fit, and are left to the search.
+const MOST_ARTICLES: usize = 500;
 const MOST_FOREIGN_EXAMPLES: usize = 300;
 
 /// How well a specialist's procedures and articles fit a text.
@@ -35,6 +39,8 @@ pub struct Fitting {
     pub confidence: f64,
     /// Two procedures that fit about as well as each other, or none.
     pub rivals: Vec<String>,
+    /// The ids of a few articles that may answer, where nothing is clear.
+    pub titles: Vec<String>,
     pub reasoning: String,
 }
 
@@ -57,15 +63,16 @@ impl Library {
             refused.add(entries.len(), Origin::Example, &procedure.not_for);
             entries.push(Fit::Procedure(name.clone()));
         }
-        for article in &specialist.articles {
-            let passages = article.body.split("\n\n").take(MOST_PASSAGES);
+        for article in with_questions(specialist) {
+            let passages = article.passage(0).text.split("\n\n").take(MOST_PASSAGES);
             lessons.add(entries.len(), Origin::Description, passages.chain([article.title.as_str()]));
             lessons.add(entries.len(), Origin::Example, &article.questions);
-            entries.push(Fit::Article(article.id.clone()));
+            entries.push(Fit::Article(PassageId { article: article.id.clone(), number: 0 }));
         }
         let none = entries.len();
         lessons.add(none, Origin::Example, defaults.iter().flat_map(|(_, procedure)| &procedure.examples));
         lessons.add(none, Origin::Example, foreign_examples(settings, name, specialist));
+        lessons.add_titles(none, specialist.pages().filter(|page| page.questions.is_empty()), encoder).await?;
 
         let (examples, refused) = (lessons.embed(encoder).await?, refused.embed(encoder).await?);
         let classifier = spawn_blocking(move || fit_with_refusals(examples, &refused, none)).await??;
@@ -80,7 +87,7 @@ impl Library {
         let (entry, confidence) = (&self.entries[verdict.best], verdict.confidence());
         let (what, name, needed) = match entry {
             Fit::Procedure(name) => ("procedure", name, SURE_OF_PROCEDURE),
-            Fit::Article(id) => ("article", id, SURE_OF_ARTICLE),
+            Fit::Article(passage) => ("article", &passage.article, SURE_OF_ARTICLE),
         };
         let rivals = self.rivals(verdict);
         let clear = (confidence >= needed).then(|| entry.clone());
@@ -90,7 +97,7 @@ impl Library {
             (_, Some(_)) => format!("The {what} {name} fits, {figures}."),
             (_, None) => format!("No procedure or article fits. The nearest is the {what} {name}, {figures}."),
         };
-        Fitting { clear, confidence, rivals, reasoning }
+        Fitting { clear, confidence, rivals, reasoning, titles: Vec::new() }
     }
 
     /// The likeliest of the procedures whose keywords are in the text. Keywords give way to an article, or to a
@@ -111,8 +118,8 @@ impl Library {
             } else {
                 SURE_OF_PROCEDURE
             },
-            rivals: Vec::new(),
             reasoning: format!("The text has a keyword of the procedure {name}."),
+            ..Fitting::default()
         })
     }
 
@@ -126,22 +133,15 @@ impl Library {
             _ => Vec::new(),
         }
     }
-
-    /// Best first. Unlike `fitting` it takes no notice of what else the text might be about.
-    pub fn articles(&self, verdict: &Verdict, most: usize) -> Vec<String> {
-        let relevance = |class: usize| verdict.scores[class] + verdict.nearest[class];
-        let mut classes = verdict.ranking();
-        classes.sort_by(|a, b| relevance(*b).total_cmp(&relevance(*a)));
-        let articles = classes.into_iter().filter_map(|class| match &self.entries[class] {
-            Fit::Article(id) if verdict.nearest[class] > 0.0 => Some(id.clone()),
-            _ => None,
-        });
-        articles.take(most).collect()
-    }
 }
 
 pub(super) fn has_choices(settings: &Settings, specialist: &Specialist) -> bool {
-    !specialist.articles.is_empty() || procedures(settings, specialist).any(|(_, procedure)| !procedure.default)
+    !with_questions(specialist).is_empty() || procedures(settings, specialist).any(|(_, procedure)| !procedure.default)
+}
+
+fn with_questions(specialist: &Specialist) -> Vec<&Arc<Article>> {
+    let articles: Vec<_> = specialist.articles.iter().filter(|article| !article.questions.is_empty()).collect();
+    if articles.len() <= MOST_ARTICLES { articles } else { Vec::new() }
 }
 
 fn procedures<'a>(settings: &'a Settings, of: &'a Specialist) -> impl Iterator<Item = (&'a String, &'a Procedure)> {

@@ -1,5 +1,6 @@
 //! From a customer's text to a decision: rules, then the local classifier, then a model.
 
+mod articles;
 mod ask;
 mod calibration;
 mod classifier;
@@ -36,8 +37,9 @@ use self::{
 pub use self::{decide::SURE_OF_WANTING_A_PERSON, fitting::Part, library::Fitting};
 use crate::{
     config::{Settings, TriageMode},
-    domain::{Correction, Customer, HUMAN, Map, State},
+    domain::{Correction, Customer, HUMAN, Map, PassageId, State},
     embed::{Embedding, Encoder},
+    knowledge::Knowledge,
     model::Models,
     understanding::Guess,
 };
@@ -48,6 +50,7 @@ const MOST_CORRECTIONS: usize = 4_000;
 const FEW_CORRECTIONS: usize = 50;
 
 pub struct Triage {
+    pub knowledge: Knowledge,
     settings: Arc<Settings>,
     encoder: Option<Arc<Encoder>>,
     asker: Option<Asker>,
@@ -102,11 +105,11 @@ impl<'a> Input<'a> {
     }
 }
 
-/// A procedure's name or an article's id.
+/// A procedure's name, or a passage of an article.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fit {
     Procedure(String),
-    Article(String),
+    Article(PassageId),
 }
 
 impl Fit {
@@ -114,14 +117,17 @@ impl Fit {
         if let Fit::Procedure(name) = self { Some(name) } else { None }
     }
 
-    pub fn article(self) -> Option<String> {
-        if let Fit::Article(id) = self { Some(id) } else { None }
+    pub fn passage(self) -> Option<PassageId> {
+        if let Fit::Article(passage) = self { Some(passage) } else { None }
     }
 }
 
 impl Triage {
     pub async fn start(settings: Arc<Settings>, models: Arc<Models>) -> Result<Triage> {
-        let chooses = settings.specialists.values().any(|specialist| library::has_choices(&settings, specialist));
+        let chooses = settings
+            .specialists
+            .values()
+            .any(|specialist| !specialist.articles.is_empty() || library::has_choices(&settings, specialist));
         let used = chooses || settings.triage.mode != TriageMode::Model;
         let encoder = if used { Encoder::open(&settings.encoder).await? } else { None };
         let mut triage = Triage::local(settings.clone(), encoder).await?;
@@ -138,8 +144,10 @@ impl Triage {
     /// Routing alone, with no model, for measuring it.
     pub async fn local(settings: Arc<Settings>, encoder: Option<Arc<Encoder>>) -> Result<Triage> {
         let configured = Arc::new(Router::fit(&settings, encoder.as_deref()).await?);
+        let knowledge = Knowledge::open(&settings, encoder.clone()).await?;
         let (current, learnt) = (RwLock::new(configured.clone()), Mutex::default());
         Ok(Triage {
+            knowledge,
             settings,
             encoder,
             asker: None,

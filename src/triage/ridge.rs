@@ -4,14 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, anyhow};
 use faer::{
-    Accum, ColMut, ColRef, Mat, MatRef, Par,
+    Accum, Mat, MatRef, Par,
     dyn_stack::{MemBuffer, MemStack},
     linalg::{
         cholesky::llt,
-        matmul::{
-            matmul,
-            triangular::{self, BlockStructure},
-        },
+        matmul::triangular::{self, BlockStructure},
         triangular_inverse::invert_lower_triangular,
     },
 };
@@ -21,7 +18,7 @@ use super::{
     example::{Example, Origin},
     words::{Features, Index},
 };
-use crate::embed::{Memo, progress_bar, strip_noise};
+use crate::embed::{Memo, progress_bar, strip_noise, transposed_product};
 
 const SHARPNESS: f32 = 2.0;
 const WORDS_WEIGHT: f32 = 0.2;
@@ -194,16 +191,6 @@ impl Ridge {
 
 fn kernel(embedded: bool, meaning: f32, words: f32) -> f32 {
     if embedded { (SHARPNESS * (meaning - 1.0)).exp() + WORDS_WEIGHT * words } else { words }
-}
-
-/// Zeros if the vector is missing.
-fn transposed_product(matrix: &Mat<f32>, vector: &[f32]) -> Vec<f32> {
-    let mut product = vec![0.0; matrix.ncols()];
-    if vector.len() == matrix.nrows() {
-        let into = ColMut::from_slice_mut(&mut product);
-        matmul(into, Accum::Replace, matrix.transpose(), ColRef::from_slice(vector), 1.0, Par::Seq);
-    }
-    product
 }
 
 #[cfg(test)]

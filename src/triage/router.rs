@@ -15,7 +15,8 @@ use super::{
     vocabulary::Vocabulary,
 };
 use crate::{
-    config::Settings,
+    articles::Article,
+    config::{Route, Settings, Specialist},
     domain::{Candidate, clip},
     embed::Encoder,
     intake,
@@ -46,6 +47,7 @@ impl Router {
         for (class, route) in routes.iter().enumerate() {
             lessons.describe(class, &route.name, &route.description);
             lessons.add(class, Origin::Example, &route.examples);
+            lessons.add_titles(class, own_pages(settings, &routes, &route.name).into_iter(), encoder).await?;
         }
         lessons.add(routes.len(), Origin::Example, &settings.triage.out_of_scope);
         let examples = lessons.embed(encoder).await?;
@@ -114,6 +116,14 @@ impl Router {
         };
         reasoning
     }
+}
+
+/// A page that another route has too says nothing of where a question belongs.
+fn own_pages<'a>(settings: &'a Settings, routes: &[Route], name: &str) -> Vec<&'a Article> {
+    let pages_of = |name: &str| settings.specialists.get(name).into_iter().flat_map(Specialist::pages);
+    let others = routes.iter().filter(|route| route.name != name).flat_map(|route| pages_of(&route.name));
+    let others_titles: BTreeSet<&str> = others.map(|page| page.title.as_str()).collect();
+    pages_of(name).filter(|page| !others_titles.contains(page.title.as_str())).collect()
 }
 
 pub(super) fn rounded(chance: f64) -> f64 {

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    config::{Article, Source, load},
-    domain::{DecisionSource, Priority, Time, TriageDecision},
+    articles::{Article, Format, Location},
+    config::{Source, load},
+    domain::{DecisionSource, PassageId, Priority, Time, TriageDecision},
 };
 
 const DESK: &str = r#"
@@ -206,18 +207,18 @@ async fn a_correction_beside_many_is_learned_without_fitting_them_again() {
 #[tokio::test]
 async fn only_a_clear_fit_is_one() {
     let mut desk = settings(DESK);
-    let article = Article::parse("receipts", "# Receipts\n> Where can I download a receipt?\n\nUnder Billing.");
-    desk.specialists.get_mut("billing").unwrap().articles.push(article);
+    let article = "# Receipts\n> Where can I download a receipt?\n\nUnder Billing.";
+    let article = Article::read(article, Format::Markdown, &Location { id: "receipts", site: None }).unwrap();
+    desk.specialists.get_mut("billing").unwrap().articles.push(article.into());
     let triage = start(desk).await;
     assert_eq!(triage.fit("billing", "you charged me twice").await.clear, Some(Fit::Procedure("refund".into())));
     assert_eq!(
         triage.fit("billing", "how do I download my receipt").await.clear,
-        Some(Fit::Article("receipts".into()))
+        Some(Fit::Article(PassageId { article: "receipts".into(), number: 0 }))
     );
     assert_eq!(triage.fit("billing", "a thief stole my card and it was charged twice").await.clear, None);
     assert_eq!(triage.fit("billing", "Do you sell gift vouchers?").await.clear, None);
     assert_eq!(triage.fit("account", "you charged me twice").await.clear, None);
-    assert_eq!(triage.search_articles("billing", "receipt", 3).await, ["receipts"]);
 }
 
 #[tokio::test]

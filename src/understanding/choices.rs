@@ -83,6 +83,13 @@ pub fn pick<'a>(choices: &'a [Choice], reply: &str, request: &str) -> Vec<&'a Ch
     }
 }
 
+/// "None of those", "neither".
+pub fn picks_none(reply: &str) -> bool {
+    let reply = fold(reply);
+    words(&reply).count() <= MOST_WORDS_OF_A_PICK
+        && (has_word(&reply, "none neither") || reply.contains("something else"))
+}
+
 fn by_words<'a>(choices: &'a [Choice], reply: &str, telling: &[&str], request: &str) -> Vec<&'a Choice> {
     let asked = stems(&telling.join(" "));
     let best = likest(choices.iter().collect(), &asked);

@@ -77,8 +77,18 @@ pub fn is_short_follow_up(text: &str) -> bool {
 pub fn leans_on_the_last(text: &str) -> bool {
     let folded = fold(text);
     let goes_on = ["and ", "what about ", "how about ", "or "].iter().any(|opening| folded.starts_with(opening));
-    let points_back = has_word(&folded, "it its that this they them those") || word_count(text) <= WORDS_FOR_A_TOPIC;
-    is_short_follow_up(text) && (goes_on || (points_back && is_question(text)))
+    let names_too_little = points_back(text) || word_count(text) <= WORDS_FOR_A_TOPIC;
+    is_short_follow_up(text) && (goes_on || (names_too_little && is_question(text)))
+}
+
+pub fn points_back(text: &str) -> bool {
+    has_word(&fold(text), "it its that this they them those")
+}
+
+/// A question that an article could answer, as "can you help me?" is not.
+pub fn asks_about_a_topic(text: &str) -> bool {
+    let is_a_call_for_help = is_short_follow_up(text) && has_word(&fold(text), "help question anyone someone");
+    is_question(text) && names_a_topic(text) && !is_a_call_for_help
 }
 
 /// Whether it has a word of its own, as "and yearly?" has and "how long is it?" has not.

@@ -5,7 +5,7 @@ use jiff::civil::Date;
 use super::{follow_up::is_a_passing_remark, replies, selection::Selection, values};
 use crate::{
     config::Settings,
-    domain::{Choice, Heard, Map, Meaning, ModelCall, Offer, OpenRequest, Pick, Priority, Question},
+    domain::{Choice, Heard, Lookup, Map, Meaning, ModelCall, Offer, OpenRequest, PassageId, Pick, Priority, Question},
 };
 
 #[derive(Clone, Copy)]
@@ -28,15 +28,39 @@ pub struct Situation {
     /// The procedure has had a yes, and has not ended.
     pub has_agreed: bool,
     pub awaits_approval: bool,
-    /// What the specialist last said, and the article that it was, if any.
+    /// What the specialist last said.
     pub said: String,
-    pub article: Option<String>,
+    pub lookups: Lookups,
     pub choices: Vec<Choice>,
     /// The procedure's `choose` steps that a message can still settle or change, in order.
     pub selections: Vec<Selection>,
     /// The latest request, and its details.
     pub request: String,
     pub known: Map,
+}
+
+/// What the customer has had from the specialist's articles.
+#[derive(Clone, Default)]
+pub struct Lookups {
+    /// The one that the specialist's last words told of.
+    pub last: Option<Lookup>,
+    pub sent: Vec<PassageId>,
+    /// Those of which the customer said that they did not help.
+    pub unhelpful: Vec<Lookup>,
+}
+
+impl Lookups {
+    pub fn last_passage(&self) -> Option<&PassageId> {
+        self.last.as_ref()?.passage()
+    }
+
+    pub fn last_titles(&self) -> &[String] {
+        self.last.as_ref().map_or(&[], Lookup::titles)
+    }
+
+    pub fn did_not_help(&self, passage: &PassageId) -> bool {
+        self.unhelpful.iter().any(|lookup| lookup.passage() == Some(passage))
+    }
 }
 
 impl Situation {
@@ -78,10 +102,11 @@ pub struct Reading {
     pub credentials: Map,
     /// The part of the message that is for this request, where it holds others too.
     pub own_words: Option<String>,
-    /// The specialist's procedure or article that clearly fits, or two procedures that fit about as well.
+    /// The specialist's procedure that clearly fits, or two that fit about as well.
     pub procedure: Option<String>,
-    pub article: Option<String>,
     pub candidates: Vec<String>,
+    /// What its articles have for the message, where no procedure fits.
+    pub lookup: Option<Lookup>,
     /// Why that one fits, or why none does.
     pub reasoning: String,
     /// The answer to a question on the side.
@@ -109,6 +134,14 @@ impl Reading {
     pub fn plain(settings: &Settings, text: &str, today: Date) -> Reading {
         let details = values::details(settings, text, today);
         Reading { meanings: replies::opening_meanings(text), details, ..Reading::default() }
+    }
+
+    pub fn passage(&self) -> Option<&PassageId> {
+        self.lookup.as_ref()?.passage()
+    }
+
+    pub fn titles(&self) -> &[String] {
+        self.lookup.as_ref().map_or(&[], Lookup::titles)
     }
 
     pub fn route_that_serves_it(&self) -> Option<&String> {

@@ -130,6 +130,8 @@ test("a refund with an approval, a takeover and a correction", async (t) => {
     const figure = (label) => page.locator(".tile", { hasText: label }).locator("strong").textContent();
     assert.deepEqual([await figure(/^Cases/), await figure("Corrections")], ["2", "1"]);
     await see(page, "Staff took over");
+    await baton.say("stumped", `Is the zebra on the moon ${MARKUP}?`);
+    await see(page.locator(".questions"), `Is the zebra on the moon ${MARKUP}?`);
   });
 
   assert.deepEqual(errors, []);

@@ -7,6 +7,8 @@
 mod domain;
 #[path = "../../src/expression/mod.rs"]
 mod expression;
+#[path = "../../src/html/mod.rs"]
+mod html;
 #[path = "../../src/intake/mod.rs"]
 mod intake;
 #[path = "../../src/tickets/mod.rs"]

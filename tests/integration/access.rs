@@ -29,6 +29,8 @@ const ROUTES: &[(&str, &str)] = &[
     ("GET /v1/specialists", STAFF),
     ("GET /v1/stats", STAFF),
     ("POST /v1/triage", STAFF),
+    ("POST /v1/articles/search", "admin agent channel specialist"),
+    ("GET /v1/unanswered-questions", STAFF),
     ("GET /v1/conversations", OWNERS),
     ("POST /v1/conversations", BACKENDS),
     ("GET /v1/conversations/{id}", PARTIES),

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod access;
+mod articles;
 mod chatwoot;
 mod choosing;
 mod commands;
@@ -14,6 +15,7 @@ mod desk_files;
 mod edits;
 mod growth;
 mod harness;
+mod import;
 mod leaks;
 mod limits;
 mod mishaps;

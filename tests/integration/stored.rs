@@ -77,6 +77,11 @@ async fn the_second_format_opens_whole_and_its_work_goes_on() {
 }
 
 #[tokio::test]
+async fn the_third_format_opens_whole_and_its_work_goes_on() {
+    opens_whole_and_its_work_goes_on("format-3").await;
+}
+
+#[tokio::test]
 async fn the_first_format_s_keys_hold_through_an_edit_that_comes_with_the_upgrade() {
     let (site, mut mock, then) = copy_of("format-1").await;
     let desk = std::fs::read_to_string(site.path("baton.toml")).unwrap();

@@ -40,10 +40,14 @@ impl Notices {
         self.text(notice, language).replace("{subject}", subject)
     }
 
-    /// "Which of these do you mean?", and the list.
-    pub fn which_one(&self, choices: &[Choice], language: Option<&str>) -> String {
+    /// A question such as "Which of these do you mean?", with the list of choices as its subject.
+    pub fn listing(&self, choices: &[Choice], notice: Notice, language: Option<&str>) -> String {
         let lines: Vec<String> = choices.iter().map(|choice| format!("- {}", choice.label)).collect();
-        self.about(&lines.join("\n"), Notice::WhichOne, language)
+        self.about(&lines.join("\n"), notice, language)
+    }
+
+    pub fn person_button(&self, language: Option<&str>) -> Choice {
+        Choice::saying(self.text(Notice::TalkToPerson, language))
     }
 
     /// The desk's own wordings of it, in any language.

@@ -112,7 +112,7 @@ pub fn withdraw(change: &mut Change<'_>) {
     let fault = FaultKind::Withdrawn.because(WITHDRAWN);
     let result = CallResult::refused(&call.origin.call_id, &call.action.tool, call.action.taken().arguments, fault);
     change.append_to_journal(None, Item::Result(result));
-    change.append_to_journal(None, Item::Said { text, status: ReturnStatus::Complete, asked: None });
+    change.append_to_journal(None, Item::Said { text, status: ReturnStatus::Complete, asked: None, lookup: None });
 }
 
 pub fn resolve(

@@ -3,8 +3,8 @@
 use super::Change;
 use crate::{
     domain::{
-        Approval, Artifact, ArtifactId, ArtifactRef, Correction, Event, Happened, Receipt, RecordId, Tally, Understood,
-        clip,
+        Approval, Artifact, ArtifactId, ArtifactRef, Correction, Event, Happened, Lookup, Receipt, RecordId, Tally,
+        UnansweredQuestion, Understood, clip,
     },
     engine::tallies,
     understanding::Reading,
@@ -56,6 +56,19 @@ impl Change<'_> {
 
     pub fn store_approval(&mut self, approval: &Approval) {
         self.records.approvals.push(approval.clone());
+    }
+
+    /// `specialist` is `None` for a question that triage could not place.
+    pub fn store_unanswered(&mut self, specialist: Option<&str>, lookup: &Lookup) {
+        let question = UnansweredQuestion {
+            id: self.next_id(),
+            conversation_id: self.state().id.clone(),
+            specialist: specialist.map(str::to_owned),
+            text: lookup.question.clone(),
+            articles: lookup.articles().cloned().collect(),
+            created_at: self.now(),
+        };
+        self.records.unanswered.push(question);
     }
 
     pub fn store_correction(&mut self, correction: &Correction) {

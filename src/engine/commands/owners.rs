@@ -141,8 +141,8 @@ pub fn report(
     if is_bot && state.awaited_since().is_some() && goes_to_customer && !has_reply {
         return Err(Refusal::invalid("reply", "The customer is waiting, so this needs a reply.").into());
     }
-    let articles: Vec<_> = settings.specialists.values().flat_map(|specialist| specialist.articles.clone()).collect();
-    let evidence = specialist::evidence(&report.evidence, &state.case.actions, &articles)
+    let articles = settings.specialists.values().flat_map(|specialist| &specialist.articles);
+    let evidence = specialist::evidence(&report.evidence, &state.case.actions, articles)
         .map_err(|error| Refusal::invalid("evidence", error))?;
     change.owner_answered(&actor.name);
     let ending = Ending { report: report.clone(), evidence, ..Ending::default() };

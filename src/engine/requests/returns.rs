@@ -68,6 +68,10 @@ pub fn conclude(
     let is_worker = owner.kind == OwnerKind::Worker;
     let changes_topic = ending.changes_topic;
     let asked = ending.asked.take();
+    let lookup = ending.lookup.take();
+    if let Some(unanswered) = &ending.unanswered {
+        change.store_unanswered(Some(&owner.name), unanswered);
+    }
     let choices = std::mem::take(&mut ending.choices);
     let mut packet = return_packet(change, owner, None, ending);
     let next_phase = next_phase(change, &mut packet);
@@ -91,7 +95,7 @@ pub fn conclude(
     }
     if is_worker {
         let text = packet.reply.clone().unwrap_or_default();
-        change.append_to_journal(None, Item::Said { text, status: packet.status, asked });
+        change.append_to_journal(None, Item::Said { text, status: packet.status, asked, lookup });
     }
     match packet.status {
         ReturnStatus::Complete => complete(change, owner, &packet)?,

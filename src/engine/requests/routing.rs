@@ -1,7 +1,9 @@
 //! Sends a request where triage says, and takes up the requests that wait.
 
 use crate::{
-    domain::{Escalation, Happened, Map, Meaning, Notice, OpenRequest, TRIAGE, TriageDecision, Turn},
+    domain::{
+        Escalation, Happened, Lookup, LookupResult, Map, Meaning, Notice, OpenRequest, TRIAGE, TriageDecision, Turn,
+    },
     engine::{
         change::Change,
         error::Halt,
@@ -136,13 +138,24 @@ fn handle_abstention(change: &mut Change<'_>, reading: &Reading, continued: Opti
     if let Some(index) = continued {
         return resume_request(change, index);
     }
+    let (settings, language) = (change.settings(), change.state().language.clone());
+    let latest = change.request().texts.last().cloned().unwrap_or_default();
+    let has_articles = settings.specialists.values().any(|specialist| !specialist.articles.is_empty());
+    if has_articles && reading.candidates.is_empty() && understanding::could_be_a_topic(&latest) {
+        change.store_unanswered(None, &Lookup::new(&latest, LookupResult::Nothing));
+    }
     if change.state().case.clarified {
         return escalate(change, Escalation::TriageUnsure, "");
     }
-    let (settings, language) = (change.settings(), change.state().language.clone());
-    match settings.procedure_choices(&reading.candidates, language.as_deref()) {
-        none if none.is_empty() => change.notify(Notice::Clarify),
-        choices => change.say_as_baton(&settings.notices.which_one(&choices, language.as_deref()), choices),
+    let (notices, language) = (&settings.notices, language.as_deref());
+    match settings.procedure_choices(&reading.candidates, language) {
+        choices if !choices.is_empty() => {
+            change.say_as_baton(&notices.listing(&choices, Notice::WhichOne, language), choices)
+        }
+        _ if settings.has_pages() && understanding::asks_about_a_topic(&latest) => {
+            change.say_as_baton(notices.text(Notice::NothingFound, language), vec![notices.person_button(language)])
+        }
+        _ => change.notify(Notice::Clarify),
     }
     change.set_clarified(true);
     change.end_turn();

@@ -39,8 +39,8 @@ pub fn hear(change: &mut Change<'_>, follow_up: &FollowUp<'_>) -> Result<bool, H
         return Ok(false);
     }
     let specialist = change.settings().specialists.get(&owner.name);
-    if let Some(article) = reading.article.as_ref().and_then(|id| specialist?.article(id)) {
-        change.say(Role::Assistant, &owner.name, &article.body);
+    if let Some(reply) = reading.passage().and_then(|passage| specialist?.reply_from(passage)) {
+        change.say(Role::Assistant, &owner.name, &reply);
     }
     approvals::remind(change);
     change.end_turn();

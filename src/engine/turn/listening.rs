@@ -148,7 +148,7 @@ fn heard(change: &Change<'_>, reading: &Reading) -> Heard {
         picks: reading.picks.clone(),
         own_words: reading.own_words.clone(),
         procedure: reading.procedure.clone(),
-        article: reading.article.clone(),
+        lookup: reading.lookup.clone(),
         candidates: reading.candidates.clone(),
         ..Heard::default()
     }
@@ -181,7 +181,12 @@ fn begin_turn(change: &mut Change<'_>, follow_up: &FollowUp<'_>) -> Result<(), H
     } else if is_leaving && situation.question.is_none() {
         change.drop_open_procedures();
     }
-    change.set_interrupted_request(unfinished.filter(|_| !is_interrupted));
+    // Whoever was offered articles, or told that there are none, and writes of something else has moved on.
+    let is_left_behind = situation.lookups.last.is_some() && (elsewhere || reading.procedure.is_some());
+    if is_left_behind {
+        change.drop_request();
+    }
+    change.set_interrupted_request(unfinished.filter(|_| !is_interrupted && !is_left_behind));
     change.forget_visits();
     change.note_visit(&owner.name);
     let messages = change.take_unread(*count);
@@ -199,7 +204,7 @@ fn join_turn(change: &mut Change<'_>, FollowUp { owner, text, count, reading, ..
 
     let has_details = messages.iter().any(|message| !message.details.is_empty());
     let fits_something_else =
-        reading.article.is_some() || (reading.procedure.is_some() && reading.procedure != procedure_under_way);
+        reading.passage().is_some() || (reading.procedure.is_some() && reading.procedure != procedure_under_way);
     let is_another_task = procedure_under_way.is_some() && !has_details && fits_something_else;
     let separate_route = reading.route_that_serves_it().or(is_another_task.then_some(&owner.name));
     // "No, stop" must reach the run whatever else it looks like.

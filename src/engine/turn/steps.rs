@@ -138,7 +138,7 @@ fn hand_off(change: &mut Change<'_>, owner: &CurrentOwner, transfer: Transfer) -
 fn answer_consult(change: &mut Change<'_>, owner: &CurrentOwner, consulted: &str, ending: Ending) -> Result<(), Halt> {
     let packet = returns::return_packet(change, owner, Some(consulted), ending);
     let text = packet.reply.clone().unwrap_or_default();
-    change.append_to_journal(Some(consulted), Item::Said { text, status: packet.status, asked: None });
+    change.append_to_journal(Some(consulted), Item::Said { text, status: packet.status, asked: None, lookup: None });
     change.emit(Happened::Returned(Box::new(packet.clone())));
     if returns::is_critical(&packet) {
         return returns::pass_blocked_work_on(change, owner, &packet);

@@ -2,13 +2,13 @@ use axum::{Json, extract::State};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{STAFF, Shared};
+use super::{ANY_KEY, STAFF, Shared};
 use crate::{
     config::TryIt,
     domain::OwnerKind,
     http::{
         auth::{Audience, Caller},
-        endpoint::{Access, Api},
+        endpoint::Api,
         extract::List,
     },
     runtime::{Cursor, Page, Window},
@@ -16,8 +16,7 @@ use crate::{
 
 pub fn add(api: &mut Api) {
     api.tag = "desk";
-    let any_key = Access::Keys(&[Audience::Agent, Audience::Channel, Audience::Specialist]);
-    api.add("GET /v1/desk", any_key, get_desk, "See which desk this is, and what the key may do.")
+    api.add("GET /v1/desk", ANY_KEY, get_desk, "See which desk this is, and what the key may do.")
         .gives::<DeskInfo>(200, "The desk.");
     api.add("GET /v1/specialists", STAFF, list_specialists, "List the specialists, with their tools and handoffs.")
         .lists::<SpecialistInfo>();

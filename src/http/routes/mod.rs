@@ -1,4 +1,5 @@
 mod approvals;
+mod articles;
 mod chatwoot;
 mod conversations;
 mod deliveries;
@@ -32,6 +33,7 @@ type Shared = axum::extract::State<Arc<App>>;
 const ADMINS: Access = Access::Keys(&[]);
 const STAFF: Access = Access::Keys(&[Audience::Agent]);
 const BACKENDS: Access = Access::Keys(&[Audience::Agent, Audience::Channel]);
+const ANY_KEY: Access = Access::Keys(&[Audience::Agent, Audience::Channel, Audience::Specialist]);
 const OWNERS: Access = Access::Keys(&[Audience::Agent, Audience::Specialist]);
 const PARTIES: Access = Access::Keys(&[Audience::Agent, Audience::Channel, Audience::Specialist, Audience::Customer]);
 
@@ -45,6 +47,7 @@ pub fn api() -> Api {
     deliveries::add(&mut api);
     chatwoot::add(&mut api);
     triage::add(&mut api);
+    articles::add(&mut api);
     desk::add(&mut api);
     stats::add(&mut api);
     service::add(&mut api);

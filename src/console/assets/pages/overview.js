@@ -5,9 +5,11 @@ import { fill, h } from "../dom.js";
 import { cost, count, duration, escalation, percent, sum } from "../format.js";
 import { keepFresh } from "../live.js";
 import { MOST_SERIES, bars, columns } from "../parts/charts.js";
-import { empty, field, pageHead, problemBox, select } from "../parts/widgets.js";
+import { conversationHref, empty, field, pageHead, problemBox, select, timeOf } from "../parts/widgets.js";
 
 /** @import {Children} from "../dom.js" */
+
+const QUESTIONS_SHOWN = 20;
 
 const REACHES = [
   ["1", "Last 24 hours"],
@@ -135,6 +137,23 @@ function plots(stats) {
   );
 }
 
+/** @param {Api.UnansweredQuestion[]} questions */
+function unanswered(questions) {
+  const rows = questions.map(({ conversation_id, text, articles, created_at }) =>
+    h(
+      "li",
+      {},
+      h("a", { href: conversationHref(conversation_id) }, text),
+      h("small", {}, articles.length > 0 ? `Did not help: ${articles.join(", ")}` : "Nothing found", " · ", timeOf(created_at)),
+    ),
+  );
+  return plot(
+    "Latest questions that the articles did not answer",
+    rows.length > 0 && h("ul", { class: "questions" }, rows),
+    "There are none.",
+  );
+}
+
 /** @param {Visit} visit */
 export function overviewPage({ query, signal }) {
   const [reach, problem, body] = [
@@ -145,6 +164,8 @@ export function overviewPage({ query, signal }) {
   async function load() {
     /** @type {Api.Stats} */
     const stats = await get("v1/stats", { days: reach.value });
+    /** @type {List<Api.UnansweredQuestion>} */
+    const questions = await get("v1/unanswered-questions", { limit: String(QUESTIONS_SHOWN) });
     const start = h("a", { href: "#/try" }, "Start a conversation in Try it");
     const nothing = empty(
       "overview",
@@ -152,7 +173,8 @@ export function overviewPage({ query, signal }) {
       "Routes, outcomes, speed and cost are plotted here once customers write.",
       start,
     );
-    fill(body, stats.periods.length > 0 ? [tiles(stats.total), plots(stats)] : h("div", { class: "card" }, nothing));
+    const figures = stats.periods.length > 0 && [tiles(stats.total), plots(stats), unanswered(questions.items)];
+    fill(body, figures || h("div", { class: "card" }, nothing));
   }
   const matters = (/** @type {Api.Event} */ { type }) =>
     ["turn.ended", "triage.corrected", "conversation.escalated"].includes(type);

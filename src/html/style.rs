@@ -8,7 +8,7 @@ static COMMENT_OR_SPACE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)/\*.*?(?:\*/|$)|\s+").expect("a valid pattern"));
 
 #[derive(Clone, Copy)]
-pub(super) struct Style {
+pub struct Style {
     /// It hides the element and all that is inside it.
     pub hides: bool,
     /// `None` if it sets no size. Layouts often set zero on a wrapper, and a readable size on what is inside.
@@ -16,7 +16,7 @@ pub(super) struct Style {
 }
 
 impl Style {
-    pub fn of(written: &str) -> Style {
+    pub(super) fn of(written: &str) -> Style {
         let written = COMMENT_OR_SPACE.replace_all(written, "").to_ascii_lowercase();
         let declarations = written.split(';').map(|declaration| declaration.trim_end_matches("!important"));
         let values: HashMap<_, _> = declarations.filter_map(|declaration| declaration.split_once(':')).collect();

@@ -1,0 +1,160 @@
+//! The folder that an import fills. It changes only the files that an import from the same address wrote.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use url::Url;
+
+use super::{Listed, Miss};
+use crate::{
+    articles::{Visibility, WebPage, front_matter_field},
+    config::article_files,
+};
+
+/// The fields of the front matter that an import writes. Any others are the team's, and stay.
+const OWN_FIELDS: [&str; 4] = ["title", "url", "imported_from", "restricted"];
+const LONGEST_PART_BYTES: usize = 120;
+const MOST_PARTS: usize = 8;
+
+pub(super) struct Folder<'a> {
+    path: &'a Path,
+    source: &'a Url,
+    /// The files of earlier imports whose page has not come up in this one.
+    stale: BTreeSet<PathBuf>,
+    /// In lower case, since some file systems ignore it.
+    names: HashSet<String>,
+    urls: HashSet<Url>,
+    summary: Summary,
+}
+
+#[derive(Default)]
+pub struct Summary {
+    pub added: usize,
+    pub updated: usize,
+    pub unchanged: usize,
+    pub removed: Vec<PathBuf>,
+    /// Each page's address, and why.
+    pub skipped: Vec<(Url, String)>,
+    pub failed: Vec<(Url, String)>,
+}
+
+impl Summary {
+    pub fn pages(&self) -> usize {
+        self.added + self.updated + self.unchanged
+    }
+}
+
+impl<'a> Folder<'a> {
+    pub fn open(path: &'a Path, source: &'a Url) -> Result<Folder<'a>> {
+        let files = if path.exists() { article_files(path) } else { Ok(Vec::new()) };
+        let files = files.with_context(|| format!("cannot read the folder {}", path.display()))?;
+        let is_own = |file: &PathBuf| {
+            let content = fs::read_to_string(file).unwrap_or_default();
+            let from = front_matter_field(content.trim_start_matches('\u{feff}'), "imported_from");
+            from.is_some_and(|from| from.trim_end_matches('/') == source.as_str().trim_end_matches('/'))
+        };
+        let stale = files.into_iter().filter(|file| file.extension().is_some_and(|it| it == "md")).filter(is_own);
+        Ok(Folder {
+            path,
+            source,
+            stale: stale.collect(),
+            names: HashSet::new(),
+            urls: HashSet::new(),
+            summary: Summary::default(),
+        })
+    }
+
+    pub fn keep(&mut self, Listed { name, url, page }: Listed) -> Result<()> {
+        let file = self.file_for(&name, &url);
+        let skipped = |why: &str| Err(Miss::Skipped(why.to_owned()));
+        let page = page.and_then(|page| match page {
+            _ if page.visibility == Visibility::Draft => skipped("it is a draft"),
+            _ if page.markdown.is_empty() => skipped("it has no text of its own"),
+            _ if file.exists() && !self.stale.contains(&file) => {
+                skipped(&format!("{} is not from this import", file.display()))
+            }
+            _ if !self.urls.insert(url.clone()) => skipped("the page is listed twice"),
+            _ => Ok(page),
+        });
+        match page {
+            Ok(page) => self.write(&file, &url, &page).with_context(|| format!("cannot write {}", file.display()))?,
+            Err(Miss::Skipped(why)) => self.summary.skipped.push((url, why)),
+            Err(Miss::Failed(why)) => {
+                self.stale.remove(&file);
+                self.summary.failed.push((url, why));
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes the pages that are gone. If no page at all came, something else is wrong, and they stay.
+    pub fn finish(mut self) -> Result<Summary> {
+        if self.summary.pages() > 0 {
+            for file in self.stale {
+                fs::remove_file(&file).with_context(|| format!("cannot remove {}", file.display()))?;
+                self.summary.removed.push(file);
+            }
+        }
+        Ok(self.summary)
+    }
+
+    /// A site chooses the name, so it keeps only letters, digits and dashes, and cannot lead out of the folder.
+    fn file_for(&mut self, name: &str, url: &Url) -> PathBuf {
+        let safe = |part: &str| {
+            let words: Vec<&str> =
+                part.split(|letter: char| !letter.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+            let joined = words.join("-");
+            joined[..joined.floor_char_boundary(LONGEST_PART_BYTES)].to_owned()
+        };
+        let parts: Vec<String> = name.splitn(MOST_PARTS, '/').map(safe).filter(|part| !part.is_empty()).collect();
+        let mut name = if parts.is_empty() { "index".to_owned() } else { parts.join("/") };
+        if !self.names.insert(name.to_lowercase()) {
+            name = format!("{name}-{}", hex::encode(&Sha256::digest(url.as_str())[..4]));
+        }
+        self.path.join(format!("{name}.md"))
+    }
+
+    fn write(&mut self, file: &Path, url: &Url, page: &WebPage) -> Result<()> {
+        let earlier = self.stale.remove(file).then(|| fs::read_to_string(file)).transpose()?;
+        // JSON's strings are YAML's too.
+        let mut lines = vec!["---".to_owned()];
+        lines.extend(page.title.iter().map(|title| format!("title: {}", json!(title))));
+        lines.push(format!("url: {}", json!(url.as_str())));
+        lines.push(format!("imported_from: {}", json!(self.source.as_str())));
+        lines.extend((page.visibility == Visibility::Staff).then(|| "restricted: true".to_owned()));
+        lines.extend(teams_own_lines(earlier.as_deref().unwrap_or_default()));
+        let content = format!("{}\n---\n\n{}\n", lines.join("\n"), page.markdown);
+        match earlier {
+            Some(earlier) if earlier == content => {
+                self.summary.unchanged += 1;
+                return Ok(());
+            }
+            Some(_) => self.summary.updated += 1,
+            None => self.summary.added += 1,
+        }
+        // A server that starts meanwhile reads the whole file or the one before it.
+        let partial = file.with_extension("partial");
+        fs::create_dir_all(file.with_file_name(""))?;
+        fs::write(&partial, content)?;
+        Ok(fs::rename(partial, file)?)
+    }
+}
+
+/// The front matter without the import's own fields.
+fn teams_own_lines(content: &str) -> Vec<String> {
+    let mut is_imported = false;
+    let front_matter = content.trim_start().lines().skip(1).take_while(|line| line.trim_end() != "---");
+    let own = front_matter.filter(|line| {
+        if line.starts_with(char::is_alphabetic) {
+            is_imported = line.split_once(':').is_some_and(|(name, _)| OWN_FIELDS.contains(&name.trim()));
+        }
+        !is_imported
+    });
+    own.map(str::to_owned).collect()
+}

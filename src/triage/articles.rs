@@ -1,0 +1,97 @@
+//! What the search of the help articles adds to the classifiers: a route for a question, and a passage for it.
+
+use super::{
+    Fit, Triage,
+    classifier::Verdict,
+    example::Origin,
+    library::{Fitting, SURE_OF_ARTICLE},
+    router::{Router, rounded},
+};
+use crate::{
+    domain::{Candidate, TriageDecision, clip},
+    knowledge::{Hit, Scope},
+    understanding,
+};
+
+/// A text this like a correction, or an example of what is out of scope, has been ruled on by a person.
+const SAME_MEANING: f32 = 0.85;
+/// Mere titles do not take a text from a route that is this likely.
+const LIKELY_ELSEWHERE: f64 = 0.4;
+
+impl Triage {
+    /// Routes a text to the specialist whose page answers it, unless written examples have settled where it belongs.
+    pub(super) async fn by_pages(&self, router: &Router, text: &str, verdict: &Verdict, decision: &mut TriageDecision) {
+        let is_ruled_on = verdict.neighbours.iter().any(|near| {
+            let is_a_ruling =
+                matches!(near.example.origin, Origin::Correction(_)) || router.route_of(&near.example).is_none();
+            is_a_ruling && near.likeness >= SAME_MEANING
+        });
+        let has_only_pages = |route: &String| {
+            let specialist = self.settings.specialists.get(route);
+            specialist.is_some_and(|it| it.has_pages() && it.examples.is_empty() && it.procedures.is_empty())
+        };
+        if !self.settings.has_pages() || is_ruled_on || !decision.category.iter().all(has_only_pages) {
+            return;
+        }
+        let found = self.knowledge.search(text, Scope::default()).await;
+        let Some(best) = found.plausible().first().filter(|best| !best.article.is_written_answer) else { return };
+        let holds = |route: &String, hit: &Hit| {
+            let articles = self.settings.specialists.get(route).map_or(&[][..], |specialist| &specialist.articles);
+            articles.iter().any(|article| article.title == hit.article.title)
+        };
+        let Some(class) = verdict.ranking().into_iter().find(|class| holds(&router.routes[*class], best)) else {
+            return;
+        };
+        let route = &router.routes[class];
+        let is_likely_elsewhere = verdict.best != class && verdict.confidence() >= LIKELY_ELSEWHERE;
+        // A model, if there is one, decides better than titles that only may fit.
+        let is_too_unsure = found.sure().is_none() && (is_likely_elsewhere || self.asker.is_some());
+        if is_too_unsure || decision.category.as_ref() == Some(route) {
+            return;
+        }
+        let chance = rounded(found.0.iter().filter(|hit| holds(route, hit)).map(|hit| hit.chance).sum());
+        decision.candidates.retain(|candidate| candidate.category != *route);
+        for other in &mut decision.candidates {
+            other.score = rounded(other.score * (1.0 - chance)).min(chance);
+        }
+        decision.candidates.insert(0, Candidate { category: route.clone(), score: chance });
+        decision.category = Some(route.clone());
+        decision.confidence = chance;
+        decision.reasoning = format!(
+            "The articles of {route} may answer it, with confidence {chance:.2}. The nearest is “{}”.",
+            clip(&best.article.title, 120)
+        );
+    }
+
+    /// What fits, given what the written examples say. They have the last word where they are sure.
+    pub(super) async fn with_search(&self, specialist: &str, text: &str, mut fitting: Fitting) -> Fitting {
+        let is_question = understanding::is_question(text);
+        let is_settled = match &mut fitting.clear {
+            Some(Fit::Article(passage)) => {
+                passage.number = self.knowledge.best_passage(specialist, &passage.article, text).await;
+                true
+            }
+            Some(Fit::Procedure(_)) => fitting.confidence >= SURE_OF_ARTICLE || !is_question,
+            None => !fitting.rivals.is_empty(),
+        };
+        if is_settled {
+            return fitting;
+        }
+        let mut found = self.knowledge.search(text, Scope::of(specialist)).await;
+        // A written answer says what it is for. To any other request, a person may be the better answer.
+        found.0.retain(|hit| !hit.article.is_written_answer || (is_question && fitting.clear.is_none()));
+        let Some(best) = found.0.first() else { return fitting };
+        let figures = format!("the article {}, with confidence {:.2}", best.article.id, best.chance);
+        if found.sure().is_some() {
+            let (clear, reasoning) =
+                (Some(Fit::Article(best.passage_id())), format!("The search is sure of {figures}."));
+            return Fitting { clear, confidence: best.chance, reasoning, ..Fitting::default() };
+        }
+        if fitting.clear.is_none() {
+            fitting.titles = found.titles();
+            fitting.reasoning =
+                format!("{} The search is not sure; its best is {figures}.", fitting.reasoning).trim().to_owned();
+        }
+        fitting
+    }
+}
