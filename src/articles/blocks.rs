@@ -8,8 +8,8 @@ use super::{
 };
 use crate::html::is_block;
 
-const OTHER_CONTAINERS: [&str; 10] =
-    ["body", "main", "aside", "nav", "details", "dl", "figure", "figcaption", "td", "th"];
+const OTHER_CONTAINERS: [&str; 11] =
+    ["body", "main", "aside", "nav", "details", "dl", "figure", "figcaption", "td", "th", "label"];
 const LONGEST_ICON_NAME: usize = 30;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,16 +68,14 @@ impl Writer<'_> {
     }
 
     fn write(&mut self, node: Node<'_>) {
-        // Lists and tables with headings in them only lay the page out.
-        let lays_out = || node.descendants(|name| heading_level(name).is_some() || name == "table").next().is_some();
         match node.name() {
             "" => node.texts().for_each(|text| self.add_words(text)),
             "br" => self.line.push('\n'),
             "a" => self.write_link(node),
             "img" => self.write_icon(node),
             "pre" => self.add(Block::Code(node.texts().collect::<String>().trim_matches('\n').trim_end().to_owned())),
-            "ul" | "ol" if !lays_out() => self.add(Block::List(self.items(node))),
-            "table" if !lays_out() => self.add(Block::List(self.rows(node))),
+            "ul" | "ol" if !is_only_layout(node) => self.add(Block::List(self.items(node))),
+            "table" if !is_only_layout(node) => self.add(Block::List(self.rows(node))),
             name if let Some(level) = heading_level(name) => self.write_heading(level, node),
             "button" if !node.attribute("aria-expanded").is_empty() => self.write_heading(6, node),
             name if is_block(name) || OTHER_CONTAINERS.contains(&name) => {
@@ -160,7 +158,9 @@ impl Writer<'_> {
     fn items(&self, list: Node<'_>) -> Vec<String> {
         let mut number = list.attribute("start").parse::<u32>().map_or(1, u64::from);
         let mut items: Vec<String> = Vec::new();
-        for child in list.children().filter(|child| child.text_length() > 0) {
+        for child in
+            list.children().filter(|child| child.text_length() > 0 || (child.name() == "li" && list.name() == "ol"))
+        {
             let mut inner = Writer { blocks: Vec::new(), line: String::new(), ..*self };
             let lines = if child.name().is_empty() {
                 inner.write(child);
@@ -184,23 +184,42 @@ impl Writer<'_> {
         items
     }
 
+    /// A tick is often a picture.
+    fn cell_text(&self, cell: Node<'_>) -> String {
+        if cell.text_length() > 0 {
+            return self.lines_inside(cell).join(" ");
+        }
+        cell.descendants(|name| name == "img").map(|image| (self.escape)(&image.attribute("alt"))).collect()
+    }
+
     /// Each row as one item, whose cells are named by their columns.
     fn rows(&self, table: Node<'_>) -> Vec<String> {
         let cells = |row: Node<'_>| -> Vec<String> {
-            row.descendants(|name| matches!(name, "td" | "th")).map(|cell| self.lines_inside(cell).join(" ")).collect()
+            row.descendants(|name| matches!(name, "td" | "th")).map(|cell| self.cell_text(cell)).collect()
         };
         let mut rows = table.descendants(|name| name == "tr").peekable();
         let header = rows.next_if(|row| row.children().all(|cell| cell.name() != "td")).map(cells).unwrap_or_default();
         let items = rows.map(cells).filter_map(|row| {
-            let named = row.iter().enumerate().filter(|(_, cell)| !cell.is_empty()).map(|(column, cell)| match header
-                .get(column)
-                .filter(|name| !name.is_empty())
-            {
-                Some(name) => format!("{name}: {cell}"),
-                None => cell.clone(),
+            let filled = row.iter().rposition(|cell| !cell.is_empty())?;
+            let named = row[..=filled].iter().enumerate().filter_map(|(column, cell)| match header.get(column) {
+                // Without names, only its place says which column a cell is in.
+                None if cell.is_empty() => Some("–".to_owned()),
+                _ if cell.is_empty() => None,
+                Some(name) if !name.is_empty() => Some(format!("{name}: {cell}")),
+                _ => Some(cell.clone()),
             });
             named.reduce(|row, cell| format!("{row}; {cell}")).map(|row| format!("- {row}"))
         });
         items.collect()
+    }
+}
+
+/// Whether a list or a table only arranges sections of the page. Steps can have headings and tables of their own.
+fn is_only_layout(element: Node<'_>) -> bool {
+    let mut headings = element.descendants(|name| heading_level(name).is_some());
+    match element.name() {
+        "ol" => headings.any(|heading| heading.texts().any(|text| text.trim_end().ends_with('?'))),
+        "table" => headings.next().is_some() || element.descendants(|name| matches!(name, "table" | "pre")).count() > 0,
+        _ => headings.next().is_some(),
     }
 }

@@ -5,14 +5,16 @@ use std::{ops::Range, sync::LazyLock};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use regex::{Captures, Regex};
 
-/// Those of HTML, MDX, Liquid, Hugo and Jinja, and the link that goes nowhere. One that is never closed runs to the end.
+/// Those of HTML, MDX, Liquid, Hugo, Jinja and kramdown, and the link that goes nowhere. One that is never closed runs to the end.
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
     let kinds = [
         r"<!--.*?(?:-->|\z)",
         r"\{\{-?\s*/\*.*?(?:\*/\s*-?\}\}|\z)",
         r"\{\s*/\*.*?(?:\*/\s*\}|\z)",
         r"\{%-?\s*comment\s*-?%\}.*?(?:\{%-?\s*endcomment\s*-?%\}|\z)",
-        r"\{#\s.*?#\}",
+        r"\{#[^}]*?#\}",
+        r"\{::comment\}.*?(?:\{:/(?:comment)?\}|\z)",
+        r"(?m:^)\[(?://|comment)\]:[^\n(]*\([^()]*\)(?m:$)",
         r"(?m:^)\[(?://|comment)\]:[^\n]*",
     ];
     Regex::new(&format!("(?s){}", kinds.join("|"))).expect("a valid pattern")

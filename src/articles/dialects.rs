@@ -1,10 +1,10 @@
 //! Turns what site generators add to Markdown into plain Markdown and HTML: MDX, callouts and template tags.
 
-use std::sync::LazyLock;
+use std::{collections::HashSet, sync::LazyLock};
 
 use regex::{Captures, Regex};
 
-use super::{Format, comments::replace_outside_code};
+use super::{Format, comments::replace_outside_code, staff};
 
 /// Braces with up to three levels inside one another.
 const BRACES: &str = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}";
@@ -25,27 +25,52 @@ static COMPONENT: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 static LABEL: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"\b(?:title|label|summary|question)=(?:"([^"]*)"|'([^']*)')"#));
+    LazyLock::new(|| pattern(r#"\b(?:title|label|summary|question|path|name)=(?:"([^"]*)"|'([^']*)')"#));
 static CALLOUT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"(?m)^[ \t]*(?::{3,}|!!!|\?\?\?\+?|=== "|> ?\[!)[ \t]*(?<kind>[\w-]*)(?<title>[^\n]*)$"#)
+    pattern(r#"(?m)^(?<indent>[ \t]*)(?::{3,}|!!!|\?\?\?\+?|=== "|> ?\[!)[ \t]*(?<kind>[\w-]*)(?<title>[^\n]*)$"#)
 });
-static TEMPLATE_TAG: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?s)\{%.*?%\}|\{\{[<%].*?[>%]\}\}|\{:[^}\n]*\}|(?m:^\[\[?_?(?i:toc)_?\]\]?[ \t]*$)"));
+static TEMPLATE_TAG: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?s)\{%.*?%\}|\{\{[<%].*?[>%]\}\}|\{(?::| ?\.[a-z])[^}\n]*\}|\{\{-?\s*(?:site|page)\.[^}\n]*\}\}|(?m:^\[\[?_?(?i:toc)_?\]\]?[ \t]*$)",
+    )
+});
+static HIGHLIGHT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^(?:\{%-?|\{\{<)\s*(?:end|/)?highlight\b[^\n]*\}[ \t]*$"));
+static HIDING_STYLE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"style=\{\{[^}]*display:\s*["']none[^}]*\}\}"#));
 static EXPRESSION: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"(?<escaped>\\\{{)|{BRACES}")));
 
 pub(super) fn as_plain_markdown(source: &str, format: Format) -> String {
     let remove = |source: &str, pattern: &Regex| replace_outside_code(source, pattern, |_| String::new());
-    let mut source = remove(&remove(&without_nesting_indents(source), &IMPORT), &TEMPLATE_TAG);
+    let source = HIGHLIGHT.replace_all(source, "```");
+    let source = without_nesting_indents(&with_placeholders_escaped(&HIDING_STYLE.replace_all(&source, "hidden")));
+    let mut source = remove(&remove(&source, &IMPORT), &TEMPLATE_TAG);
     if format == Format::Mdx {
         source = remove(&source, &EXPORT);
     }
-    let mut open_tags = Vec::new();
-    source = replace_outside_code(&source, &COMPONENT, |found| as_element(found, &mut open_tags));
+    let mut components = Components::default();
+    source = replace_outside_code(&source, &COMPONENT, |found| components.as_element(found));
     if format == Format::Mdx {
         let only_if_escaped = |found: &Captures<'_>| found.name("escaped").map_or("", |it| it.as_str()).to_owned();
         source = replace_outside_code(&source, &EXPRESSION, only_if_escaped);
     }
     replace_outside_code(&source, &CALLOUT, as_label)
+}
+
+/// `<your name>` is text: it has no attribute and no closing tag, and is no element that can do without one.
+fn with_placeholders_escaped(source: &str) -> String {
+    static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"<(?<end>/)?(?<name>[A-Za-z][\w-]*)(?<rest>[\w -]*)>"));
+    const OFTEN_UNCLOSED: &str = "br hr wbr p li dt dd tr td th div span script style";
+    let closed: HashSet<String> = TAG
+        .captures_iter(source)
+        .filter(|tag| tag.name("end").is_some())
+        .map(|tag| tag["name"].to_lowercase())
+        .collect();
+    replace_outside_code(source, &TAG, |tag| {
+        let name = tag["name"].to_lowercase();
+        let is_markup =
+            closed.contains(&name) || OFTEN_UNCLOSED.split(' ').any(|known| known == name) || staff::is_mark(&name);
+        if is_markup { tag[0].to_owned() } else { tag[0].replace('<', "&lt;") }
+    })
 }
 
 /// Authors indent what is inside a component or a callout, and Markdown would take that for code.
@@ -65,30 +90,50 @@ fn without_nesting_indents(source: &str) -> String {
     result
 }
 
-/// `<StaffOnly title="T">` becomes an element of the class `staff-only`, so that the rules for HTML apply to it.
-fn as_element(component: &Captures<'_>, open_tags: &mut Vec<&'static str>) -> String {
-    if component.name("end").is_some() {
-        return if open_tags.pop() == Some("span") { "</span>" } else { "\n\n</div>\n\n" }.to_owned();
+#[derive(Default)]
+struct Components {
+    /// For each that is open, the tag that closes its element.
+    closing_tags: Vec<&'static str>,
+    /// How many `<Step>`s there have been since `<Steps>`.
+    steps: usize,
+}
+
+impl Components {
+    /// `<SideBar title="T">` becomes an element of the class `side-bar`, so that the rules for HTML apply to it.
+    fn as_element(&mut self, component: &Captures<'_>) -> String {
+        if component.name("end").is_some() {
+            return self.closing_tags.pop().unwrap_or_default().to_owned();
+        }
+        if component.name("empty").is_some() {
+            return String::new();
+        }
+        let name = &component["name"];
+        let class: String = (name.chars())
+            .flat_map(|letter| letter.is_uppercase().then_some('-').into_iter().chain(letter.to_lowercase()))
+            .skip(1)
+            .collect();
+        // A paragraph's end would close a span, and show the rest.
+        if component.name("alone").is_none() && !staff::is_mark(name) {
+            self.closing_tags.push("</span>");
+            return format!("<span class=\"{class}\">");
+        }
+        self.closing_tags.push("\n\n</div>\n\n");
+        let label = LABEL.captures(&component["attributes"]).and_then(|found| found.get(1).or(found.get(2)));
+        let label = match (name, label.map_or("", |label| label.as_str())) {
+            ("Steps", _) => {
+                self.steps = 0;
+                String::new()
+            }
+            ("Step", title) => {
+                self.steps += 1;
+                format!("###### Step {}: {title}", self.steps)
+            }
+            (_, "") => String::new(),
+            (_, question) if question.ends_with('?') => format!("###### {question}"),
+            (_, label) => format!("{label}:"),
+        };
+        format!("\n\n<div class=\"{class}\">\n\n{label}\n\n")
     }
-    if component.name("empty").is_some() {
-        return String::new();
-    }
-    let class: String = (component["name"].chars())
-        .flat_map(|letter| letter.is_uppercase().then_some('-').into_iter().chain(letter.to_lowercase()))
-        .skip(1)
-        .collect();
-    if component.name("alone").is_none() {
-        open_tags.push("span");
-        return format!("<span class=\"{class}\">");
-    }
-    open_tags.push("div");
-    let label = LABEL.captures(&component["attributes"]).and_then(|found| found.get(1).or(found.get(2)));
-    let label = match label.map(|label| label.as_str()) {
-        Some(question) if question.ends_with('?') => format!("###### {question}\n\n"),
-        Some(label) => format!("{label}:\n\n"),
-        None => String::new(),
-    };
-    format!("\n\n<div class=\"{class}\">\n\n{label}")
 }
 
 /// `:::warning` becomes "Warning:", and the `:::` that ends it nothing.
@@ -98,5 +143,5 @@ fn as_label(callout: &Captures<'_>) -> String {
     let own_title = own_title.trim_matches([' ', '"', '[', ']']);
     let mut letters = if own_title.is_empty() { &callout["kind"] } else { own_title }.chars();
     let label = letters.next().map(|first| format!("{}{}:", first.to_uppercase(), letters.as_str()));
-    format!("\n{}\n", label.unwrap_or_default())
+    format!("\n{}{}\n", &callout["indent"], label.unwrap_or_default())
 }

@@ -33,16 +33,22 @@ pub(super) fn with_quoted_questions(source: &str) -> Option<Quoting> {
         questions.extend(Some(line.trim_start_matches('>').trim().to_owned()).filter(|text| !text.is_empty()));
     }
     let answer = lines.collect::<Vec<_>>().join("\n").trim().to_owned();
-    (!questions.is_empty()).then_some(Quoting { title, questions, answer })
+    // "> **Note:** …" and "> [!WARNING]" open a callout.
+    let is_a_callout = questions.first()?.starts_with(['*', '['])
+        || ["Note:", "Tip:", "Warning:", "Important:"].iter().any(|label| questions[0].starts_with(label));
+    (!is_a_callout).then_some(Quoting { title, questions, answer })
 }
 
 /// `link` is the page's own, against which its links are resolved.
 pub(super) fn blocks(source: &str, format: Format, link: Option<&str>) -> Vec<Block> {
-    let options = Options::ENABLE_TABLES | Options::ENABLE_HEADING_ATTRIBUTES | Options::ENABLE_TASKLISTS;
+    let options = Options::ENABLE_TABLES
+        | Options::ENABLE_HEADING_ATTRIBUTES
+        | Options::ENABLE_TASKLISTS
+        | Options::ENABLE_STRIKETHROUGH;
     let mut rendered = String::new();
     html::push_html(&mut rendered, Parser::new_ext(&dialects::as_plain_markdown(source, format), options));
     let base = link.and_then(|link| Url::parse(link).ok());
-    let content = navigation::without_furniture(Document::parse(&rendered).root());
+    let content = navigation::without_boilerplate(Document::parse(&rendered).root());
     blocks::of(content.root(), base.as_ref(), blocks::as_written)
 }
 

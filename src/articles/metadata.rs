@@ -4,10 +4,18 @@ use std::collections::BTreeMap;
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use url::Url;
-use yaml_rust2::{Yaml, YamlLoader};
 
 const DRAFT_FLAGS: [&str; 2] = ["draft", "archived"];
-const STAFF_FLAGS: [&str; 5] = ["staff_only", "internal", "internal_only", "private", "restricted"];
+const STAFF_FLAGS: [&str; 8] = [
+    "staff_only",
+    "internal",
+    "internal_only",
+    "private",
+    "restricted",
+    "imported_as_restricted",
+    "hidden",
+    "unlisted",
+];
 const AUDIENCE_FIELDS: [&str; 3] = ["audience", "visibility", "access"];
 const STAFF_AUDIENCES: [&str; 8] =
     ["staff", "staff_only", "internal", "internal_only", "private", "agent", "agents", "employees"];
@@ -33,7 +41,7 @@ impl Metadata {
         self.0.entry(as_name(name)).or_default().extend(tidied.filter(|value| !value.is_empty()));
     }
 
-    fn values(&self, name: &str) -> &[String] {
+    pub fn values(&self, name: &str) -> &[String] {
         self.0.get(name).map_or(&[], Vec::as_slice)
     }
 
@@ -52,18 +60,22 @@ impl Metadata {
     }
 
     pub fn forbids_indexing(&self) -> bool {
-        self.says(&["robots"], &["noindex", "none"])
+        self.values("robots").iter().any(|rules| forbids_indexing(rules))
     }
 
     pub fn visibility(&self) -> Visibility {
         const YES: [&str; 4] = ["true", "yes", "on", "1"];
-        let is_unpublished = self.says(&["published"], &["false", "no", "off", "0"])
+        const NO: [&str; 4] = ["false", "no", "off", "0"];
+        let is_unpublished = self.says(&["published"], &NO)
             || self.says(&["status", "state", "visibility"], &["draft", "unpublished", "archived"]);
         let is_for_staff =
             |field: &&str| self.says(&[field], &STAFF_AUDIENCES) && !self.says(&[field], &PUBLIC_AUDIENCES);
         if self.says(&DRAFT_FLAGS, &YES) || is_unpublished {
             Visibility::Draft
-        } else if self.says(&STAFF_FLAGS, &YES) || AUDIENCE_FIELDS.iter().any(is_for_staff) {
+        } else if self.says(&STAFF_FLAGS, &YES)
+            || self.says(&["public"], &NO)
+            || AUDIENCE_FIELDS.iter().any(is_for_staff)
+        {
             Visibility::Staff
         } else {
             Visibility::Public
@@ -82,6 +94,11 @@ impl Metadata {
     }
 }
 
+/// For the rules of a `robots` tag or header.
+pub fn forbids_indexing(rules: &str) -> bool {
+    rules.to_lowercase().split([',', ' ']).any(|rule| matches!(rule, "noindex" | "none"))
+}
+
 pub(super) fn is_on_the_web(url: &Url) -> bool {
     matches!(url.scheme(), "http" | "https")
 }
@@ -89,64 +106,4 @@ pub(super) fn is_on_the_web(url: &Url) -> bool {
 /// "Staff-only" is `staff_only`.
 fn as_name(text: &str) -> String {
     text.trim().to_lowercase().replace(['-', ' '], "_").replace("staffonly", "staff_only")
-}
-
-/// A file's front matter, if it has any, and the rest. Front matter that cannot be read may be what marks the page as a
-/// draft, so it is an error.
-pub(super) fn split(content: &str) -> Result<(Option<Metadata>, &str), String> {
-    let mut lines = content.trim_start().split_inclusive('\n');
-    let opening = lines.next().unwrap_or_default();
-    let fence @ ("---" | "+++") = opening.trim() else { return Ok((None, content)) };
-    let inside: String = lines.clone().take_while(|line| line.trim_end() != fence).collect();
-    let from_closing = &content.trim_start()[opening.len() + inside.len()..];
-    let body = from_closing.strip_prefix(fence).ok_or_else(|| format!("its front matter has no closing `{fence}`"))?;
-    let metadata = if fence == "---" { from_yaml(&inside) } else { from_toml(&inside) };
-    Ok((Some(metadata?), body))
-}
-
-/// One field of a file's front matter.
-pub fn front_matter_field(content: &str, name: &str) -> Option<String> {
-    split(content).ok()?.0?.values(name).first().cloned()
-}
-
-fn from_yaml(source: &str) -> Result<Metadata, String> {
-    fn texts(value: &Yaml) -> Vec<String> {
-        match value {
-            Yaml::String(text) | Yaml::Real(text) => vec![text.clone()],
-            Yaml::Integer(number) => vec![number.to_string()],
-            Yaml::Boolean(flag) => vec![flag.to_string()],
-            Yaml::Array(items) => items.iter().flat_map(texts).collect(),
-            _ => Vec::new(),
-        }
-    }
-    let documents = YamlLoader::load_from_str(source).map_err(|error| {
-        let (line, cause) = (error.marker().line() + 1, error.info());
-        format!("line {line} of its front matter is not YAML: {cause}. A value with `: ` in it needs quotes")
-    })?;
-    let mut metadata = Metadata::default();
-    for document in documents.iter().filter(|document| !document.is_null() && !document.is_badvalue()) {
-        for (name, value) in document.as_hash().ok_or("its front matter is not a list of `name: value` lines")? {
-            metadata.add_all(name.as_str().unwrap_or_default(), texts(value));
-        }
-    }
-    Ok(metadata)
-}
-
-fn from_toml(source: &str) -> Result<Metadata, String> {
-    fn texts(value: &toml::Value) -> Vec<String> {
-        match value {
-            toml::Value::String(text) => vec![text.clone()],
-            toml::Value::Array(items) => items.iter().flat_map(texts).collect(),
-            other => vec![other.to_string()],
-        }
-    }
-    let table: toml::Table =
-        toml::from_str(source).map_err(|error| format!("its front matter is not TOML: {}", error.message()))?;
-    // Hugo and Zola keep a site's own fields in a table.
-    let own_fields = ["params", "extra"].into_iter().filter_map(|name| table.get(name)?.as_table()).flatten();
-    let mut metadata = Metadata::default();
-    for (name, value) in table.iter().chain(own_fields) {
-        metadata.add_all(name, texts(value));
-    }
-    Ok(metadata)
 }

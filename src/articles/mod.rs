@@ -3,10 +3,12 @@
 mod blocks;
 mod comments;
 mod dialects;
+mod front_matter;
 mod markdown;
 mod metadata;
 mod navigation;
 mod passages;
+mod staff;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -19,14 +21,16 @@ use url::Url;
 
 use self::{blocks::Block, metadata::Metadata};
 pub use self::{
-    metadata::{Visibility, front_matter_field},
-    passages::{Passage, sentences},
+    front_matter::front_matter_field,
+    metadata::{Visibility, forbids_indexing},
+    passages::{LONGEST_PASSAGE, Passage, sentences},
     web_page::WebPage,
 };
 use crate::domain::clip;
 
-/// A longer file is a page that happens to begin with a quotation.
-const LONGEST_WRITTEN_ANSWER: usize = 2_400;
+/// With fewer quoted lines than this, a file may be a page that happens to begin with a quotation. A long one is.
+const ENOUGH_QUESTIONS: usize = 5;
+const LONGEST_WITH_FEW_QUESTIONS: usize = 2_400;
 const LONGEST_TITLE: usize = 200;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -76,6 +80,8 @@ pub struct Location<'a> {
 pub enum Skip {
     #[error("it is a draft")]
     Draft,
+    #[error("its name begins with `_`, which makes it a part of other pages")]
+    Partial,
     #[error("it is not Markdown, MDX, HTML or text")]
     OtherFormat,
     /// Whoever wrote it would want to mend it.
@@ -86,9 +92,10 @@ pub enum Skip {
 impl Article {
     pub fn read(content: &str, format: Format, location: &Location<'_>) -> Result<Article, Skip> {
         let content = content.replace("\r\n", "\n").replace('\r', "\n").replace('\0', "");
-        let (front_matter, body) = metadata::split(&content).map_err(Skip::Faulty)?;
+        let (front_matter, body) = front_matter::split(&content).map_err(Skip::Faulty)?;
         let is_bare_markdown = front_matter.is_none() && format == Format::Markdown;
         let mut metadata = front_matter.unwrap_or_default();
+        let body = &staff::without_marked_stretches(body);
         let link = |metadata: &Metadata| metadata.link(location.id, location.site);
         let mut written_answer = None;
         let mut blocks = match format {
@@ -97,8 +104,10 @@ impl Article {
             Format::Markdown | Format::Mdx => {
                 let mut source = comments::without_comments(body);
                 if is_bare_markdown && let Some(quoting) = markdown::with_quoted_questions(&source) {
-                    written_answer =
-                        Some(quoting.answer.clone()).filter(|it| it.chars().count() <= LONGEST_WRITTEN_ANSWER);
+                    let is_a_reply = quoting.questions.len() >= ENOUGH_QUESTIONS
+                        || quoting.answer.chars().count() <= LONGEST_WITH_FEW_QUESTIONS;
+                    written_answer = Some(quoting.answer.clone())
+                        .filter(|answer| is_a_reply && !staff::has_withheld_element(answer));
                     metadata.add_all("title", quoting.title);
                     metadata.add_all("questions", quoting.questions);
                     source = quoting.answer;
@@ -113,7 +122,7 @@ impl Article {
         let title = take_title(&mut blocks, metadata.title()).unwrap_or_else(|| title_from_id(location.id));
         let passages = match &written_answer {
             Some(answer) if !answer.is_empty() => vec![Passage { headings: String::new(), text: answer.clone() }],
-            _ => passages::of(&navigation::without_signposts(blocks)),
+            _ => passages::of(&navigation::without_labels(blocks)),
         };
         if passages.is_empty() {
             return Err(Skip::Faulty("it has no answer under its title".to_owned()));
@@ -129,16 +138,23 @@ impl Article {
         })
     }
 
-    /// The passage of that number. An edit may have left fewer, and then it is the first.
-    pub fn passage(&self, number: usize) -> &Passage {
-        self.passages.get(number).unwrap_or(&self.passages[0])
+    /// Its questions are enough to tell what it is for, and so what it is not for.
+    pub fn is_chosen_by_its_questions(&self) -> bool {
+        self.is_written_answer && self.questions.len() >= ENOUGH_QUESTIONS
+    }
+
+    /// These passages, in the order of the page. If an edit has left none of them, the first.
+    pub fn text_of(&self, numbers: &[usize]) -> String {
+        let wanted = self.passages.iter().enumerate().filter(|(number, _)| numbers.contains(number));
+        let texts: Vec<&str> = wanted.map(|(_, passage)| passage.text.as_str()).collect();
+        if texts.is_empty() { self.passages[0].text.clone() } else { texts.join("\n\n") }
     }
 
     /// What the customer is sent.
-    pub fn reply(&self, passage: usize) -> String {
-        let text = &self.passage(passage).text;
+    pub fn reply(&self, passages: &[usize]) -> String {
+        let text = self.text_of(passages);
         match &self.url {
-            _ if self.is_written_answer => text.clone(),
+            _ if self.is_written_answer => text,
             Some(url) => format!("{}\n\n{text}\n\n{url}", self.title),
             None => format!("{}\n\n{text}", self.title),
         }

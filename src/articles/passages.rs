@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::blocks::Block;
 
 /// In characters. With its title and link, a reply then has about 1,200.
-const LONGEST_PASSAGE: usize = 1_100;
+pub const LONGEST_PASSAGE: usize = 1_100;
 /// Steps stay together up to this length. More are cut between two steps.
 const LONGEST_STEPS: usize = 1_500;
 const LONGEST_HEADING: usize = 150;

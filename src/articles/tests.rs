@@ -37,7 +37,7 @@ fn a_written_answer_is_sent_as_it_stands_but_for_its_comments() {
     let article =
         read("# Pay\n\n> how do I pay\n> card?\n\nOpen **Billing**.<!-- secret -->\n\n## Also\n* cash", Markdown);
     assert_eq!(article.questions, ["how do I pay", "card?"]);
-    assert_eq!(article.reply(0), "Open **Billing**.\n\n## Also\n* cash");
+    assert_eq!(article.reply(&[0]), "Open **Billing**.\n\n## Also\n* cash");
     assert_eq!(read("> card?\n\nYes.", Markdown).title, "pay by card");
 }
 
@@ -57,7 +57,7 @@ fn with_front_matter_the_questions_come_from_there_and_quotes_are_text() {
     for front_matter in [yaml, toml, &format!("\n{}", yaml.replace('\n', "\r\n"))] {
         let article = read(&format!("{front_matter}# Pay: by card\n\n> Cards only.\n\nOpen **Billing**."), Markdown);
         assert_eq!(article.questions, ["can I pay?"]);
-        assert_eq!(article.reply(0), "Pay: by card\n\nCards only.\n\nOpen Billing.\n\nhttps://help.example/pay");
+        assert_eq!(article.reply(&[0]), "Pay: by card\n\nCards only.\n\nOpen Billing.\n\nhttps://help.example/pay");
     }
 }
 
@@ -108,6 +108,15 @@ fn no_kind_of_comment_is_kept() {
         "\n\n<div hidden>\n\nsecret\n\n</div>\n\n",
         "\n<StaffOnly>\n  secret\n\n  - secret\n</StaffOnly>\n",
         "<script>secret</script>",
+        "<staff-only>secret</staff-only> <del>secret</del> ~~secret~~ {#- secret -#}",
+        "<span className=\"internal\">secret</span> <span style={{display: \"none\"}}>secret</span>",
+        "<StaffOnly>\n\nsecret\n\n</StaffOnly>",
+        "<!-- staff only -->\n\nsecret\n\n<!-- /staff only -->",
+        "\n:::internal\nsecret\n:::\n",
+        "\n!!! staff-only\n    secret\n\n    secret\n\nSo.",
+        "{{< internal >}}secret{{< /internal >}} {% if site.internal %}secret{% endif %}",
+        "\n\nsecret\n{: .internal}\n\n",
+        "\n\n<p class=MsoCommentText>secret</p>\n\n",
     ] {
         for format in [Markdown, Mdx] {
             let text = whole(&format!("# T\n\nBefore. {comment} After.\n\n<!-- secret, and never closed"), format);
@@ -152,7 +161,7 @@ fn of_a_web_page_only_the_article_is_kept() {
         ),
     ] {
         assert_eq!(
-            read(&page, Html).reply(0),
+            read(&page, Html).reply(&[0]),
             "Pay\n\nOpen Billing (https://help.example/bill).\n\n1. Pick\n   - a card\n2. Press Pay\n\n\
              - Plan: Solo; Price: $5\n\nhttps://help.example/pay"
         );
@@ -173,7 +182,7 @@ fn a_table_of_contents_goes_and_a_list_of_downloads_stays() {
 fn a_text_file_has_a_title_headings_and_steps() {
     let article = read(&format!("Paying\n\n{}\n\nBy card\n-------\n1) Open *it*\n   now\n2) Pay", filler(32)), Text);
     assert_eq!((&*article.title, texts(&article)[1]), ("Paying", "By card\n1) Open *it*\n   now\n2) Pay"));
-    assert_eq!(read("We take cards.", Text).reply(0), "pay by card\n\nWe take cards.");
+    assert_eq!(read("We take cards.", Text).reply(&[0]), "pay by card\n\nWe take cards.");
 }
 
 #[test]
@@ -212,6 +221,67 @@ fn an_imported_page_reads_as_the_page_itself_does() {
     let page = WebPage::read(html, &Url::parse("https://help.example/").unwrap());
     let imported = read(&format!("---\ntitle: '{}'\n---\n{}", page.title.unwrap(), page.markdown), Markdown);
     assert_eq!(imported, read(html, Html));
+}
+
+#[test]
+fn a_page_that_opens_with_a_callout_or_has_a_hidden_part_is_no_written_answer() {
+    assert_eq!(
+        whole("# T\n> [!WARNING]\n> It is final.\n\nOpen **it**.", Markdown),
+        "WARNING:\n\nIt is final.\n\nOpen it."
+    );
+    assert_eq!(whole("# T\n> how?\n\nOpen it. <StaffOnly>secret</StaffOnly>", Markdown), "Open it.");
+    let long = format!("# T\n{}\n{}", "> how?\n".repeat(5), filler(100));
+    assert_eq!(read(&long, Markdown).reply(&[0]), filler(100).trim());
+}
+
+#[test]
+fn front_matter_is_found_in_every_form() {
+    for front_matter in [
+        "<!-- lint: off -->\n---\ndraft: true\n---",
+        "{\n  \"title\": \"T\", \"draft\": true\n}",
+        "Title: T\nStatus: draft",
+        "---\nmenu: {a: [b, {c: d}]}\nx: &x [1]\ny: *x\nparams:\n  draft: true\n---",
+    ] {
+        assert_eq!(try_read(&format!("{front_matter}\n\nText."), Markdown), Err(Skip::Draft), "{front_matter}");
+    }
+    assert_eq!(
+        whole(&format!("---\na:\n{}x\nmenu:\n  draft: true\n---\nText.", "- ".repeat(20_000)), Markdown),
+        "Text."
+    );
+}
+
+#[test]
+fn what_only_looks_like_markup_or_navigation_stays() {
+    for (page, text) in [
+        (
+            "Go to <Your Company>.example as <your name>, and set <title>. Done.",
+            "Go to <Your Company>.example as <your name>, and set <title>. Done.",
+        ),
+        (
+            "## Get it\n- [A](https://a.example/)\n- [B](https://b.example/)",
+            "Get it\n- A (https://a.example/)\n- B (https://b.example/)",
+        ),
+        ("[Back up your data](/b)\n## Contents\n- Cable", "Back up your data\n\nContents\n- Cable"),
+        ("<div role=tabpanel hidden>On Linux.</div>", "On Linux."),
+        ("<table><tr><td>Export<td><td><img alt=Yes></table>", "- Export; –; Yes"),
+        ("{% highlight html %}\n<script>x</script>\n{% endhighlight %}", "<script>x</script>"),
+    ] {
+        assert_eq!(whole(&format!("# T\n{page}"), Markdown), text);
+    }
+}
+
+#[test]
+fn steps_keep_their_numbers_whatever_is_in_them() {
+    for (page, text) in [
+        ("<ol><li><h3>Open</h3>It.<li><img src=a><li><table><tr><td>x</table></ol>", "1. Open\n   It.\n2. \n3. - x"),
+        ("1. A\n\n   :::tip\n   B\n   :::\n1. C", "1. A\n   Tip:\n   B\n2. C"),
+        (
+            "<Steps>\n  <Step title=\"Open\">A</Step>\n  <Step title=\"Pay\">B</Step>\n</Steps>",
+            "Step 1: Open\n\nA\n\nStep 2: Pay\n\nB",
+        ),
+    ] {
+        assert_eq!(texts(&read(&format!("# T\n{page}"), Mdx)), [text]);
+    }
 }
 
 const FRAGMENTS: &str = "\n|\n\n|# |## Step 2|1. |2. |- |> |    |```|`|---\n|a: b\n|<!--|-->|{/*|*/}|{|}|<Tab title=\"a?\">|</Tab>|\

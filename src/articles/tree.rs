@@ -2,12 +2,18 @@
 
 use html5gum::{StartTag, Token};
 
-use crate::html::{OpenElements, Style, attribute, tokens};
+use super::staff;
+use crate::html::{OpenElements, Style, attribute, is_block, tokens};
 
-/// An element of one of these classes is for staff alone.
-const STAFF_MARKS: [&str; 7] =
-    ["internal", "internal-only", "internal-note", "staff-only", "staff-note", "agent-only", "agents-only"];
-const NOT_PROSE: [&str; 7] = ["svg", "noscript", "select", "textarea", "dialog", "video", "audio"];
+const NOT_PROSE: [&str; 10] =
+    ["svg", "noscript", "select", "textarea", "dialog", "video", "audio", "del", "s", "strike"];
+/// A heading's link to itself, line numbers, and Word's marks for a reviewer's comment.
+const NOT_PROSE_CLASSES: [&str; 6] =
+    ["headerlink", "hash-link", "linenos", "MsoCommentText", "MsoCommentReference", "msocomanchor"];
+/// What a page hides under one of these, a click shows.
+const FOLD_OUT_CLASSES: [&str; 6] = ["accordion", "collaps", "tab-pane", "tabItem", "toggle", "faq"];
+/// Deeper elements are taken to be at this depth, which bounds the time that a page can take.
+const DEEPEST: usize = 80;
 
 pub(super) struct Document {
     /// In the order of the source. The first stands for the whole document.
@@ -19,6 +25,8 @@ pub(super) struct Document {
 #[derive(Clone)]
 struct Stored {
     depth: usize,
+    /// How many nodes are inside it.
+    inside: usize,
     content: Content,
 }
 
@@ -32,26 +40,34 @@ enum Content {
 #[derive(Clone, Copy)]
 pub(super) struct Node<'a>(&'a [Stored]);
 
+/// The last text that was kept before an element.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Before<'a> {
+    pub text: &'a str,
+    /// It is that of a heading below the title.
+    pub is_a_heading: bool,
+}
+
 impl Document {
     pub fn parse(html: &str) -> Document {
         let whole = Content::Element { name: "body".to_owned(), tag: StartTag::default() };
-        let mut document = Document { nodes: vec![Stored { depth: 0, content: whole }], title: String::new() };
+        let (mut nodes, mut title) = (vec![Stored::new(0, whole)], String::new());
         let (mut elements, mut is_in_title) = (OpenElements::default(), false);
         for token in tokens(html) {
             match token {
-                Token::String(text) if is_in_title => document.title.push_str(&String::from_utf8_lossy(&text)),
+                Token::String(text) if is_in_title => title.push_str(&String::from_utf8_lossy(&text)),
                 Token::String(text) if elements.show_text() => {
                     let content = Content::Text(String::from_utf8_lossy(&text).into_owned());
-                    document.nodes.push(Stored { depth: elements.depth() + 1, content });
+                    nodes.push(Stored::new(elements.depth() + 1, content));
                 }
                 Token::StartTag(tag) => {
                     let name = String::from_utf8_lossy(&tag.name).into_owned();
                     is_in_title = name == "title" && !elements.hide();
                     let mut style = Style::of_element(&name, &tag);
-                    style.hides |= is_withheld(&name, &tag);
+                    style.hides = (style.hides && !is_a_fold_out(&name, &tag)) || is_withheld(&name, &tag);
                     let depth = elements.open(&name, style, tag.self_closing) + 1;
                     if !style.hides && !elements.hide() {
-                        document.nodes.push(Stored { depth, content: Content::Element { name, tag } });
+                        nodes.push(Stored::new(depth, Content::Element { name, tag }));
                     }
                 }
                 Token::EndTag(tag) => {
@@ -61,7 +77,19 @@ impl Document {
                 _ => {}
             }
         }
-        document
+        Document::of(nodes, title)
+    }
+
+    fn of(mut nodes: Vec<Stored>, title: String) -> Document {
+        let mut open: Vec<usize> = Vec::new();
+        for at in 0..=nodes.len() {
+            let depth = nodes.get(at).map_or(0, |node| node.depth);
+            while let Some(ended) = open.pop_if(|outer| nodes[*outer].depth >= depth) {
+                nodes[ended].inside = at - ended - 1;
+            }
+            open.push(at);
+        }
+        Document { nodes, title }
     }
 
     pub fn root(&self) -> Node<'_> {
@@ -70,18 +98,20 @@ impl Document {
 }
 
 fn is_withheld(name: &str, tag: &StartTag<()>) -> bool {
-    // Sphinx gives its links to other pages the class `internal`.
-    let is_marked = |marks: String| name != "a" && marks.split_whitespace().any(|mark| STAFF_MARKS.contains(&mark));
-    let is_for_staff = is_marked(attribute(tag, "class"))
-        || matches!(&*attribute(tag, "data-audience"), "staff" | "internal" | "agent" | "agents");
-    is_for_staff || (NOT_PROSE.contains(&name) && !tag.self_closing)
+    staff::is_marked(name, tag)
+        || (NOT_PROSE.contains(&name) && !tag.self_closing)
+        || attribute(tag, "class").split_whitespace().any(|class| NOT_PROSE_CLASSES.contains(&class))
+}
+
+fn is_a_fold_out(name: &str, tag: &StartTag<()>) -> bool {
+    let class = attribute(tag, "class");
+    let is_named_so = FOLD_OUT_CLASSES.iter().any(|part| class.contains(part));
+    is_block(name) && (is_named_so || attribute(tag, "role") == "tabpanel" || attribute(tag, "hidden") == "until-found")
 }
 
 impl<'a> Node<'a> {
     fn at(nodes: &'a [Stored]) -> Option<Node<'a>> {
-        let (first, rest) = nodes.split_first()?;
-        let inside = rest.iter().take_while(|node| node.depth > first.depth).count();
-        Some(Node(&nodes[..=inside]))
+        Some(Node(&nodes[..=nodes.first()?.inside]))
     }
 
     /// Empty for a text.
@@ -120,23 +150,26 @@ impl<'a> Node<'a> {
         })
     }
 
-    /// A copy of it without the elements that `is_unwanted` picks. That is also given the last text that was kept.
-    pub fn pruned(self, is_unwanted: impl Fn(Node<'_>, &str) -> bool) -> Document {
-        let (mut nodes, mut rest, mut last_text) = (vec![self.0[0].clone()], &self.0[1..], "");
+    /// A copy of it without the elements that `is_unwanted` picks. That is also told what comes before.
+    pub fn pruned(self, is_unwanted: impl Fn(Node<'_>, Before<'_>) -> bool) -> Document {
+        let (mut nodes, mut rest, mut before) = (vec![self.0[0].clone()], &self.0[1..], Before::default());
+        let mut after_heading = rest.len();
         while let Some(node) = Node::at(rest) {
-            if !node.name().is_empty() && is_unwanted(node, last_text) {
+            if !node.name().is_empty() && is_unwanted(node, before) {
                 rest = &rest[node.0.len()..];
                 continue;
             }
             if let Content::Text(text) = &rest[0].content
                 && !text.trim().is_empty()
             {
-                last_text = text.trim();
+                before = Before { text: text.trim(), is_a_heading: rest.len() > after_heading };
+            } else if heading_level(node.name()) > Some(1) {
+                after_heading = rest.len() - node.0.len();
             }
             nodes.push(rest[0].clone());
             rest = &rest[1..];
         }
-        Document { nodes, title: String::new() }
+        Document::of(nodes, String::new())
     }
 
     pub fn text_length(self) -> usize {
@@ -145,6 +178,10 @@ impl<'a> Node<'a> {
 }
 
 impl Stored {
+    fn new(depth: usize, content: Content) -> Stored {
+        Stored { depth: depth.min(DEEPEST), inside: 0, content }
+    }
+
     fn name(&self) -> &str {
         match &self.content {
             Content::Element { name, .. } => name,

@@ -6,7 +6,7 @@ use super::{
     blocks::{self, Block, Escape},
     markdown,
     metadata::{Metadata, Visibility},
-    navigation, take_title,
+    navigation, staff, take_title,
     tree::{Document, Node},
 };
 
@@ -34,13 +34,13 @@ pub struct WebPage {
 impl WebPage {
     /// A whole page, as a browser gets it from `url`.
     pub fn read(html: &str, url: &Url) -> WebPage {
-        let (document, mut metadata) = (Document::parse(html), Metadata::default());
+        let (document, mut metadata) = (Document::parse(&staff::without_marked_stretches(html)), Metadata::default());
         add_metadata(&document, &mut metadata);
         let mut blocks = blocks_of(content_of(&document), Some(url), markdown::escape);
         take_title(&mut blocks, metadata.title().as_deref().map(markdown::escape));
         WebPage {
             title: metadata.title(),
-            markdown: markdown::write(&navigation::without_signposts(blocks)),
+            markdown: markdown::write(&navigation::without_labels(blocks)),
             visibility: metadata.visibility(),
             forbids_indexing: metadata.forbids_indexing(),
         }
@@ -48,7 +48,8 @@ impl WebPage {
 
     /// An article's body alone, as an API gives it.
     pub fn of_body(title: String, html: &str, url: &Url, visibility: Visibility) -> WebPage {
-        let blocks = blocks_of(Document::parse(html).root(), Some(url), markdown::escape);
+        let blocks =
+            blocks_of(Document::parse(&staff::without_marked_stretches(html)).root(), Some(url), markdown::escape);
         WebPage { title: Some(title), markdown: markdown::write(&blocks), visibility, forbids_indexing: false }
     }
 }
@@ -62,7 +63,7 @@ pub(super) fn read(html: &str, metadata: &mut Metadata, link: impl Fn(&Metadata)
 }
 
 fn blocks_of(content: Node<'_>, base: Option<&Url>, escape: Escape) -> Vec<Block> {
-    blocks::of(navigation::without_furniture(content).root(), base, escape)
+    blocks::of(navigation::without_boilerplate(content).root(), base, escape)
 }
 
 fn add_metadata(document: &Document, metadata: &mut Metadata) {
@@ -89,7 +90,7 @@ fn title_of(document: &Document) -> Option<String> {
     let in_the_page = headings(document.root());
     // The site's own name can be an `h1` too, and comes first.
     let in_both = in_the_page.iter().rfind(|heading| in_the_tab.contains(heading.as_str())).cloned();
-    let in_the_article = headings(navigation::without_furniture(content_of(document)).root()).into_iter().next();
+    let in_the_article = headings(navigation::without_boilerplate(content_of(document)).root()).into_iter().next();
     in_both
         .filter(|heading| in_the_article.is_none() && (in_the_page.len() > 1 || without_site.contains(heading)))
         .or(in_the_article)

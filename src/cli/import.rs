@@ -41,15 +41,16 @@ pub async fn run(Args { url, folder, zendesk }: Args) -> Result<()> {
         say!("removed {}", file.display())?;
     }
     say!(
-        "{}: {} added, {} updated, {} unchanged, {} removed, {} skipped.",
+        "{}: {} added, {} updated, {} unchanged, {} removed, {} skipped, {} failed.",
         folder.display(),
         summary.added,
         summary.updated,
         summary.unchanged,
         summary.removed.len(),
-        summary.skipped.len()
+        summary.skipped.len(),
+        summary.failed.len()
     )?;
-    ensure!(summary.failed.is_empty(), "not every page could be read; earlier copies of those were kept");
     ensure!(summary.pages() > 0, "no page could be imported, so the folder was left as it was");
+    ensure!(summary.failed.len() <= summary.pages(), "most pages could not be read; earlier copies of those were kept");
     Ok(())
 }

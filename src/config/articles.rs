@@ -11,13 +11,16 @@ use std::{
 use url::Url;
 
 use super::{Settings, Source, Specialist};
-use crate::articles::{Article, Format, Location, Skip};
+use crate::{
+    articles::{Article, Format, Location, Skip},
+    html,
+};
 
 const MOST_FILE_BYTES: usize = 5 << 20;
 /// It also ends a link that leads back to its own folder.
 const DEEPEST_FOLDER: usize = 12;
 const DRAFT_FOLDERS: [&str; 1] = ["drafts"];
-const STAFF_FOLDERS: [&str; 3] = ["internal", "private", "staff-only"];
+const STAFF_FOLDERS: [&str; 4] = ["internal", "private", "staff", "staff-only"];
 
 #[derive(Clone, Debug, Default)]
 pub struct ArticleFolder {
@@ -52,8 +55,8 @@ impl ArticleFolder {
             match article {
                 Ok(article) => {
                     files_by_id.insert(article.id.clone(), file);
-                    let shelf = if article.is_staff_only { &mut contents.staff_only } else { &mut contents.public };
-                    shelf.push(Arc::new(article));
+                    let articles = if article.is_staff_only { &mut contents.staff_only } else { &mut contents.public };
+                    articles.push(Arc::new(article));
                 }
                 Err(reason) => contents.skipped.push(SkippedFile { file, reason }),
             }
@@ -76,6 +79,15 @@ impl Settings {
         let skipped = self.specialists.values().flat_map(|specialist| &specialist.skipped_files);
         skipped.map(|skipped| (skipped.file.as_path(), &skipped.reason)).collect()
     }
+}
+
+/// Whether a sub-folder of this name makes its pages drafts, or staff-only.
+pub fn is_reserved_folder(name: &str) -> bool {
+    is_named(name, &DRAFT_FOLDERS) || is_named(name, &STAFF_FOLDERS)
+}
+
+fn is_named(folder: &str, names: &[&str]) -> bool {
+    names.contains(&folder.to_lowercase().replace(['_', ' '], "-").trim_start_matches('-'))
 }
 
 /// Every file in a folder on disk, and in its sub-folders.
@@ -109,14 +121,18 @@ fn read_article(source: &Source, folder: &Path, file: &Path, site: Option<&Url>)
     let format = Format::of(file).ok_or(Skip::OtherFormat)?;
     let within = file.strip_prefix(folder).unwrap_or(file).with_extension("");
     let parts: Vec<_> = within.iter().map(|part| part.to_string_lossy()).collect();
-    let is_in = |names: &[&str]| {
-        let mut folders = parts.iter().rev().skip(1).map(|name| name.to_lowercase().replace(['_', ' '], "-"));
-        folders.any(|name| names.contains(&name.trim_start_matches('-')))
-    };
+    let is_in = |names: &[&str]| parts.iter().rev().skip(1).any(|folder| is_named(folder, names));
     if is_in(&DRAFT_FOLDERS) {
         return Err(Skip::Draft);
     }
-    let content = source.read_text(file).map_err(|error| Skip::Faulty(error.to_string()))?;
+    if format == Format::Mdx && parts.last().is_some_and(|name| name.starts_with('_')) {
+        return Err(Skip::Partial);
+    }
+    let content = match format {
+        Format::Html => source.read(file).and_then(|bytes| html::decode(&bytes, "").map_err(io::Error::other)),
+        _ => source.read_text(file),
+    };
+    let content = content.map_err(|error| Skip::Faulty(error.to_string()))?;
     if content.len() > MOST_FILE_BYTES {
         return Err(Skip::Faulty(format!("it is larger than {} MB", MOST_FILE_BYTES >> 20)));
     }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::{ArticleFolder, SkippedFile, Span, WebUrl};
 use crate::{
     articles::Article,
-    domain::{Constraint, Map, OwnerKind, PassageId, Priority},
+    domain::{Constraint, Excerpt, Map, OwnerKind, Priority},
     expression::{Argument, Expression},
 };
 
@@ -101,8 +101,8 @@ impl Specialist {
     }
 
     /// What the customer is sent of it. `None` if an edit has removed the article.
-    pub fn reply_from(&self, passage: &PassageId) -> Option<String> {
-        Some(self.article(&passage.article)?.reply(passage.number))
+    pub fn reply_from(&self, excerpt: &Excerpt) -> Option<String> {
+        Some(self.article(&excerpt.article)?.reply(&excerpt.passages))
     }
 
     /// Its articles that are a help centre's pages, and no written answers.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ActionTaken, ArtifactRef, Choice, EarlierHandoff, FailedAttempt, Map, PendingMessage, RequestId};
+use super::{ActionTaken, ArtifactRef, Choice, EarlierHandoff, FailedAttempt, Lookup, Map, PendingMessage, RequestId};
 
 /// From a first message to a close.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +32,9 @@ pub struct Case {
     /// What the customer was last offered to choose from.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub choices: Vec<Choice>,
+    /// The latest answers and offers of which the customer said that they did not help.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unhelpful: Vec<Lookup>,
 }
 
 /// What the customer wants at present.

@@ -7,11 +7,19 @@ use super::{ConversationId, Time, UnansweredId, clip};
 
 const QUESTION_BYTES: usize = 500;
 
-/// One of a specialist's articles, and the place of a passage in it.
+/// What is sent of one of a specialist's articles.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct PassageId {
+pub struct Excerpt {
     pub article: String,
-    pub number: usize,
+    /// The numbers of the passage that fits best, and then of any that fit nearly as well.
+    pub passages: Vec<usize>,
+}
+
+impl Excerpt {
+    /// Whether it has the best passage of the other.
+    pub fn covers(&self, other: &Excerpt) -> bool {
+        self.article == other.article && other.passages.first().is_some_and(|best| self.passages.contains(best))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,8 +30,8 @@ pub struct Lookup {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum LookupResult {
-    /// The one that surely answers.
-    Passage(PassageId),
+    /// From the article that surely answers.
+    Excerpt(Excerpt),
     /// The ids of a few articles that may.
     Titles(Vec<String>),
     Nothing,
@@ -34,8 +42,8 @@ impl Lookup {
         Lookup { question: clip(question.trim(), QUESTION_BYTES), result }
     }
 
-    pub fn passage(&self) -> Option<&PassageId> {
-        if let LookupResult::Passage(passage) = &self.result { Some(passage) } else { None }
+    pub fn excerpt(&self) -> Option<&Excerpt> {
+        if let LookupResult::Excerpt(excerpt) = &self.result { Some(excerpt) } else { None }
     }
 
     pub fn titles(&self) -> &[String] {
@@ -44,7 +52,7 @@ impl Lookup {
 
     /// The ids of the articles that it sent or offered.
     pub fn articles(&self) -> impl Iterator<Item = &String> {
-        self.passage().map(|passage| &passage.article).into_iter().chain(self.titles())
+        self.excerpt().map(|excerpt| &excerpt.article).into_iter().chain(self.titles())
     }
 }
 

@@ -78,7 +78,7 @@ pub async fn measure_answers(mut settings: Settings, tickets: Vec<Ticket>) -> Re
     let trial = async |(text, articles): (String, Vec<String>)| {
         let hits = triage.knowledge.search(&text, Scope::default()).await.0;
         let (answered, offered) = match first_reply(&interpreter, &text).await {
-            Some(LookupResult::Passage(passage)) => (Some(passage.article), Vec::new()),
+            Some(LookupResult::Excerpt(excerpt)) => (Some(excerpt.article), Vec::new()),
             Some(LookupResult::Titles(ids)) => (None, ids),
             Some(LookupResult::Nothing) | None => (None, Vec::new()),
         };

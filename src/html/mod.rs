@@ -6,6 +6,7 @@ mod style;
 
 use std::collections::HashMap;
 
+use encoding_rs::Encoding;
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 
 pub use self::style::Style;
@@ -20,6 +21,19 @@ const NEVER_CLOSED: [&str; 13] =
 const CLOSED_BY_SIBLING: [&str; 8] = ["p", "li", "dt", "dd", "tr", "td", "th", "option"];
 /// Browsers flatten deeper elements too.
 const MOST_OPEN_ELEMENTS: usize = 512;
+
+/// In the charset that the page's `Content-Type` or its own `<meta>` names, or else UTF-8.
+pub fn decode(bytes: &[u8], content_type: &str) -> Result<String, String> {
+    let declarations = format!("{content_type} {}", String::from_utf8_lossy(&bytes[..bytes.len().min(1_024)]));
+    let label = declarations.split_once("charset=").and_then(|(_, rest)| {
+        rest.split(|letter: char| !letter.is_ascii_alphanumeric() && !"-_".contains(letter))
+            .find(|word| !word.is_empty())
+    });
+    match label.and_then(|label| Encoding::for_label(label.as_bytes())).unwrap_or(encoding_rs::UTF_8).decode(bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, charset, true) => Err(format!("it is not {}, and names no other charset", charset.name())),
+    }
+}
 
 pub fn tokens(html: &str) -> impl Iterator<Item = Token> {
     let mut emitter = DefaultEmitter::default();

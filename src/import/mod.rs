@@ -23,7 +23,7 @@ pub enum Kind {
 
 /// One page that the help centre lists.
 struct Listed {
-    /// The path of its file, before that is made safe.
+    /// What it is known by from one import to the next. Its file is named after it.
     name: String,
     url: Url,
     page: Result<WebPage, Miss>,
@@ -32,9 +32,9 @@ struct Listed {
 /// Why a page was not read.
 #[derive(Debug, thiserror::Error)]
 enum Miss {
-    /// It is not to be had, so an earlier copy goes too.
+    /// It is gone, or not to be copied, so an earlier copy is removed.
     #[error("{0}")]
-    Skipped(String),
+    Excluded(String),
     /// It may work next time, so an earlier copy stays.
     #[error("{0}")]
     Failed(String),

@@ -12,7 +12,7 @@ use tokio::time::sleep;
 use url::{Origin, Url};
 
 use super::Miss;
-use crate::net;
+use crate::{html, net};
 
 /// The name that `robots.txt` knows Baton by.
 const AGENT: &str = "baton";
@@ -34,6 +34,7 @@ pub(super) struct Site {
 pub(super) struct Fetched {
     /// Where the redirects ended.
     pub url: Url,
+    pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
 }
@@ -43,16 +44,8 @@ impl Fetched {
         self.headers.get(name.into()).and_then(|value| value.to_str().ok()).unwrap_or_default().to_lowercase()
     }
 
-    /// In the charset that the server names, or else UTF-8.
     pub fn text(&self) -> Result<String, Miss> {
-        let kind = self.header(CONTENT_TYPE);
-        let label = kind.split_once("charset=").map_or("", |(_, label)| label.trim_matches(['"', ' ', ';']));
-        match encoding_rs::Encoding::for_label(label.as_bytes()).unwrap_or(encoding_rs::UTF_8).decode(&self.body) {
-            (text, _, false) => Ok(text.into_owned()),
-            (_, charset, true) => {
-                Err(Miss::Failed(format!("it is not {}, and the server names no other charset", charset.name())))
-            }
-        }
+        html::decode(&self.body, &self.header(CONTENT_TYPE)).map_err(Miss::Failed)
     }
 }
 
@@ -61,13 +54,13 @@ impl Site {
         let client = net::client_builder_for([start].into_iter()).timeout(TIMEOUT).build()?;
         let mut site = Site { client, origin: start.origin(), rules: None, pause: Duration::ZERO };
         let url = start.join("/robots.txt")?;
-        match site.get(&url, HeaderMap::new(), MOST_ROBOTS_BYTES).await {
-            Ok(robots) => {
-                site.rules = Some(Robot::new(AGENT, &robots.body).with_context(|| format!("cannot read {url}"))?)
-            }
-            // As RFC 9309 has it, a missing file allows everything, and a failing server nothing.
-            Err(Miss::Skipped(_)) => {}
-            Err(Miss::Failed(cause)) => bail!("cannot read {url}: {cause}"),
+        let robots = site.request(&url, HeaderMap::new(), MOST_ROBOTS_BYTES).await;
+        let robots = robots.with_context(|| format!("cannot read {url}"))?;
+        // As RFC 9309 has it, a missing file allows everything, and a failing server nothing.
+        if robots.status.is_success() {
+            site.rules = Some(Robot::new(AGENT, &robots.body).with_context(|| format!("cannot read {url}"))?);
+        } else if !robots.status.is_client_error() || is_busy(robots.status) {
+            bail!("cannot read {url}: the server answered {}", robots.status);
         }
         let delay = site.rules.as_ref().and_then(|rules| Duration::try_from_secs_f32(rules.delay?).ok());
         site.pause = delay.unwrap_or_default().min(LONGEST_PAUSE);
@@ -83,16 +76,26 @@ impl Site {
         url.origin() == self.origin
     }
 
-    /// Each redirect, too, has to stay on the site and within its rules.
     pub async fn get(&self, url: &Url, headers: HeaderMap, most_bytes: usize) -> Result<Fetched, Miss> {
+        let fetched = self.request(url, headers, most_bytes).await?;
+        let answered = format!("the server answered {}", fetched.status);
+        match fetched.status.as_u16() {
+            200..300 => Ok(fetched),
+            404 | 410 => Err(Miss::Excluded(answered)),
+            _ => Err(Miss::Failed(answered)),
+        }
+    }
+
+    /// Each redirect, too, has to stay on the site and within its rules.
+    async fn request(&self, url: &Url, headers: HeaderMap, most_bytes: usize) -> Result<Fetched, Miss> {
         let mut url = url.clone();
         for redirects in 0..=MOST_REDIRECTS {
             if !self.has(&url) {
                 let verb = if redirects == 0 { "is on" } else { "redirects to" };
-                return Err(Miss::Skipped(format!("it {verb} another site, {}", url.origin().ascii_serialization())));
+                return Err(Miss::Excluded(format!("it {verb} another site, {}", url.origin().ascii_serialization())));
             }
             if self.rules.as_ref().is_some_and(|rules| !rules.allowed(url.as_str())) {
-                return Err(Miss::Skipped("robots.txt forbids it".to_owned()));
+                return Err(Miss::Excluded("robots.txt forbids it".to_owned()));
             }
             let response = self.send(&url, &headers).await?;
             let (status, location) = (response.status(), response.headers().get(LOCATION));
@@ -102,12 +105,7 @@ impl Site {
                     .map_err(|_| Miss::Failed("it redirects to no URL".to_owned()))?;
                 continue;
             }
-            let answered = format!("the server answered {status}");
-            return match status.as_u16() {
-                200..300 => read(url, response, most_bytes).await,
-                400..500 if !is_busy(status) => Err(Miss::Skipped(answered)),
-                _ => Err(Miss::Failed(answered)),
-            };
+            return read(url, response, most_bytes).await;
         }
         Err(Miss::Failed(format!("it redirects more than {MOST_REDIRECTS} times")))
     }
@@ -134,8 +132,8 @@ fn is_busy(status: StatusCode) -> bool {
 }
 
 async fn read(url: Url, response: Response, most_bytes: usize) -> Result<Fetched, Miss> {
-    let headers = response.headers().clone();
+    let (status, headers) = (response.status(), response.headers().clone());
     let body = net::read_body(response, most_bytes).await.map_err(|error| Miss::Failed(net::describe(error)))?;
     let body = body.ok_or_else(|| Miss::Failed(format!("it is larger than {} kB", most_bytes >> 10)))?;
-    Ok(Fetched { url, headers, body })
+    Ok(Fetched { url, status, headers, body })
 }

@@ -9,7 +9,10 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName};
 use url::Url;
 
 use super::{Listed, Miss, require_within_limit, site::Site};
-use crate::{articles::WebPage, embed::progress_bar};
+use crate::{
+    articles::{WebPage, forbids_indexing},
+    embed::progress_bar,
+};
 
 /// The protocol's own limit.
 const MOST_SITEMAP_BYTES: usize = 50 << 20;
@@ -47,8 +50,14 @@ pub(super) async fn read(site: &Site, start: &Url, keep: &mut impl FnMut(Listed)
 /// One in the folder that was given, or else those that `robots.txt` names, or else the one at the top.
 async fn sitemaps_of(site: &Site, start: &Url) -> Result<Vec<Url>> {
     let in_folder = start.join(&format!("{}/sitemap.xml", start.path().trim_end_matches('/')))?;
-    if start.path() != "/" && fetch_sitemap(site, &in_folder).await.is_ok() {
-        return Ok(vec![in_folder]);
+    if start.path() != "/" {
+        match site.get(&in_folder, HeaderMap::new(), MOST_SITEMAP_BYTES).await {
+            // Some sites answer any address with a page.
+            Ok(fetched) if !fetched.text().is_ok_and(|text| parse(text.trim(), &in_folder).is_ok()) => {}
+            Ok(_) => return Ok(vec![in_folder]),
+            Err(Miss::Excluded(_)) => {}
+            Err(Miss::Failed(cause)) => bail!("cannot read the sitemap {in_folder}: {cause}"),
+        }
     }
     let named: Vec<Url> =
         site.sitemaps().iter().filter_map(|url| start.join(url).ok()).filter(|url| site.has(url)).collect();
@@ -88,6 +97,7 @@ fn parse(text: &str, own_url: &Url) -> Result<Sitemap> {
         url.set_fragment(None);
         url
     };
+    ensure!(!text.is_empty(), "it is empty");
     if !text.starts_with('<') {
         let urls =
             text.lines().map(str::trim).filter(|line| !line.is_empty()).map(|line| line.parse().map(without_fragment));
@@ -109,13 +119,23 @@ fn parse(text: &str, own_url: &Url) -> Result<Sitemap> {
 /// With the address at which it was found.
 async fn fetch_page(site: &Site, url: &Url) -> Result<(Url, WebPage), Miss> {
     let fetched = site.get(url, HeaderMap::new(), MOST_PAGE_BYTES).await?;
+    let is_for_signing_in = |url: &Url| {
+        url.path()
+            .to_lowercase()
+            .replace(['-', '_'], "")
+            .split(['/', '.'])
+            .any(|part| matches!(part, "login" | "signin"))
+    };
+    if is_for_signing_in(&fetched.url) && !is_for_signing_in(url) {
+        return Err(Miss::Failed("it redirects to a page for signing in".to_owned()));
+    }
     let kind = fetched.header(CONTENT_TYPE);
     if !kind.contains("html") {
-        return Err(Miss::Skipped(format!("it is not HTML, but `{kind}`")));
+        return Err(Miss::Excluded(format!("it is not HTML, but `{kind}`")));
     }
     let page = WebPage::read(&fetched.text()?, &fetched.url);
-    if page.forbids_indexing || fetched.header(HeaderName::from_static("x-robots-tag")).contains("noindex") {
-        return Err(Miss::Skipped("it is marked noindex".to_owned()));
+    if page.forbids_indexing || forbids_indexing(&fetched.header(HeaderName::from_static("x-robots-tag"))) {
+        return Err(Miss::Excluded("it is marked noindex".to_owned()));
     }
     Ok((fetched.url, page))
 }

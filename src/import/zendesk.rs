@@ -25,7 +25,7 @@ pub struct Credentials {
 
 #[derive(Deserialize)]
 struct Listing {
-    articles: Vec<Article>,
+    articles: Vec<ZendeskArticle>,
     #[serde(default)]
     meta: Meta,
     #[serde(default)]
@@ -46,7 +46,7 @@ struct Links {
 }
 
 #[derive(Deserialize)]
-struct Article {
+struct ZendeskArticle {
     id: u64,
     title: String,
     body: Option<String>,
@@ -106,7 +106,7 @@ impl Listing {
     }
 }
 
-impl Article {
+impl ZendeskArticle {
     fn into_listed(self, start: &Url) -> Result<Listed> {
         let url = start.join(&self.html_url).with_context(|| format!("the link of article {} is no URL", self.id))?;
         let is_restricted = self.user_segment_id.is_some() || self.user_segment_ids.is_some_and(|ids| !ids.is_empty());

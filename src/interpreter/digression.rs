@@ -19,11 +19,11 @@ impl Interpreter {
         let situation = context.situation;
         let mut topic = Reading { details: reading.details.clone(), ..Reading::default() };
         let confidence = self.find_topic(context, rest, &mut topic).await;
-        let last = situation.lookups.last_passage();
+        let last = situation.lookups.last_excerpt();
         let has_new_titles = topic.titles().first().is_some_and(|best| last.is_none_or(|last| last.article != *best));
         let has_topic =
-            topic.procedure.is_some() || topic.passage().is_some() || topic.route_that_serves_it().is_some();
-        let is_the_same = last.is_some() && topic.passage() == last;
+            topic.procedure.is_some() || topic.excerpt().is_some() || topic.route_that_serves_it().is_some();
+        let is_the_same = last.zip(topic.excerpt()).is_some_and(|(last, found)| last.covers(found));
         let procedure = self.present_procedure(context);
         let is_about_the_request =
             procedure.is_none_or(|procedure| understanding::refers_to(rest, procedure.title(None)));
@@ -32,7 +32,9 @@ impl Interpreter {
         let takes_something_back = situation.awaits_approval && understanding::takes_back(rest);
         // Whoever has just asked for something, and says not to, does not ask for it again.
         let takes_it_back = takes_something_back && is_about_the_request && is_same_task;
-        let objects = reading.meanings.contains(&Meaning::Decline) || understanding::has_reservation(rest);
+        let objects = reading.meanings.contains(&Meaning::Decline)
+            || understanding::has_reservation(rest)
+            || (self.follows_a_page(context) && understanding::finds_fault(rest));
         // "I don't need a receipt" refuses something, but not the request that awaits approval.
         let refuses_another_thing = takes_something_back && !is_about_the_request;
         let guess = guess.filter(|guess| !(refuses_another_thing && guess.meaning.is_refusal()));

@@ -33,7 +33,7 @@ impl Interpreter {
         if let Some(reading) = self.read_picks(context, text).await {
             return reading;
         }
-        if let Some(reading) = self.read_pick_of_a_title(context, text).await {
+        if let Some(reading) = self.read_reply_to_articles(context, text).await {
             return reading;
         }
         let is_a_pick = matches!(situation.question, Some(Question::Choice(_)));
@@ -109,6 +109,9 @@ impl Interpreter {
         let Parsed { mut meanings, rest } = self.phrasebook.parse(text);
         let mut guess = if rest.is_empty() { None } else { self.triage.guess(rest).await };
         guess = guess.filter(|guess| guess.confidence >= LIKELY && is_possible(context, guess));
+        guess = guess.filter(|guess| {
+            guess.meaning == Meaning::WantsPerson || !(self.follows_a_page(context) && understanding::asks_how(rest))
+        });
         if let Some(offer) = situation.offer() {
             // Only `read_consent`, or a model under its veto, finds a yes to an offer.
             let is_ambiguous = understanding::is_ambiguous_refusal(text, offer);

@@ -19,11 +19,12 @@ impl Interpreter {
             for text in wordings {
                 let text = &self.without_introduction(context.state, text, situation.today);
                 self.choose_for(context, self.triage.own_part(specialist, text).await, &mut reading).await;
-                if reading.procedure.is_some() || reading.passage().is_some() || !reading.candidates.is_empty() {
+                if reading.procedure.is_some() || reading.excerpt().is_some() || !reading.candidates.is_empty() {
                     break;
                 }
             }
         }
+        self.move_on_from_what_did_not_help(context, &mut reading).await;
         // A request that was set aside is taken up with the words that came since.
         if let [_, .., latest] = wordings
             && !latest.contains("\n\n")
@@ -39,7 +40,7 @@ impl Interpreter {
         let confidence = self.fit_request(context, text, reading).await;
         let meanings = self.meanings(text).await;
         let is_small_talk = !meanings.contains(&Meaning::Unclear);
-        if is_small_talk && reading.passage().is_none() && confidence < SURE {
+        if is_small_talk && reading.excerpt().is_none() && confidence < SURE {
             reading.lookup = None;
             reading.procedure = None;
             reading.candidates.clear();
@@ -68,7 +69,7 @@ impl Interpreter {
                 reading.procedure = Some(name);
                 reading.lookup = None;
             }
-            Some(Fit::Article(passage)) => ask(text, LookupResult::Passage(passage), reading),
+            Some(Fit::Article(excerpt)) => ask(text, LookupResult::Excerpt(excerpt), reading),
             None if !fitting.titles.is_empty() => ask(text, LookupResult::Titles(fitting.titles), reading),
             None if self.has_articles(context.specialist) => {
                 reading.lookup.get_or_insert_with(|| Lookup::new(text, LookupResult::Nothing));

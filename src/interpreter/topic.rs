@@ -33,15 +33,15 @@ impl Interpreter {
                 Some(OtherRoute { can_serve: fitting.clear.is_some() || self.takes_anything(&name), name });
             // If that route has nothing for it and it stays here, this specialist may have.
             let own = self.triage.fit(context.specialist, text).await.clear;
-            let passage = own.clone().and_then(Fit::passage);
-            reading.lookup = passage.map(|passage| Lookup::new(text, LookupResult::Passage(passage)));
+            let excerpt = own.clone().and_then(Fit::excerpt);
+            reading.lookup = excerpt.map(|excerpt| Lookup::new(text, LookupResult::Excerpt(excerpt)));
             reading.procedure = own.and_then(Fit::procedure);
             return confidence;
         }
         let is_others = |request: &OpenRequest| request.category.as_ref().is_some_and(|route| is_other(context, route));
         reading.other_requests.extend(decision.other_requests.into_iter().filter(is_others));
         let confidence = self.fit_request(context, self.triage.own_part(context.specialist, text).await, reading).await;
-        if reading.procedure.is_none() && reading.passage().is_none() {
+        if reading.procedure.is_none() && reading.excerpt().is_none() {
             self.read_with_the_last_question(context, text, reading).await;
         }
         confidence

@@ -3,7 +3,10 @@
 use std::{collections::HashSet, sync::Arc};
 
 use super::{Index, vectors::Likeness};
-use crate::{articles::Article, domain::PassageId};
+use crate::{
+    articles::{Article, LONGEST_PASSAGE},
+    domain::Excerpt,
+};
 
 /// The log odds of an article against "no article answers it" are a weighted sum. A help centre comes with no
 /// questions to learn from, so the weights were fitted once (see docs/articles.md).
@@ -16,6 +19,9 @@ const BIAS_OF_WORDS_ALONE: f32 = -5.2;
 /// An introduction is often nearer to "how do I pay?" than the steps are, which this makes up for.
 const FOR_STEPS: f32 = 1.0;
 
+/// Any two questions on one subject have a higher cosine than a question and its answer.
+const QUESTIONS_ARE_NEARER_BY: f32 = 0.15;
+
 const MOST_HITS: usize = 10;
 /// The search is sure of an article whose chance is this far ahead of the next one's.
 const SURE_LEAD: f64 = 0.3;
@@ -23,21 +29,39 @@ const MOST_OFFERED: usize = 3;
 /// The least chance that one of the offered articles answers, and the least for each of them.
 const WORTH_AN_OFFER: f64 = 0.2;
 const WORTH_A_PLACE: f64 = 0.03;
-/// A passage that shares no word with a follow-up speaks of it only from this cosine on.
-const NEAR_A_FOLLOW_UP: f32 = 0.3;
+/// The search often cannot tell which of an article's short sections is meant. Those within this of the best one's score
+/// go with it, while there is room.
+const NEARLY_AS_GOOD: f32 = 1.5;
 
 pub struct Hit {
     pub article: Arc<Article>,
-    /// The number of its passage that fits best.
-    pub passage: usize,
+    /// The numbers of its passages that would be sent, best first.
+    pub passages: Vec<usize>,
     /// The chance that it is the one that answers.
     pub chance: f64,
 }
 
 impl Hit {
-    pub fn passage_id(&self) -> PassageId {
-        PassageId { article: self.article.id.clone(), number: self.passage }
+    pub fn excerpt(&self) -> Excerpt {
+        Excerpt { article: self.article.id.clone(), passages: self.passages.clone() }
     }
+}
+
+/// The article's passages that `fit` nearly as well as the best, but for those that it is to be `without`.
+pub(super) fn excerpt(article: &Article, fit: &[f32], without: &[usize]) -> Option<Excerpt> {
+    let best = fit.iter().copied().fold(f32::MIN, f32::max);
+    let mut candidates: Vec<usize> =
+        (0..fit.len()).filter(|number| best - fit[*number] < NEARLY_AS_GOOD && !without.contains(number)).collect();
+    candidates.sort_by(|a, b| fit[*b].total_cmp(&fit[*a]));
+    let (mut passages, mut length) = (Vec::new(), 0);
+    for number in candidates {
+        let added = article.passages[number].text.chars().count();
+        if passages.is_empty() || length + added <= LONGEST_PASSAGE {
+            passages.push(number);
+            length += added;
+        }
+    }
+    (!passages.is_empty()).then(|| Excerpt { article: article.id.clone(), passages })
 }
 
 /// Best first.
@@ -56,12 +80,21 @@ impl Found {
         if few.iter().map(|hit| hit.chance).sum::<f64>() >= WORTH_AN_OFFER { few } else { &[] }
     }
 
-    /// The ids of the plausible articles. A customer could not tell two of one title apart, so the second is left out.
     pub fn titles(&self) -> Vec<String> {
-        let mut seen = HashSet::new();
-        let distinct = self.plausible().iter().filter(|hit| seen.insert(&hit.article.title));
-        distinct.map(|hit| hit.article.id.clone()).collect()
+        with_distinct_titles(self.plausible().iter())
     }
+
+    /// The next best, for a customer whom the articles of these ids did not help.
+    pub fn titles_besides(&self, tried: &[&String]) -> Vec<String> {
+        let others = self.0.iter().filter(|hit| hit.chance >= WORTH_A_PLACE && !tried.contains(&&hit.article.id));
+        with_distinct_titles(others.take(MOST_OFFERED))
+    }
+}
+
+/// The ids of the articles. A customer could not tell two of one title apart, so the second is left out.
+fn with_distinct_titles<'a>(hits: impl Iterator<Item = &'a Hit>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    hits.filter(|hit| seen.insert(&hit.article.title)).map(|hit| hit.article.id.clone()).collect()
 }
 
 /// How well one query fits each entry of the index.
@@ -72,71 +105,52 @@ pub(super) struct Scores {
 }
 
 impl Scores {
-    pub fn best_articles(&self, index: &Index, places: &[usize]) -> Found {
-        let mut hits: Vec<Hit> = Vec::new();
-        for (place, log_odds) in self.ranked(index, places, MOST_HITS) {
-            let (article, passage) = (index.articles[place].clone(), self.best_passage(index, place));
-            // Two copies of a page would halve each other's chance.
-            let is_a_copy = |hit: &Hit| hit.article.title == article.title && hit.article.passages == article.passages;
-            if !hits.iter().any(is_a_copy) {
-                hits.push(Hit { article, passage, chance: f64::from(log_odds).exp() });
-            }
-        }
-        let all_odds = 1.0 + hits.iter().map(|hit| hit.chance).sum::<f64>();
-        for hit in &mut hits {
-            hit.chance /= all_odds;
-        }
-        Found(hits)
-    }
-
-    pub fn best_passage(&self, index: &Index, place: usize) -> usize {
-        let score = |number: &usize| {
-            let has_wanted_steps = self.asks_for_steps && index.articles[place].passages[*number].has_steps();
-            self.of_entry(index.entries[place].start + number) + if has_wanted_steps { FOR_STEPS } else { 0.0 }
-        };
-        // Of equals, the first.
-        (0..index.articles[place].passages.len()).rev().max_by(|a, b| score(a).total_cmp(&score(b))).unwrap_or(0)
-    }
-
-    /// The passages of this query's best articles that speak of the `follow_up`, best for both first.
-    pub fn passages_about(&self, follow_up: &Scores, index: &Index, places: &[usize]) -> Vec<PassageId> {
-        let ranked = self.ranked(index, places, MOST_OFFERED);
-        let mut passages = Vec::new();
-        for (place, _) in ranked.into_iter().filter(|(_, log_odds)| f64::from(*log_odds).exp() >= WORTH_AN_OFFER) {
-            let article = &index.articles[place];
-            for (number, entry) in (0..article.passages.len()).zip(index.entries[place].clone()) {
-                let is_near = follow_up.meaning.as_ref().is_some_and(|it| it.entries[entry] >= NEAR_A_FOLLOW_UP);
-                if is_near || follow_up.words[entry] > 0.0 {
-                    let score = self.of_entry(entry) + follow_up.of_entry(entry);
-                    passages.push((score, PassageId { article: article.id.clone(), number }));
-                }
-            }
-        }
-        passages.sort_by(|a, b| b.0.total_cmp(&a.0));
-        passages.into_iter().map(|(_, passage)| passage).collect()
-    }
-
-    /// The places of the best articles, with their log odds. One that matches in nothing is left out.
-    fn ranked(&self, index: &Index, places: &[usize], most: usize) -> Vec<(usize, f32)> {
-        let scored = places.iter().filter_map(|&place| {
-            let best = |scores: &[f32]| scores[index.entries[place].clone()].iter().copied().fold(0.0, f32::max);
-            let words = best(&self.words);
-            let log_odds = match &self.meaning {
-                Some(Likeness { entries, articles }) => {
-                    BY_PASSAGE * best(entries) + BY_WHOLE_ARTICLE * articles[place] + BY_WORDS * words + BIAS
-                }
-                None if words > 0.0 => BY_WORDS_ALONE * words + BIAS_OF_WORDS_ALONE,
-                None => return None,
-            };
-            Some((place, log_odds))
-        });
-        let mut scored: Vec<_> = scored.collect();
+    /// `favoured` is an article's place, and what to add to its log odds.
+    pub fn best_articles(&self, index: &Index, places: &[usize], favoured: Option<(usize, f32)>) -> Found {
+        let advantage = |place: usize| favoured.filter(|(favoured, _)| *favoured == place).map_or(0.0, |(_, by)| by);
+        let scored = places.iter().filter_map(|&place| Some((place, self.log_odds(index, place)? + advantage(place))));
+        let mut scored: Vec<(usize, f32)> = scored.collect();
         scored.sort_by(|a, b| b.1.total_cmp(&a.1));
-        scored.truncate(most);
-        scored
+        let mut best: Vec<(usize, f64)> = Vec::new();
+        for (place, log_odds) in scored.into_iter().take(MOST_HITS) {
+            // Two copies of a page would halve each other's chance.
+            let article = &index.articles[place];
+            let mut earlier = best.iter().map(|(place, _)| &index.articles[*place]);
+            if !earlier.any(|other| other.title == article.title && other.passages == article.passages) {
+                best.push((place, f64::from(log_odds).exp()));
+            }
+        }
+        let all_odds = 1.0 + best.iter().map(|(_, odds)| odds).sum::<f64>();
+        let hits = best.into_iter().filter_map(|(place, odds)| {
+            let article = index.articles[place].clone();
+            let Excerpt { passages, .. } = excerpt(&article, &self.of_passages(index, place), &[])?;
+            Some(Hit { article, passages, chance: odds / all_odds })
+        });
+        Found(hits.collect())
     }
 
-    fn of_entry(&self, entry: usize) -> f32 {
-        BY_WORDS * self.words[entry] + self.meaning.as_ref().map_or(0.0, |meaning| BY_PASSAGE * meaning.entries[entry])
+    /// How well each of an article's passages fits, on the scale of the log odds.
+    pub fn of_passages(&self, index: &Index, place: usize) -> Vec<f32> {
+        let scores = index.articles[place].passages.iter().zip(index.entries[place].clone()).map(|(passage, entry)| {
+            let for_steps = if self.asks_for_steps && passage.has_steps() { FOR_STEPS } else { 0.0 };
+            match &self.meaning {
+                Some(meaning) => BY_PASSAGE * meaning.entries[entry] + BY_WORDS * self.words[entry] + for_steps,
+                None => BY_WORDS_ALONE * self.words[entry] + for_steps,
+            }
+        });
+        scores.collect()
+    }
+
+    /// `None` if it matches in nothing.
+    fn log_odds(&self, index: &Index, place: usize) -> Option<f32> {
+        let best = |scores: &[f32]| scores.iter().copied().fold(0.0, f32::max);
+        let entries = index.entries[place].clone();
+        let words = best(&self.words[entries.clone()]);
+        let Some(meaning) = &self.meaning else {
+            return (words > 0.0).then_some(BY_WORDS_ALONE * words + BIAS_OF_WORDS_ALONE);
+        };
+        let (passages, questions) = meaning.entries[entries].split_at(index.articles[place].passages.len());
+        let nearest = best(passages).max(best(questions) - QUESTIONS_ARE_NEARER_BY);
+        Some(BY_PASSAGE * nearest + BY_WHOLE_ARTICLE * meaning.articles[place] + BY_WORDS * words + BIAS)
     }
 }

@@ -8,8 +8,8 @@ fn page(id: &str, content: &str) -> Arc<Article> {
     Arc::new(Article::read(content, Format::Markdown, &Location { id, site: None }).unwrap())
 }
 
-async fn knowledge(shelves: &[(&str, &[(&str, &str)])]) -> Knowledge {
-    let specialists = shelves.iter().map(|(name, pages)| {
+async fn knowledge(folders: &[(&str, &[(&str, &str)])]) -> Knowledge {
+    let specialists = folders.iter().map(|(name, pages)| {
         let (staff_articles, articles) =
             pages.iter().map(|(id, content)| page(id, content)).partition(|it| it.is_staff_only);
         ((*name).to_owned(), Specialist { articles, staff_articles, ..Specialist::default() })
@@ -28,7 +28,7 @@ const EXPORT: (&str, &str) =
 async fn words_match_by_their_stems_and_the_best_passage_is_named() {
     let knowledge = knowledge(&[("help", &[EXPORT, ("other", "# Passwords\nReset yours in Settings.")])]).await;
     let found = knowledge.search("is there a limit when I export an invoice?", Scope::default()).await;
-    assert_eq!(found.sure().map(Hit::passage_id), Some(PassageId { article: "export".into(), number: 1 }));
+    assert_eq!(found.sure().map(Hit::excerpt), Some(Excerpt { article: "export".into(), passages: vec![1] }));
     assert!(knowledge.search("how do I do that?", Scope::default()).await.0.is_empty());
 }
 
@@ -49,15 +49,27 @@ async fn a_search_keeps_to_its_scope() {
     let search = async |scope| knowledge.search("export invoices", scope).await;
     assert_eq!(ids(&search(Scope::default()).await), ["export", "data"]);
     assert_eq!(ids(&search(Scope { includes_staff_only: true, ..Scope::of("a") }).await), ["export", "secret"]);
-    assert_eq!(ids(&search(Scope { without: &["export".to_owned()], ..Scope::default() }).await), ["data"]);
-    assert_eq!(knowledge.follow_up("a", "export invoices", "anything else?").await, []);
+}
+
+#[tokio::test]
+async fn sections_that_fit_nearly_as_well_go_along_while_there_is_room() {
+    let long = "Parcels go out daily. ".repeat(45);
+    let page = format!(
+        "# Sending\n## Home\nParcels cost 2.\n## Hours\nNine to five.\n## Abroad\nParcels cost 9.\n## Times\n{long} cost"
+    );
+    let knowledge = knowledge(&[("help", &[("sending", &page)])]).await;
+    let passages = async |without| {
+        knowledge.excerpt("help", "sending", "what do parcels cost?", without).await.map(|it| it.passages)
+    };
+    assert_eq!(passages(&[]).await.unwrap()[..2], [0, 2]);
+    assert_eq!(passages(&[0, 2, 3]).await, None);
 }
 
 #[tokio::test]
 async fn written_questions_are_searched_and_never_the_passage() {
     let knowledge =
         knowledge(&[("help", &[("pay", "---\nquestions: [do you take amex]\n---\nAll cards work.")])]).await;
-    assert_eq!(knowledge.search("amex", Scope::default()).await.0[0].passage, 0);
+    assert_eq!(knowledge.search("amex", Scope::default()).await.0[0].passages, [0]);
 }
 
 #[tokio::test]

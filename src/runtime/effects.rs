@@ -72,7 +72,7 @@ pub async fn perform(
         }
         Task::Search { specialist, origin, query } => {
             let found = effects.search(&specialist, &query).await.into_iter();
-            let passages = found.map(|hit| GivenPassage::of(&hit.article, hit.passage));
+            let passages = found.map(|hit| GivenPassage::of(&hit.article, &hit.passages));
             TaskResult::Found { origin, articles: json!(passages.collect::<Vec<_>>()) }
         }
         Task::Read(call) => {

@@ -2,7 +2,7 @@
 
 use super::{Run, Step};
 use crate::{
-    domain::{Choice, Item, Lookup, LookupResult, Meaning, Notice, PassageId, Report, ReturnStatus},
+    domain::{Choice, Excerpt, Item, Lookup, LookupResult, Meaning, Notice, Report, ReturnStatus},
     understanding::{self, Lookups},
 };
 
@@ -10,32 +10,32 @@ impl<'a> Run<'a> {
     /// What the articles have for this turn's messages. A passage for any of them comes first.
     pub(super) fn lookup(&self) -> Option<&'a Lookup> {
         let lookups = || self.heard().rev().filter_map(|heard| heard.lookup.as_ref());
-        lookups().find(|lookup| lookup.passage().is_some()).or_else(|| lookups().next())
+        lookups().find(|lookup| lookup.excerpt().is_some()).or_else(|| lookups().next())
     }
 
-    pub(super) fn has_a_passage(&self) -> bool {
+    pub(super) fn has_an_excerpt(&self) -> bool {
         self.lookup()
-            .and_then(Lookup::passage)
-            .is_some_and(|passage| self.specialist.article(&passage.article).is_some())
+            .and_then(Lookup::excerpt)
+            .is_some_and(|excerpt| self.specialist.article(&excerpt.article).is_some())
     }
 
     /// The passage that answers, or else the titles of the articles that may.
     pub(super) fn answer_from_articles(&self) -> Option<Step> {
         let lookup = self.lookup()?;
         let step = match &lookup.result {
-            LookupResult::Passage(passage) => self.send(passage)?,
+            LookupResult::Excerpt(excerpt) => self.send(excerpt)?,
             LookupResult::Titles(ids) => self.offer(ids)?,
             LookupResult::Nothing => return None,
         };
-        Some(step.telling_of(lookup).leaving_unanswered(self.unhelpful_lookup()))
+        Some(step.with_lookup(lookup))
     }
 
-    fn send(&self, passage: &PassageId) -> Option<Step> {
-        let article = self.specialist.article(&passage.article)?;
+    fn send(&self, excerpt: &Excerpt) -> Option<Step> {
+        let article = self.specialist.article(&excerpt.article)?;
         Some(self.finish(Report {
             summary: vec![format!("Answered from the help article \"{}\".", article.title)],
             evidence: vec![article.id.clone()],
-            ..Report::saying(ReturnStatus::Complete, &article.reply(passage.number))
+            ..Report::saying(ReturnStatus::Complete, &article.reply(&excerpt.passages))
         }))
     }
 
@@ -51,8 +51,10 @@ impl<'a> Run<'a> {
     }
 
     fn is_a_question_for_pages(&self) -> bool {
-        self.lookup().is_some_and(|lookup| understanding::asks_about_a_topic(&lookup.question))
-            && self.specialist.has_pages()
+        self.lookup().is_some_and(|lookup| {
+            understanding::asks_about_a_topic(&lookup.question)
+                || (self.last_lookup().is_some() && understanding::is_question(&lookup.question))
+        }) && self.specialist.has_pages()
             && self.answers_customer()
             && self.packet.open_requests.is_empty()
     }
@@ -76,43 +78,46 @@ impl<'a> Run<'a> {
         let report = Report::saying(ReturnStatus::NeedsInput, self.notice(Notice::NothingFound));
         let step = self.finish_asking(report, None, vec![self.settings.notices.person_button(self.language)]);
         let Some(lookup) = self.lookup() else { return step };
-        step.telling_of(lookup).leaving_unanswered(Some(lookup))
+        step.with_lookup(lookup).leaving_unanswered(Some(lookup))
     }
 
-    /// The passage or the titles of which the customer has just said that they did not help.
-    pub(super) fn unhelpful_lookup(&self) -> Option<&'a Lookup> {
-        self.last_lookup().filter(|last| self.means(&Meaning::NotHelped) && last.result != LookupResult::Nothing)
-    }
-
+    /// The one that the last reply told of. A page's is still the subject after an "ok" or a "wait".
     fn last_lookup(&self) -> Option<&'a Lookup> {
-        match self.items.iter().rfind(|item| matches!(item, Item::Said { .. }))? {
-            Item::Said { lookup, .. } => lookup.as_ref(),
-            _ => None,
-        }
-    }
-
-    pub(super) fn lookups(&self) -> Lookups {
-        let last = self.last_lookup().cloned().or_else(|| self.lookup_of_an_earlier_format());
-        let (mut lookups, mut latest) = (Lookups { last, ..Lookups::default() }, None);
-        for item in &self.items {
+        let is_small_talk =
+            |meaning: &Meaning| meaning.is_yes_or_courtesy() || matches!(meaning, Meaning::Wait | Meaning::Repeat);
+        let answered = &self.items[..self.items.len() - self.this_turn().len()];
+        let mut has_moved_on = false;
+        for item in answered.iter().rev() {
             match item {
                 Item::Said { lookup: Some(lookup), .. } => {
-                    lookups.sent.extend(lookup.passage().cloned());
-                    latest = Some(lookup);
+                    let is_of_pages = lookup.articles().any(|id| self.specialist.has_page(id));
+                    return (!has_moved_on || is_of_pages).then_some(lookup);
                 }
-                Item::Heard(heard) if heard.means(&Meaning::NotHelped) => {
-                    lookups.unhelpful.extend(latest.take().cloned())
-                }
-                _ => {}
+                Item::Said { .. } => has_moved_on = true,
+                Item::Heard(heard) if !heard.meanings.is_empty() && heard.meanings.iter().all(is_small_talk) => {}
+                _ => return None,
             }
         }
-        lookups
+        None
+    }
+
+    /// All but those that did not help, which the case remembers.
+    pub(super) fn lookups(&self) -> Lookups {
+        let sent = self.items.iter().filter_map(|item| match item {
+            Item::Said { lookup, .. } => lookup.as_ref()?.excerpt().cloned(),
+            _ => None,
+        });
+        let last = self.last_lookup().cloned().or_else(|| self.lookup_of_an_earlier_format());
+        Lookups { last, sent: sent.collect(), unhelpful: Vec::new() }
     }
 
     /// Those noted no lookups, and sent a written answer just as it stands.
     fn lookup_of_an_earlier_format(&self) -> Option<Lookup> {
         let (said, _) = self.last_said()?;
-        let article = self.specialist.articles.iter().find(|article| article.passage(0).text == said)?;
-        Some(Lookup::new(&article.title, LookupResult::Passage(PassageId { article: article.id.clone(), number: 0 })))
+        let article = self.specialist.articles.iter().find(|article| article.passages[0].text == said)?;
+        Some(Lookup::new(
+            &article.title,
+            LookupResult::Excerpt(Excerpt { article: article.id.clone(), passages: vec![0] }),
+        ))
     }
 }

@@ -23,7 +23,7 @@ impl<'a> Run<'a> {
             return step;
         }
         let default = self.specialist.procedures.iter().find(|name| self.settings.procedures[*name].default);
-        let default = default.filter(|_| !self.has_a_passage());
+        let default = default.filter(|_| !self.has_an_excerpt());
         let is_parting = self.heard().all(|heard| {
             !heard.opening && heard.meanings.iter().any(Meaning::is_parting) && !heard.means(&Meaning::Unclear)
         });
@@ -45,7 +45,6 @@ impl<'a> Run<'a> {
             step
         } else if self.means(&Meaning::NotHelped) {
             self.finish(Report::blocked("The answer did not help the customer."))
-                .leaving_unanswered(self.unhelpful_lookup())
         } else if self.hears_only_a_remark() {
             let reply = format!("{} {}", self.notice(Notice::NotUnderstood), self.notice(Notice::AnythingElse));
             self.finish(Report::saying(ReturnStatus::NeedsInput, &reply))
@@ -74,9 +73,9 @@ impl<'a> Run<'a> {
         let is_about_it = procedure.subjects().into_iter().any(|detail| latest.details.contains_key(detail));
         let is_brief = understanding::is_short_follow_up(&latest.text) || understanding::corrects(&latest.text);
         let follows_up =
-            is_about_it && is_brief && !self.has_a_passage() && !latest.meanings.iter().any(Meaning::is_parting);
+            is_about_it && is_brief && !self.has_an_excerpt() && !latest.meanings.iter().any(Meaning::is_parting);
         // "Ok" after a no only takes note of it.
-        let agrees = latest.means(&Meaning::Agree) && !latest.means(&Meaning::Thank) && !self.has_a_passage();
+        let agrees = latest.means(&Meaning::Agree) && !latest.means(&Meaning::Thank) && !self.has_an_excerpt();
         let has_second_thoughts =
             agrees && self.was_turned_down() && !self.has_written() && !procedure.acts_unconfirmed(self.settings);
         (follows_up || has_second_thoughts).then(|| self.begin(name, Some(name)))

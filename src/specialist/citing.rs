@@ -26,14 +26,9 @@ pub struct GivenPassage {
 }
 
 impl GivenPassage {
-    pub fn of(article: &Article, passage: usize) -> GivenPassage {
+    pub fn of(article: &Article, passages: &[usize]) -> GivenPassage {
         let Article { id, title, url, .. } = article;
-        GivenPassage {
-            id: id.clone(),
-            title: title.clone(),
-            url: url.clone(),
-            text: article.passage(passage).text.clone(),
-        }
+        GivenPassage { id: id.clone(), title: title.clone(), url: url.clone(), text: article.text_of(passages) }
     }
 }
 

@@ -66,7 +66,7 @@ impl Step {
         self
     }
 
-    pub(super) fn telling_of(mut self, lookup: &Lookup) -> Step {
+    pub(super) fn with_lookup(mut self, lookup: &Lookup) -> Step {
         if let Step::Finish(ending) = &mut self {
             ending.lookup = Some(lookup.clone());
         }

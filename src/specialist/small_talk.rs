@@ -57,7 +57,7 @@ pub(super) fn about_the_bot(settings: &Settings, language: Option<&str>) -> Stri
 
 impl Run<'_> {
     pub(super) fn small_talk(&self) -> Option<Step> {
-        if !self.answers_customer() || self.has_a_passage() {
+        if !self.answers_customer() || self.has_an_excerpt() {
             return None;
         }
         let meanings: Vec<Meaning> = self.heard().flat_map(|heard| heard.meanings.clone()).collect();

@@ -8,6 +8,7 @@ use super::{
     router::{Router, rounded},
 };
 use crate::{
+    config::Specialist,
     domain::{Candidate, TriageDecision, clip},
     knowledge::{Hit, Scope},
     understanding,
@@ -65,26 +66,26 @@ impl Triage {
 
     /// What fits, given what the written examples say. They have the last word where they are sure.
     pub(super) async fn with_search(&self, specialist: &str, text: &str, mut fitting: Fitting) -> Fitting {
-        let is_question = understanding::is_question(text);
         let is_settled = match &mut fitting.clear {
-            Some(Fit::Article(passage)) => {
-                passage.number = self.knowledge.best_passage(specialist, &passage.article, text).await;
+            Some(Fit::Article(excerpt)) => {
+                let best = self.knowledge.excerpt(specialist, &excerpt.article, text, &[]).await;
+                excerpt.passages = best.map_or(vec![0], |best| best.passages);
                 true
             }
-            Some(Fit::Procedure(_)) => fitting.confidence >= SURE_OF_ARTICLE || !is_question,
+            Some(Fit::Procedure(_)) => fitting.confidence >= SURE_OF_ARTICLE || !understanding::is_question(text),
             None => !fitting.rivals.is_empty(),
         };
-        if is_settled {
+        let has_articles_to_search =
+            |it: &Specialist| it.articles.iter().any(|article| !article.is_chosen_by_its_questions());
+        if is_settled || !self.settings.specialists.get(specialist).is_some_and(has_articles_to_search) {
             return fitting;
         }
         let mut found = self.knowledge.search(text, Scope::of(specialist)).await;
-        // A written answer says what it is for. To any other request, a person may be the better answer.
-        found.0.retain(|hit| !hit.article.is_written_answer || (is_question && fitting.clear.is_none()));
+        found.0.retain(|hit| !hit.article.is_chosen_by_its_questions());
         let Some(best) = found.0.first() else { return fitting };
         let figures = format!("the article {}, with confidence {:.2}", best.article.id, best.chance);
         if found.sure().is_some() {
-            let (clear, reasoning) =
-                (Some(Fit::Article(best.passage_id())), format!("The search is sure of {figures}."));
+            let (clear, reasoning) = (Some(Fit::Article(best.excerpt())), format!("The search is sure of {figures}."));
             return Fitting { clear, confidence: best.chance, reasoning, ..Fitting::default() };
         }
         if fitting.clear.is_none() {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Fit, Triage, embedding, library::Fitting, requests};
 use crate::{
-    domain::PassageId,
+    domain::Excerpt,
     intake::{
         self,
         words::{fold, has_word, words},
@@ -119,8 +119,8 @@ impl Triage {
                 && !has_keywords
                 && !understanding::asks_for_something(part);
             // What a customer tells before a question is its setting, though a page may be about it.
-            let is_a_page = |passage: PassageId| self.settings.specialists[specialist].has_page(&passage.article);
-            let is_a_setting = fit.clone().passage().is_some_and(is_a_page) && !understanding::is_question(part);
+            let is_a_page = |excerpt: Excerpt| self.settings.specialists[specialist].has_page(&excerpt.article);
+            let is_a_setting = fit.clone().excerpt().is_some_and(is_a_page) && !understanding::is_question(part);
             if is_sure
                 && !only_tells
                 && !is_a_setting
@@ -141,7 +141,7 @@ impl Triage {
     /// "Is sync down and can you restart sync?" is one request, though two procedures fit its parts.
     fn are_separate(&self, one: &Fit, other: &Fit, others_words: &str) -> bool {
         let (Fit::Procedure(name), Fit::Procedure(others_name)) = (one, other) else {
-            let article = |fit: &Fit| fit.clone().passage().map(|passage| passage.article);
+            let article = |fit: &Fit| fit.clone().excerpt().map(|excerpt| excerpt.article);
             return article(one) != article(other);
         };
         let (first, second) = (&self.settings.procedures[name], &self.settings.procedures[others_name]);

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     articles::Article,
     config::{Procedure, Settings, Specialist},
-    domain::PassageId,
+    domain::Excerpt,
     embed::Encoder,
     understanding,
 };
@@ -64,10 +64,10 @@ impl Library {
             entries.push(Fit::Procedure(name.clone()));
         }
         for article in with_questions(specialist) {
-            let passages = article.passage(0).text.split("\n\n").take(MOST_PASSAGES);
+            let passages = article.passages[0].text.split("\n\n").take(MOST_PASSAGES);
             lessons.add(entries.len(), Origin::Description, passages.chain([article.title.as_str()]));
             lessons.add(entries.len(), Origin::Example, &article.questions);
-            entries.push(Fit::Article(PassageId { article: article.id.clone(), number: 0 }));
+            entries.push(Fit::Article(Excerpt { article: article.id.clone(), passages: vec![0] }));
         }
         let none = entries.len();
         lessons.add(none, Origin::Example, defaults.iter().flat_map(|(_, procedure)| &procedure.examples));
@@ -87,7 +87,7 @@ impl Library {
         let (entry, confidence) = (&self.entries[verdict.best], verdict.confidence());
         let (what, name, needed) = match entry {
             Fit::Procedure(name) => ("procedure", name, SURE_OF_PROCEDURE),
-            Fit::Article(passage) => ("article", &passage.article, SURE_OF_ARTICLE),
+            Fit::Article(excerpt) => ("article", &excerpt.article, SURE_OF_ARTICLE),
         };
         let rivals = self.rivals(verdict);
         let clear = (confidence >= needed).then(|| entry.clone());

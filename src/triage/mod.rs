@@ -37,7 +37,7 @@ use self::{
 pub use self::{decide::SURE_OF_WANTING_A_PERSON, fitting::Part, library::Fitting};
 use crate::{
     config::{Settings, TriageMode},
-    domain::{Correction, Customer, HUMAN, Map, PassageId, State},
+    domain::{Correction, Customer, Excerpt, HUMAN, Map, State},
     embed::{Embedding, Encoder},
     knowledge::Knowledge,
     model::Models,
@@ -109,7 +109,7 @@ impl<'a> Input<'a> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fit {
     Procedure(String),
-    Article(PassageId),
+    Article(Excerpt),
 }
 
 impl Fit {
@@ -117,8 +117,8 @@ impl Fit {
         if let Fit::Procedure(name) = self { Some(name) } else { None }
     }
 
-    pub fn passage(self) -> Option<PassageId> {
-        if let Fit::Article(passage) = self { Some(passage) } else { None }
+    pub fn excerpt(self) -> Option<Excerpt> {
+        if let Fit::Article(excerpt) = self { Some(excerpt) } else { None }
     }
 }
 

@@ -8,7 +8,7 @@ use super::*;
 use crate::{
     articles::{Article, Format, Location},
     config::{Source, load},
-    domain::{DecisionSource, PassageId, Priority, Time, TriageDecision},
+    domain::{DecisionSource, Excerpt, Priority, Time, TriageDecision},
 };
 
 const DESK: &str = r#"
@@ -214,7 +214,7 @@ async fn only_a_clear_fit_is_one() {
     assert_eq!(triage.fit("billing", "you charged me twice").await.clear, Some(Fit::Procedure("refund".into())));
     assert_eq!(
         triage.fit("billing", "how do I download my receipt").await.clear,
-        Some(Fit::Article(PassageId { article: "receipts".into(), number: 0 }))
+        Some(Fit::Article(Excerpt { article: "receipts".into(), passages: vec![0] }))
     );
     assert_eq!(triage.fit("billing", "a thief stole my card and it was charged twice").await.clear, None);
     assert_eq!(triage.fit("billing", "Do you sell gift vouchers?").await.clear, None);

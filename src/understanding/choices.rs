@@ -15,6 +15,8 @@ use crate::{
 const MOST_CHOICES: usize = 12;
 const LABEL_BYTES: usize = 120;
 const MOST_WORDS_OF_A_PICK: usize = 14;
+/// With more, "none of those" goes on to say what is wanted.
+const MOST_WORDS_OF_A_REFUSAL: usize = 5;
 const POSITIONS: [&str; 6] =
     ["first 1st 1 top former", "second 2nd 2 latter", "third 3rd 3", "fourth 4th 4", "fifth 5th 5", "sixth 6th 6"];
 const FILLERS: &str = "the a an one ones it its is was that thats there here i im mean meant think guess want need like id \
@@ -86,7 +88,7 @@ pub fn pick<'a>(choices: &'a [Choice], reply: &str, request: &str) -> Vec<&'a Ch
 /// "None of those", "neither".
 pub fn picks_none(reply: &str) -> bool {
     let reply = fold(reply);
-    words(&reply).count() <= MOST_WORDS_OF_A_PICK
+    words(&reply).count() <= MOST_WORDS_OF_A_REFUSAL
         && (has_word(&reply, "none neither") || reply.contains("something else"))
 }
 

@@ -17,6 +17,8 @@ const WORDS_FOR_A_WHOLE_REQUEST: usize = 8;
 /// A longer "word" is a sentence in a script that puts no spaces between words.
 const LONGEST_WORD_BYTES: usize = 19;
 
+const PRONOUNS: &str = "it its that this they them those";
+
 fn word_count(text: &str) -> usize {
     text.split_whitespace().count()
 }
@@ -77,12 +79,34 @@ pub fn is_short_follow_up(text: &str) -> bool {
 pub fn leans_on_the_last(text: &str) -> bool {
     let folded = fold(text);
     let goes_on = ["and ", "what about ", "how about ", "or "].iter().any(|opening| folded.starts_with(opening));
-    let names_too_little = points_back(text) || word_count(text) <= WORDS_FOR_A_TOPIC;
+    let names_too_little = has_word(&folded, PRONOUNS) || word_count(text) <= WORDS_FOR_A_TOPIC;
     is_short_follow_up(text) && (goes_on || (names_too_little && is_question(text)))
 }
 
+/// "Does it cost more?", "when does the new one come?".
 pub fn points_back(text: &str) -> bool {
-    has_word(&fold(text), "it its that this they them those")
+    let text = fold(text);
+    has_word(&text, PRONOUNS) || has_word(&text, "one")
+}
+
+/// "How do I cancel it?" asks for a way, and takes nothing back.
+pub fn asks_how(text: &str) -> bool {
+    static HOW: LazyLock<Regex> = LazyLock::new(|| ascii_pattern(r"\bhow (to|(do|can|would|should) (i|we))\b"));
+    HOW.is_match(&fold(text))
+}
+
+/// "What next?", "go on".
+pub fn asks_for_the_rest(text: &str) -> bool {
+    static REST: LazyLock<Regex> = LazyLock::new(|| {
+        let phrases = r"what next|whats next|what then|then what|now what|next|next steps?|go on|continue|more|tell me more|the rest|then|after that";
+        ascii_pattern(&format!(r"^((ok|okay|done|and|so|please)[ ,.]+)*({phrases})( please)?[ ?.!]*$"))
+    });
+    REST.is_match(&fold(text))
+}
+
+/// "Wrong answer", "it's not in the list".
+pub fn finds_fault(text: &str) -> bool {
+    has_word(&fold(text), "wrong not isnt doesnt didnt useless")
 }
 
 /// A question that an article could answer, as "can you help me?" is not.

@@ -5,7 +5,7 @@ use jiff::civil::Date;
 use super::{follow_up::is_a_passing_remark, replies, selection::Selection, values};
 use crate::{
     config::Settings,
-    domain::{Choice, Heard, Lookup, Map, Meaning, ModelCall, Offer, OpenRequest, PassageId, Pick, Priority, Question},
+    domain::{Choice, Excerpt, Heard, Lookup, Map, Meaning, ModelCall, Offer, OpenRequest, Pick, Priority, Question},
 };
 
 #[derive(Clone, Copy)]
@@ -44,22 +44,37 @@ pub struct Situation {
 pub struct Lookups {
     /// The one that the specialist's last words told of.
     pub last: Option<Lookup>,
-    pub sent: Vec<PassageId>,
+    pub sent: Vec<Excerpt>,
     /// Those of which the customer said that they did not help.
     pub unhelpful: Vec<Lookup>,
 }
 
 impl Lookups {
-    pub fn last_passage(&self) -> Option<&PassageId> {
-        self.last.as_ref()?.passage()
+    pub fn last_excerpt(&self) -> Option<&Excerpt> {
+        self.last.as_ref()?.excerpt()
     }
 
     pub fn last_titles(&self) -> &[String] {
         self.last.as_ref().map_or(&[], Lookup::titles)
     }
 
-    pub fn did_not_help(&self, passage: &PassageId) -> bool {
-        self.unhelpful.iter().any(|lookup| lookup.passage() == Some(passage))
+    /// The numbers of the article's passages that have been sent.
+    pub fn sent_from(&self, article: &str) -> Vec<usize> {
+        let sent = self.sent.iter().chain(self.unhelpful.iter().filter_map(Lookup::excerpt));
+        sent.filter(|excerpt| excerpt.article == article).flat_map(|excerpt| excerpt.passages.clone()).collect()
+    }
+
+    /// Without the passages that did not help. `None` if its best is one of them.
+    pub fn without_unhelpful(&self, mut excerpt: Excerpt) -> Option<Excerpt> {
+        for unhelpful in self.unhelpful.iter().filter_map(Lookup::excerpt) {
+            if unhelpful.covers(&excerpt) {
+                return None;
+            }
+            if unhelpful.article == excerpt.article {
+                excerpt.passages.retain(|number| !unhelpful.passages.contains(number));
+            }
+        }
+        Some(excerpt)
     }
 }
 
@@ -136,8 +151,8 @@ impl Reading {
         Reading { meanings: replies::opening_meanings(text), details, ..Reading::default() }
     }
 
-    pub fn passage(&self) -> Option<&PassageId> {
-        self.lookup.as_ref()?.passage()
+    pub fn excerpt(&self) -> Option<&Excerpt> {
+        self.lookup.as_ref()?.excerpt()
     }
 
     pub fn titles(&self) -> &[String] {

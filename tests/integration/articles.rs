@@ -111,6 +111,7 @@ async fn when_less_sure_it_offers_titles_and_a_person() {
         ("pressed", "Install the app on a Mac", "drag it"),
         ("placed", "the first one", "unpack it"),
         ("described", "on my mac", "drag it"),
+        ("ruled-out", "not Linux", "drag it"),
         ("vague", "yes", "One of these articles"),
         ("none", "none of those", HANDED_ON),
         ("person", "Talk to a person", HANDED_ON),
@@ -126,6 +127,23 @@ async fn when_less_sure_it_offers_titles_and_a_person() {
 }
 
 #[tokio::test]
+async fn small_talk_does_not_end_the_subject_and_long_steps_go_on() {
+    let site = site().await;
+    let steps: String =
+        (1..=12).map(|number| format!("{number}. {}\n", "Turn the next screw by hand. ".repeat(6))).collect();
+    site.write("help/apps/desk.md", &format!("# Assembling the standing desk\n{steps}"));
+    let baton = site.serve().await;
+    baton.say("pause", "Where do I download the installer to install the app?").await;
+    baton.say("pause", "wait").await;
+    has(baton.say("pause", "the second one").await, "drag it");
+
+    has(baton.say("steps", "How do I assemble the standing desk?").await, "\n1. Turn");
+    baton.say("steps", "ok").await;
+    has(baton.say("steps", "what next?").await, "\n12. Turn");
+    has(baton.say("steps", "how do I cancel it").await, NOTHING_FOUND);
+}
+
+#[tokio::test]
 async fn an_offer_that_is_ignored_does_not_come_back() {
     let baton = site().await.serve().await;
     baton.say("c", "Where do I download the installer to install the app?").await;
@@ -137,14 +155,19 @@ async fn an_offer_that_is_ignored_does_not_come_back() {
 async fn a_passage_that_did_not_help_is_never_sent_again() {
     let baton = site().await.serve().await;
     let question = "How do I export an invoice?";
-    for (id, objections) in [
+    let again_at_once = format!("That didn't help. {question}");
+    for (id, messages) in [
         ("twice", &["that didn't help", question][..]),
-        ("at-once", &["That didn't help. How do I export an invoice?", "no"]),
+        ("at-once", &[&again_at_once, "no"]),
+        ("later", &["that didn't help", "How do I install the app on Linux?", question]),
     ] {
-        assert_eq!(baton.say(id, question).await, EXPORT_REPLY);
-        baton.say(id, objections[0]).await;
-        assert_eq!(buttons(&baton, id).await, ["Invoices by mail", "Talk to a person"]);
-        has(baton.say(id, objections[1]).await, HANDED_ON);
+        has(baton.say(id, question).await, "2. Press Export.");
+        for message in messages {
+            let reply = baton.say(id, message).await;
+            assert!(!reply.contains("Press Export"), "{id}: {reply}");
+        }
+        assert_eq!(baton.owner(id).await, "human", "{id}");
+        has(baton.replies(id).await.remove(1), "- Invoices by mail");
     }
     let first = baton.list("/v1/unanswered-questions").await.pop().unwrap();
     assert_eq!((&first["text"], &first["articles"]), (&json!(question), &json!(["invoices/export"])));
@@ -206,7 +229,7 @@ async fn a_model_s_answer_cites_the_passages_that_it_was_given() {
     has(refusal.last().to_owned(), "You were not given `invoices/export`");
     refusal.call("search_articles", json!({"query": "export an invoice, secret goodwill fraud"}));
     let found = mock.model("billing").await;
-    assert!(found.has("2. Press Export.") && !found.has("SECRET") && !found.has("Formats"), "{}", found.last());
+    assert!(found.has("2. Press Export.") && !found.has("SECRET"), "{}", found.last());
     found.call("finish", citing("invoices/export"));
     baton.settled("named").await;
     assert_eq!(baton.replies("named").await, [format!("Press Export.{source}")]);

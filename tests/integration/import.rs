@@ -143,6 +143,8 @@ async fn it_stays_on_the_site_within_its_rules_and_inside_the_folder() {
 
     web.answer("/robots.txt", 500, ("server", ""), "");
     has(import(&site, &web.url).await.stderr, "robots.txt: the server answered 500");
+    web.answer("/robots.txt", 301, ("location", &elsewhere), "");
+    has(import(&site, &web.url).await.stderr, "robots.txt: it redirects to another site");
 }
 
 #[tokio::test]
@@ -155,24 +157,39 @@ async fn importing_again_updates_the_folder_and_keeps_what_the_team_wrote() {
     }
     site.write("help/own.md", "Ours.");
     has(import(&site, &web.url).await.stdout, "own.md is not from this import");
-    let added = "questions:\n- why?\nstaff_only: true\n---\n\n";
+    let added = "questions:\n- why?\n\"restricted\": true\n---\n\n";
     site.write("help/edited.md", &file(&site, "edited.md").unwrap().replace("---\n\n", added));
 
     web.list(&paths[..4]);
     web.page("/edited", "Title", "New text.");
     web.answer("/busy", 429, ("retry-after", "0"), "");
     let ran = import(&site, &web.url).await;
-    has(ran.stdout, "0 added, 1 updated, 1 unchanged, 1 removed");
-    assert!(!ran.ok && file(&site, "busy.md").is_some() && file(&site, "gone.md").is_none());
+    has(ran.stdout, "0 added, 1 updated, 1 unchanged, 1 removed, 1 skipped, 1 failed");
+    assert!(ran.ok && file(&site, "busy.md").is_some() && file(&site, "gone.md").is_none());
     has(file(&site, "edited.md").unwrap(), &format!("{added}New text."));
     assert_eq!(file(&site, "own.md").unwrap(), "Ours.");
+
+    web.answer("/busy", 403, ("server", ""), "");
+    web.answer("/edited", 302, ("location", "/login"), "");
+    web.page("/login", "Sign in", "Your password?");
+    let ran = import(&site, &web.url).await;
+    assert!(!ran.ok && ran.stdout.contains("0 removed") && file(&site, "edited.md").unwrap().contains("New text."));
+
+    // A new page whose name comes first does not take an earlier one's file.
+    web.list(&["/-edited", "/edited", "/private/notes"]);
+    for path in ["/-edited", "/edited", "/private/notes"] {
+        web.page(path, "Title", path);
+    }
+    has(import(&site, &web.url).await.stdout, "2 added, 1 updated");
+    has(file(&site, "edited.md").unwrap(), &format!("{added}/edited"));
+    assert!(file(&site, "private-pages/notes.md").is_some());
 
     for (sitemap, cause) in
         [("<html></html>".to_owned(), "it holds <html>"), (web.sitemap("urlset", &["/404"]), "no page")]
     {
         web.put("/sitemap.xml", sitemap);
         has(import(&site, &web.url).await.stderr, cause);
-        assert!(file(&site, "same.md").is_some());
+        assert!(file(&site, "edited.md").is_some());
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Change;
 use crate::domain::{
-    Action, Case, Choice, EarlierHandoff, Effect, FailedAttempt, Handoff, Happened, ModelCall, Priority, clip,
+    Action, Case, Choice, EarlierHandoff, Effect, FailedAttempt, Handoff, Happened, Lookup, ModelCall, Priority, clip,
 };
 
 const SUBJECT_BYTES: usize = 120;
@@ -11,6 +11,7 @@ const REMEMBERED_MESSAGE_BYTES: usize = 500;
 const REMEMBERED_READS: usize = 8;
 const REMEMBERED_WRITES: usize = 50;
 const REMEMBERED_ERROR_BYTES: usize = 300;
+const REMEMBERED_UNHELPFUL: usize = 20;
 const FAILURES_BEFORE_SUMMARISING: usize = 8;
 
 impl Change<'_> {
@@ -41,6 +42,13 @@ impl Change<'_> {
 
     pub(super) fn offer_choices(&mut self, choices: Vec<Choice>) {
         self.state.case.choices = choices;
+    }
+
+    pub fn note_unhelpful(&mut self, specialist: &str, lookup: &Lookup) {
+        self.store_unanswered(Some(specialist), lookup);
+        let unhelpful = &mut self.state.case.unhelpful;
+        unhelpful.push(lookup.clone());
+        unhelpful.drain(..unhelpful.len().saturating_sub(REMEMBERED_UNHELPFUL));
     }
 
     pub fn note_triage(&mut self, text: String, route: Option<String>) {

@@ -39,7 +39,7 @@ pub fn hear(change: &mut Change<'_>, follow_up: &FollowUp<'_>) -> Result<bool, H
         return Ok(false);
     }
     let specialist = change.settings().specialists.get(&owner.name);
-    if let Some(reply) = reading.passage().and_then(|passage| specialist?.reply_from(passage)) {
+    if let Some(reply) = reading.excerpt().and_then(|excerpt| specialist?.reply_from(excerpt)) {
         change.say(Role::Assistant, &owner.name, &reply);
     }
     approvals::remind(change);

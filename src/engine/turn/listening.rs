@@ -17,7 +17,7 @@ use crate::{
         },
     },
     specialist::Run,
-    understanding::{self, Reading, Situation, Utterance},
+    understanding::{self, Lookups, Reading, Situation, Utterance},
 };
 
 /// A longer run is cut back to about half of this, in one go, so that prompts keep a stable prefix between cuts.
@@ -76,11 +76,13 @@ fn situation(change: &Change<'_>, owner: &CurrentOwner, kind: &RunInputKind) -> 
                 |name: &String| settings.specialists.get(&owner.name).is_some_and(|it| it.lists_procedure(name));
             let procedure =
                 request.and_then(|request| request.procedure.clone()).filter(|name| is_plain && is_own(name));
-            Situation { today, procedure, request: text, known: details, ..Situation::default() }
+            let lookups = Lookups { unhelpful: state.case.unhelpful.clone(), ..Lookups::default() };
+            Situation { today, procedure, request: text, known: details, lookups, ..Situation::default() }
         }
         RunInputKind::FollowUp { timing, .. } => {
             let of_run = |run: Run<'_>| Situation { selections: run.selections(), ..run.situation() };
             let mut situation = current_run(change, None)?.map(of_run).unwrap_or_default();
+            situation.lookups.unhelpful.clone_from(&state.case.unhelpful);
             situation.awaits_approval = *timing == Timing::AwaitingApproval;
             if situation.awaits_approval {
                 situation.question = None;
@@ -187,6 +189,10 @@ fn begin_turn(change: &mut Change<'_>, follow_up: &FollowUp<'_>) -> Result<(), H
         change.drop_request();
     }
     change.set_interrupted_request(unfinished.filter(|_| !is_interrupted && !is_left_behind));
+    let last_answer = situation.lookups.last.as_ref().filter(|last| last.articles().count() > 0);
+    if let Some(last) = last_answer.filter(|_| reading.meanings.contains(&Meaning::NotHelped)) {
+        change.note_unhelpful(&owner.name, last);
+    }
     change.forget_visits();
     change.note_visit(&owner.name);
     let messages = change.take_unread(*count);
@@ -204,7 +210,7 @@ fn join_turn(change: &mut Change<'_>, FollowUp { owner, text, count, reading, ..
 
     let has_details = messages.iter().any(|message| !message.details.is_empty());
     let fits_something_else =
-        reading.passage().is_some() || (reading.procedure.is_some() && reading.procedure != procedure_under_way);
+        reading.excerpt().is_some() || (reading.procedure.is_some() && reading.procedure != procedure_under_way);
     let is_another_task = procedure_under_way.is_some() && !has_details && fits_something_else;
     let separate_route = reading.route_that_serves_it().or(is_another_task.then_some(&owner.name));
     // "No, stop" must reach the run whatever else it looks like.

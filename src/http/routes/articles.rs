@@ -56,6 +56,7 @@ struct ArticleHit {
     id: String,
     title: String,
     url: Option<String>,
+    /// What a customer would be sent: the part that fits best, with any that fit nearly as well.
     passage: String,
     /// The estimated chance that this is the article that answers, from 0 to 1.
     score: f64,
@@ -63,12 +64,12 @@ struct ArticleHit {
 }
 
 impl From<Hit> for ArticleHit {
-    fn from(Hit { article, passage, chance }: Hit) -> ArticleHit {
+    fn from(Hit { article, passages, chance }: Hit) -> ArticleHit {
         ArticleHit {
             id: article.id.clone(),
             title: article.title.clone(),
             url: article.url.clone(),
-            passage: article.passage(passage).text.clone(),
+            passage: article.text_of(&passages),
             score: chance,
             staff_only: article.is_staff_only,
         }
