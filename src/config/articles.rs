@@ -1,7 +1,7 @@
 //! Reads a folder of help articles, with its sub-folders.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet, VecDeque},
     io,
     path::{Path, PathBuf},
     sync::Arc,
@@ -17,8 +17,6 @@ use crate::{
 };
 
 const MOST_FILE_BYTES: usize = 5 << 20;
-/// It also ends a link that leads back to its own folder.
-const DEEPEST_FOLDER: usize = 12;
 const DRAFT_FOLDERS: [&str; 1] = ["drafts"];
 const STAFF_FOLDERS: [&str; 4] = ["internal", "private", "staff", "staff-only"];
 
@@ -39,8 +37,7 @@ impl ArticleFolder {
     /// `site` is where the folder is published. A file that is no article is no error, so that one bad page does not
     /// stop a desk.
     pub fn read(source: &Source, folder: &Path, site: Option<&Url>) -> io::Result<ArticleFolder> {
-        let mut files = Vec::new();
-        collect_files(source, folder, DEEPEST_FOLDER, &mut files)?;
+        let mut files = files_under(source, folder)?;
         // Of two files with one id, the Markdown one is the article.
         files.sort_by_cached_key(|file| {
             (file.with_extension(""), Format::of(file) != Some(Format::Markdown), file.clone())
@@ -92,32 +89,31 @@ fn is_named(folder: &str, names: &[&str]) -> bool {
 
 /// Every file in a folder on disk, and in its sub-folders.
 pub fn article_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    collect_files(&Source::File(folder.to_owned()), folder, DEEPEST_FOLDER, &mut files)?;
+    files_under(&Source::File(folder.to_owned()), folder)
+}
+
+/// Hidden files and folders are not the help centre's. A folder that a link leads to again is read once.
+fn files_under(source: &Source, top: &Path) -> io::Result<Vec<PathBuf>> {
+    let (mut files, mut waiting, mut seen) = (Vec::new(), VecDeque::from([top.to_owned()]), HashSet::new());
+    while let Some(folder) = waiting.pop_front() {
+        if !seen.insert(folder.canonicalize().unwrap_or_else(|_| folder.clone())) {
+            continue;
+        }
+        let named =
+            |error| if folder == top { error } else { io::Error::other(format!("{}: {error}", folder.display())) };
+        let mut paths = source.list(&folder).map_err(named)?;
+        paths.retain(|path| {
+            path.file_name().is_some_and(|name| name != "node_modules" && !name.to_string_lossy().starts_with('.'))
+        });
+        paths.sort_by_key(|path| (path.is_symlink(), path.clone()));
+        for path in paths {
+            if source.is_folder(&path) { waiting.push_back(path) } else { files.push(path) }
+        }
+    }
     Ok(files)
 }
 
-/// Hidden files and folders are not the help centre's.
-fn collect_files(source: &Source, folder: &Path, levels: usize, files: &mut Vec<PathBuf>) -> io::Result<()> {
-    for path in source.list(folder)? {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if name.starts_with('.') || name == "node_modules" {
-            continue;
-        }
-        if source.is_folder(&path) && levels > 0 {
-            let named = |error: io::Error| io::Error::other(format!("{name}: {error}"));
-            collect_files(source, &path, levels - 1, files).map_err(named)?;
-        } else {
-            files.push(path);
-        }
-    }
-    Ok(())
-}
-
 fn read_article(source: &Source, folder: &Path, file: &Path, site: Option<&Url>) -> Result<Article, Skip> {
-    if source.is_folder(file) {
-        return Err(Skip::Faulty(format!("it is more than {DEEPEST_FOLDER} folders deep")));
-    }
     let format = Format::of(file).ok_or(Skip::OtherFormat)?;
     let within = file.strip_prefix(folder).unwrap_or(file).with_extension("");
     let parts: Vec<_> = within.iter().map(|part| part.to_string_lossy()).collect();

@@ -96,7 +96,7 @@ pub struct Heard {
     pub procedure: Option<String>,
     /// What the specialist's articles have for it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub lookup: Option<Lookup>,
+    pub lookup: Option<Box<Lookup>>,
     /// Two procedures that fit it about as well.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<String>,

@@ -1,10 +1,10 @@
-//! Reads what a customer writes after an article: the pick of a title, a follow-up, or that it did not help.
+//! Reads a question with what came before it: a follow-up, or a question on the side.
 
-use super::{Context, Interpreter, add};
+use super::{Context, Interpreter};
 use crate::{
     articles::Article,
-    domain::{Choice, Excerpt, Lookup, LookupResult, Meaning, Notice},
-    knowledge::{FollowUp, Link, Scope},
+    domain::{Excerpt, Lookup, LookupResult, Meaning, Notice},
+    knowledge::{FollowUp, Link},
     triage::Fit,
     understanding::{self, Reading},
 };
@@ -16,16 +16,12 @@ pub(super) fn ask(question: &str, result: LookupResult, reading: &mut Reading) {
     reading.lookup = Some(Lookup::new(question, result));
 }
 
-fn meaning_only(meaning: Meaning) -> Reading {
-    Reading { meanings: vec![meaning], ..Reading::default() }
-}
-
 impl Interpreter {
     pub(super) fn has_articles(&self, specialist: &str) -> bool {
         self.settings.specialists.get(specialist).is_some_and(|specialist| !specialist.articles.is_empty())
     }
 
-    fn article(&self, context: Context<'_>, id: &str) -> Option<&Article> {
+    pub(super) fn article(&self, context: Context<'_>, id: &str) -> Option<&Article> {
         self.settings.specialists.get(context.specialist)?.article(id)
     }
 
@@ -33,58 +29,6 @@ impl Interpreter {
     pub(super) fn follows_a_page(&self, context: Context<'_>) -> bool {
         let article = context.situation.lookups.last_excerpt().and_then(|last| self.article(context, &last.article));
         article.is_some_and(|article| !article.is_written_answer)
-    }
-
-    /// The pick of an offered title, or "what next?". `None` for any other message.
-    pub(super) async fn read_reply_to_articles(&self, context: Context<'_>, text: &str) -> Option<Reading> {
-        let last = context.situation.lookups.last.as_ref()?;
-        let Some(excerpt) = last.excerpt() else { return self.read_reply_to_an_offer(context, last, text).await };
-        let next = excerpt.passages.iter().max()? + 1;
-        let has_more = next < self.article(context, &excerpt.article)?.passages.len();
-        let rest = LookupResult::Excerpt(Excerpt { article: excerpt.article.clone(), passages: vec![next] });
-        (has_more && understanding::asks_for_the_rest(text)).then(|| Reading {
-            lookup: Some(Lookup::new(&last.question, rest)),
-            ..meaning_only(Meaning::Ask { question: text.to_owned() })
-        })
-    }
-
-    async fn read_reply_to_an_offer(&self, context: Context<'_>, offer: &Lookup, text: &str) -> Option<Reading> {
-        let articles: Vec<&Article> = offer.titles().iter().filter_map(|id| self.article(context, id)).collect();
-        let titles: Vec<Choice> = articles.iter().map(|article| Choice::saying(&article.title)).collect();
-        let person = self.settings.notices.person_button(context.state.language.as_deref());
-        let picked = understanding::pick(&titles, text, "");
-        if picked.is_empty()
-            && understanding::pick(&[&titles[..], std::slice::from_ref(&person)].concat(), text, "") == [&person]
-        {
-            return Some(meaning_only(Meaning::WantsPerson));
-        }
-        let parsed = self.phrasebook.parse(text);
-        let only_means = |meaning| parsed.rest.is_empty() && parsed.meanings.contains(&meaning);
-        let ruled_out = text
-            .to_lowercase()
-            .strip_prefix("not ")
-            .map(|rest| understanding::pick(&titles, rest, ""))
-            .unwrap_or_default();
-        let is_wanted = |title: &Choice| match (&picked[..], &ruled_out[..]) {
-            ([], []) => only_means(Meaning::Agree) && (titles.len() == 1 || !only_means(Meaning::Thank)),
-            ([], _) => !ruled_out.contains(&title),
-            ([first, ..], _) => *first == title,
-        };
-        let wanted: Vec<&Article> =
-            articles.into_iter().zip(&titles).filter(|(_, title)| is_wanted(title)).map(|(it, _)| it).collect();
-        let refuses = understanding::picks_none(text)
-            || !ruled_out.is_empty()
-            || (only_means(Meaning::Decline) && !only_means(Meaning::Thank));
-        let (meaning, result) = match wanted[..] {
-            [] => return (refuses && !titles.is_empty()).then(|| meaning_only(Meaning::NotHelped)),
-            [article] => {
-                let question = format!("{} {}", offer.question, if text == article.title { "" } else { text });
-                let excerpt = self.triage.knowledge.excerpt(context.specialist, &article.id, &question, &[]).await?;
-                (Meaning::Choose { label: article.title.clone() }, LookupResult::Excerpt(excerpt))
-            }
-            _ => (Meaning::Unclear, LookupResult::Titles(wanted.iter().map(|article| article.id.clone()).collect())),
-        };
-        Some(Reading { lookup: Some(Lookup::new(&offer.question, result)), ..meaning_only(meaning) })
     }
 
     /// For a few words that name too little by themselves. Tells whether that settles what they ask.
@@ -213,48 +157,5 @@ impl Interpreter {
         let reply = excerpt.and_then(|excerpt| self.settings.specialists.get(&route)?.reply_from(&excerpt));
         let no_answer = || self.settings.notices.text(Notice::NoAnswer, context.state.language.as_deref()).to_owned();
         reply.unwrap_or_else(no_answer)
-    }
-
-    /// What did not help is neither sent nor offered again.
-    pub(super) async fn move_on_from_what_did_not_help(&self, context: Context<'_>, reading: &mut Reading) {
-        let mut lookups = context.situation.lookups.clone();
-        let repeats_the_offer = reading.meanings != [Meaning::Unclear]
-            && !reading.titles().is_empty()
-            && reading.titles().iter().all(|id| lookups.last_titles().contains(id));
-        if repeats_the_offer {
-            add(&mut reading.meanings, Meaning::NotHelped);
-        }
-        let objects = reading.meanings.contains(&Meaning::NotHelped);
-        if objects {
-            lookups.unhelpful.extend(lookups.last.clone());
-        }
-        reading.lookup = reading.lookup.take().and_then(|Lookup { question, result }| match result {
-            LookupResult::Excerpt(excerpt) => {
-                Some(Lookup { question, result: LookupResult::Excerpt(lookups.without_unhelpful(excerpt)?) })
-            }
-            _ if objects => None,
-            result => Some(Lookup { question, result }),
-        });
-        if objects && reading.lookup.is_none() {
-            reading.lookup = self.second_try(context).await;
-        }
-    }
-
-    /// After a page that did not help, once: other titles, or else another part of the page that fits.
-    async fn second_try(&self, context: Context<'_>) -> Option<Lookup> {
-        let (specialist, lookups) = (context.specialist, &context.situation.lookups);
-        let last = lookups.last.as_ref().filter(|_| self.follows_a_page(context))?;
-        if lookups.unhelpful.iter().any(|earlier| last.question.starts_with(&earlier.question)) {
-            return None;
-        }
-        let tried: Vec<&String> = lookups.unhelpful.iter().chain([last]).flat_map(Lookup::articles).collect();
-        let titles = self.triage.knowledge.search(&last.question, Scope::of(specialist)).await.titles_besides(&tried);
-        if !titles.is_empty() {
-            return Some(Lookup::new(&last.question, LookupResult::Titles(titles)));
-        }
-        let article = &last.excerpt()?.article;
-        let rest =
-            self.triage.knowledge.excerpt(specialist, article, &last.question, &lookups.sent_from(article)).await?;
-        Some(Lookup::new(&last.question, LookupResult::Excerpt(rest)))
     }
 }

@@ -13,7 +13,9 @@ mod offer;
 mod picks;
 mod request;
 mod sign_in;
+mod titles;
 mod topic;
+mod unhelpful;
 mod unrouted;
 mod unsure;
 

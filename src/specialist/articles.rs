@@ -9,7 +9,7 @@ use crate::{
 impl<'a> Run<'a> {
     /// What the articles have for this turn's messages. A passage for any of them comes first.
     pub(super) fn lookup(&self) -> Option<&'a Lookup> {
-        let lookups = || self.heard().rev().filter_map(|heard| heard.lookup.as_ref());
+        let lookups = || self.heard().rev().filter_map(|heard| heard.lookup.as_deref());
         lookups().find(|lookup| lookup.excerpt().is_some()).or_else(|| lookups().next())
     }
 

@@ -10,7 +10,9 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for line in source.read_text().splitlines():
         article = json.loads(line)
-        front_matter = "".join(f"{field}: {json.dumps(article[field], ensure_ascii=False)}\n" for field in ("title", "url"))
+        front_matter = "".join(
+            f"{field}: {json.dumps(article[field], ensure_ascii=False)}\n" for field in ("title", "url")
+        )
         (folder / f"{article['id']}.md").write_text(f"---\n{front_matter}---\n\n{article['body']}\n")
 
 

@@ -59,7 +59,10 @@ async fn buttons(baton: &Baton, id: &str) -> Vec<String> {
 
 #[tokio::test]
 async fn check_says_what_was_loaded_and_what_was_skipped() {
-    let ran = site().await.run(&["check"]).await;
+    let site = site().await;
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("..", site.path("help/billing/invoices/loop")).unwrap();
+    let ran = site.run(&["check"]).await;
     assert!(ran.ok, "{}", ran.stderr);
     for line in [
         "articles of billing: 2 loaded (passages: 3)",

@@ -150,7 +150,7 @@ fn heard(change: &Change<'_>, reading: &Reading) -> Heard {
         picks: reading.picks.clone(),
         own_words: reading.own_words.clone(),
         procedure: reading.procedure.clone(),
-        lookup: reading.lookup.clone(),
+        lookup: reading.lookup.clone().map(Box::new),
         candidates: reading.candidates.clone(),
         ..Heard::default()
     }

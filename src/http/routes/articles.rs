@@ -91,7 +91,7 @@ async fn search_articles(
     if includes_staff_only && !caller.is_staff() {
         return Err(Problem::forbidden("Only staff may search the staff-only articles."));
     }
-    let scope = Scope { specialist: specialist.as_deref(), includes_staff_only, ..Scope::default() };
+    let scope = Scope { specialist: specialist.as_deref(), includes_staff_only };
     let Found(hits) = app.desk.knowledge().search(&text, scope).await;
     Ok(Json(ArticleHits { items: hits.into_iter().map(Into::into).collect() }))
 }

@@ -144,7 +144,13 @@ function unanswered(questions) {
       "li",
       {},
       h("a", { href: conversationHref(conversation_id) }, text),
-      h("small", {}, articles.length > 0 ? `Did not help: ${articles.join(", ")}` : "Nothing found", " · ", timeOf(created_at)),
+      h(
+        "small",
+        {},
+        articles.length > 0 ? `Did not help: ${articles.join(", ")}` : "Nothing found",
+        " · ",
+        timeOf(created_at),
+      ),
     ),
   );
   return plot(
