@@ -45,6 +45,8 @@ pub(super) fn blocks(source: &str, format: Format, link: Option<&str>) -> Vec<Bl
         | Options::ENABLE_HEADING_ATTRIBUTES
         | Options::ENABLE_TASKLISTS
         | Options::ENABLE_STRIKETHROUGH;
+    // Text that was pasted from a page can have no-break spaces after its `#` and `1.`.
+    let source = &source.replace('\u{a0}', " ");
     let mut rendered = String::new();
     html::push_html(&mut rendered, Parser::new_ext(&dialects::as_plain_markdown(source, format), options));
     let base = link.and_then(|link| Url::parse(link).ok());

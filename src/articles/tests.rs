@@ -273,6 +273,7 @@ fn what_only_looks_like_markup_or_navigation_stays() {
 #[test]
 fn steps_keep_their_numbers_whatever_is_in_them() {
     for (page, text) in [
+        ("1.\u{a0}A\n2.\u{a0}B", "1. A\n2. B"),
         ("<ol><li><h3>Open</h3>It.<li><img src=a><li><table><tr><td>x</table></ol>", "1. Open\n   It.\n2. \n3. - x"),
         ("1. A\n\n   :::tip\n   B\n   :::\n1. C", "1. A\n   Tip:\n   B\n2. C"),
         (
