@@ -6,7 +6,7 @@ use super::{
     metadata::is_on_the_web,
     tree::{Node, heading_level},
 };
-use crate::html::is_block;
+use crate::{domain::one_line, html::is_block};
 
 const OTHER_CONTAINERS: [&str; 11] =
     ["body", "main", "aside", "nav", "details", "dl", "figure", "figcaption", "td", "th", "label"];
@@ -122,10 +122,7 @@ impl Writer<'_> {
         let words = words.trim_matches(|letter: char| letter.is_whitespace() || "¶§🔗\u{200b}".contains(letter));
         let words =
             words.strip_suffix('#').filter(|_| heading.descendants(|name| name == "a").count() > 0).unwrap_or(words);
-        self.add(Block::Heading {
-            level,
-            text: (self.escape)(&words.split_whitespace().collect::<Vec<_>>().join(" ")),
-        });
+        self.add(Block::Heading { level, text: (self.escape)(&one_line(words)) });
     }
 
     /// A reply is plain text, so the address follows the words.

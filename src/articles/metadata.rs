@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use url::Url;
 
+use crate::domain::one_line;
+
 const DRAFT_FLAGS: [&str; 2] = ["draft", "archived"];
 const STAFF_FLAGS: [&str; 8] = [
     "staff_only",
@@ -37,7 +39,7 @@ pub(super) struct Metadata(BTreeMap<String, Vec<String>>);
 
 impl Metadata {
     pub fn add_all(&mut self, name: &str, values: impl IntoIterator<Item = String>) {
-        let tidied = values.into_iter().map(|value| value.split_whitespace().collect::<Vec<_>>().join(" "));
+        let tidied = values.into_iter().map(|value| one_line(&value));
         self.0.entry(as_name(name)).or_default().extend(tidied.filter(|value| !value.is_empty()));
     }
 

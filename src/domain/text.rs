@@ -16,6 +16,11 @@ pub fn clip_middle(text: &str, bytes: usize) -> String {
     [&text[..text.floor_char_boundary(half)], GAP, &text[text.ceil_char_boundary(text.len() - half)..]].concat()
 }
 
+/// With one space for each run of white space, and none at either end.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// The name that was most likely meant, as a sentence to append to an error.
 pub fn suggestion<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> String {
     let wrong = clip(wrong, 100).to_lowercase();

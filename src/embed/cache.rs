@@ -18,7 +18,7 @@ pub(super) fn folder() -> PathBuf {
 }
 
 /// Readers see the whole file or none, even with several processes writing it.
-pub(super) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     fs::create_dir_all(path.with_file_name(""))?;
     let partial = path.with_extension(format!("{:016x}.partial", rand::random::<u64>()));
     fs::write(&partial, bytes).and_then(|()| fs::rename(&partial, path)).inspect_err(|_| {

@@ -23,7 +23,10 @@ use sha2::{Digest, Sha256};
 use tokio::{sync::oneshot, task::spawn_blocking};
 
 use self::network::{Network, on_one_thread};
-pub use self::{cache::Memo, noise::strip_noise};
+pub use self::{
+    cache::{Memo, write_atomically},
+    noise::strip_noise,
+};
 use crate::config::EncoderSettings;
 
 /// A unit vector. Empty where there is no encoder.

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     config::{Settings, TriageMode},
-    domain::{LookupResult, State, clip, suggestion},
+    domain::{LookupResult, State, clip, one_line, suggestion},
     embed::progress_bar,
     interpreter::Interpreter,
     knowledge::Scope,
@@ -167,7 +167,7 @@ impl AnswerReport {
         ];
         let wrong = self.questions.iter().filter(|trial| trial.is_answered_wrongly()).take(MISTAKES_SHOWN);
         let wrong = wrong.map(|trial| {
-            let text = trial.text.split_whitespace().collect::<Vec<_>>().join(" ");
+            let text = one_line(&trial.text);
             let right = trial.articles.first().map_or("none", String::as_str);
             [clip(&text, 60), trial.answered.clone().unwrap_or_default(), right.to_owned()]
         });

@@ -15,6 +15,8 @@ use super::{Listed, Miss};
 use crate::{
     articles::{Visibility, WebPage, front_matter_field},
     config::{article_files, is_reserved_folder},
+    domain::one_line,
+    embed::write_atomically,
 };
 
 /// The fields of the front matter that an import writes. Any others are the team's, and stay.
@@ -77,7 +79,7 @@ impl<'a> Folder<'a> {
 
     pub fn keep(&mut self, Listed { name, url, page }: Listed) -> Result<()> {
         // As front matter gives it back.
-        let name = format!("/{}", name.split_whitespace().collect::<Vec<_>>().join(" "));
+        let name = format!("/{}", one_line(&name));
         let excluded = |why: &str| Err(Miss::Excluded(why.to_owned()));
         let page = page.and_then(|page| match page {
             _ if page.visibility == Visibility::Draft => excluded("it is a draft"),
@@ -154,10 +156,7 @@ impl<'a> Folder<'a> {
             None => self.summary.added += 1,
         }
         // A server that starts meanwhile reads the whole file or the one before it.
-        let partial = file.with_extension("partial");
-        fs::create_dir_all(file.with_file_name(""))?;
-        fs::write(&partial, content)?;
-        Ok(fs::rename(partial, file)?)
+        Ok(write_atomically(file, content.as_bytes())?)
     }
 }
 

@@ -11,6 +11,8 @@ use std::{cmp::Reverse, collections::HashMap, path::Path};
 
 use unicode_normalization::UnicodeNormalization;
 
+use crate::domain::one_line;
+
 /// One row of a file. A wholly blank row is skipped. A row whose text is blank while another of its cells is not
 /// keeps its place with an empty `text`, so that results line up with the file.
 #[derive(Clone, Debug, PartialEq)]
@@ -92,7 +94,7 @@ fn rows(file_name: &str, bytes: &[u8], columns: &Columns) -> Result<Vec<Row>, Fa
 fn tickets(rows: Vec<Row>, columns: &Columns) -> Result<Vec<Ticket>, Fault> {
     let mut tickets = Vec::with_capacity(rows.len());
     for row in rows {
-        let label = tidy(&row.label).split_whitespace().collect::<Vec<_>>().join(" ");
+        let label = one_line(&tidy(&row.label));
         if label.is_empty() && columns.labels_required {
             return Err(Fault::at(row.line, "the row has no label; give it one, or remove it"));
         }

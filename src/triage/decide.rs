@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     config::TriageMode,
-    domain::{Candidate, DecisionSource, Meaning, ModelCall, OpenRequest, Priority, TriageDecision, clip},
+    domain::{Candidate, DecisionSource, Meaning, ModelCall, OpenRequest, Priority, TriageDecision, clip, one_line},
     intake,
     understanding::{clause_about_a_person, details, only_answers, says_nothing, wants_human},
 };
@@ -192,7 +192,7 @@ fn concluded(mut decision: TriageDecision, forced: &Forced<'_>, text: &str) -> T
     }
     if decision.context_summary.is_empty() {
         let opening = clip(text, SUMMARY_BYTES);
-        decision.context_summary = opening.split_whitespace().collect::<Vec<_>>().join(" ");
+        decision.context_summary = one_line(&opening);
     }
     decision
 }

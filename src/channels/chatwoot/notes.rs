@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use crate::domain::{ActionTaken, Approval, Handoff, Map, clip, plain_text};
+use crate::domain::{ActionTaken, Approval, Handoff, Map, clip, one_line, plain_text};
 
 const MOST_VALUE_BYTES: usize = 2_000;
 
 /// On one line, and unable to make a link, an image, a mention or a heading of its own.
 fn literal(text: &str) -> String {
-    let line = clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), MOST_VALUE_BYTES);
+    let line = clip(&one_line(text), MOST_VALUE_BYTES);
     let escaped = line.chars().flat_map(|c| "\\`*[]<>".contains(c).then_some('\\').into_iter().chain([c]));
     // Chatwoot looks for mentions in the raw text.
     escaped.collect::<String>().replace("mention://", "mention: //")

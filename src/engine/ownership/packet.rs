@@ -2,7 +2,7 @@
 
 use crate::{
     config::{ForwardContext, History, Settings, Specialist},
-    domain::{ArtifactRef, Effect, HandoffPacket, Map, OwnerKind, Role, State, TranscriptLine, clip},
+    domain::{ArtifactRef, Effect, HandoffPacket, Map, OwnerKind, Role, State, TranscriptLine, clip, one_line},
     engine::{change::Change, error::Halt, ownership::order::Order},
 };
 
@@ -110,7 +110,7 @@ fn digest(transcript: &[TranscriptLine]) -> String {
             Role::Assistant => "Assistant",
             Role::Agent | Role::Note => "Staff",
         };
-        format!("{who}: {}", clip(&line.text.split_whitespace().collect::<Vec<_>>().join(" "), SUMMARISED_LINE_BYTES))
+        format!("{who}: {}", clip(&one_line(&line.text), SUMMARISED_LINE_BYTES))
     });
     lines.collect::<Vec<_>>().join("\n")
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Flow, Replay};
 use crate::{
     config::{Choosing, OPTION, Rejection, scalar_text},
-    domain::{Map, clip},
+    domain::{Map, clip, one_line},
     expression::Expression,
     understanding::{Candidate, Feature},
 };
@@ -63,7 +63,7 @@ impl Replay<'_> {
     fn option(&self, choosing: &Choosing, scope: &Map) -> Result<Candidate, String> {
         let label = choosing.label.get(self.values.language).render(scope)?;
         // One line, so that no value can pass for a further option.
-        let label = clip(&label.split_whitespace().collect::<Vec<_>>().join(" "), LABEL_BYTES);
+        let label = clip(&one_line(&label), LABEL_BYTES);
         let mut names = texts(&value_of(&choosing.named_by, scope)?);
         if scope[OPTION].is_string() && choosing.named_by.is_none() {
             names.push(label.clone());
