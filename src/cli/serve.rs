@@ -41,17 +41,6 @@ impl Args {
     }
 }
 
-/// The sample back office keeps its books in Baton's database, so that they and the ledger always agree.
-impl sample::office::Shelf for Arc<Desk> {
-    async fn load(&self) -> anyhow::Result<Option<String>> {
-        Ok(self.named_value("sample_office").await?)
-    }
-
-    async fn save(&self, state: String) -> anyhow::Result<()> {
-        Ok(self.set_named_value("sample_office", state).await?)
-    }
-}
-
 /// Starts the desk, with the sample back office if its tools call that. Tells which sample they are for.
 pub async fn start(
     desk: &DeskArgs,
@@ -65,6 +54,7 @@ pub async fn start(
         tracing::warn!("this will fail when it is reached: {flaw}");
     }
     warn_of_faulty_files(&settings);
+    settings.calls_sample_office = sample.is_some();
     adjust(&mut settings);
     let open_office = move |desk: &Arc<Desk>| {
         if sample.is_some() {

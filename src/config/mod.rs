@@ -6,6 +6,7 @@ mod choosing;
 mod details;
 mod faults;
 mod files;
+mod hours;
 mod load;
 mod models;
 mod notices;
@@ -33,11 +34,11 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 pub use self::{
-    articles::*, chatwoot::*, choosing::*, details::*, files::with_suggestion, load::*, models::*, notices::*,
-    oauth::*, procedures::*, routines::Routine, service::*, sign_in::*, source::*, specialists::*, steps::*, tools::*,
-    translated::*, triage::*, url_template::*, values::*, webhooks::*,
+    articles::*, chatwoot::*, choosing::*, details::*, files::with_suggestion, hours::Hours, load::*, models::*,
+    notices::*, oauth::*, procedures::*, routines::Routine, service::*, sign_in::*, source::*, specialists::*,
+    steps::*, tools::*, translated::*, triage::*, url_template::*, values::*, webhooks::*,
 };
-use crate::domain::{Choice, Effect, HUMAN, Meaning, Notice, Owner, OwnerKind};
+use crate::domain::{Choice, Effect, HUMAN, Meaning, Notice, Owner, OwnerKind, Time};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -65,6 +66,9 @@ pub struct Settings {
     /// Steps and rules that would fail if they were reached, each with its file and line. The rest of the desk works.
     #[serde(skip)]
     pub flaws: Vec<String>,
+    /// Some of its tools call the built-in back office.
+    #[serde(skip)]
+    pub calls_sample_office: bool,
 }
 
 /// Something that triage can choose: a specialist or a chain.
@@ -134,6 +138,13 @@ impl Settings {
 
     pub fn is_for_people(&self, route: &str) -> bool {
         self.specialists.get(route).is_some_and(|specialist| specialist.kind == OwnerKind::Human)
+    }
+
+    /// Tells the customer when a person of this queue will be back. `None` while it is open.
+    pub fn away_notice(&self, queue: &str, now: Time, language: Option<&str>) -> Option<String> {
+        let opening = self.specialists.get(queue)?.hours.as_ref()?.next_opening(now)?;
+        let when = hours::in_words(&opening, self.notices.text(Notice::Weekdays, language));
+        Some(self.notices.about(&when, Notice::TeamIsAway, language))
     }
 
     /// The desk's examples of each meaning, and its own words for the buttons that have one.

@@ -15,6 +15,10 @@ pub struct DeskSettings {
     pub cors_origins: Vec<String>,
     /// Conversations are erased this long after their last change.
     pub retention: Option<Span>,
+    /// A case closes once it has been resolved for this long.
+    pub close_resolved_after: Option<Span>,
+    /// As it closes, the customer is asked whether it was solved.
+    pub ask_for_rating: bool,
     pub try_it: TryIt,
 }
 

@@ -2,7 +2,7 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use serde::Deserialize;
 
-use super::{ArticleFolder, SkippedFile, Span, WebUrl};
+use super::{ArticleFolder, Hours, SkippedFile, Span, WebUrl};
 use crate::{
     articles::Article,
     domain::{Constraint, Excerpt, Map, OwnerKind, Priority},
@@ -78,6 +78,8 @@ pub struct Specialist {
     pub answer_within: Option<Span>,
     /// Who gets an offer that is declined or expires. By default, `human`.
     pub fallback: Option<String>,
+    /// When a queue of people is open. By default, always.
+    pub hours: Option<Hours>,
 
     pub history: History,
     pub forward_context: Option<ForwardContext>,

@@ -74,6 +74,8 @@ pub struct ToolSettings {
     pub once_within: Option<Span>,
     pub allow_when: Option<Expression>,
     pub approve_when: Option<Expression>,
+    /// Tells whoever approves why the desk has that rule.
+    pub approval_reason: Option<String>,
     #[serde(default)]
     pub bind: BTreeMap<String, Expression>,
     /// The question to which the customer must say yes before each call.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Chain, Check, Settings, Specialist, ToolSettings, TriageMode,
+    Chain, Check, Hours, Settings, Specialist, ToolSettings, TriageMode,
     faults::{CONVERSATION, Faults, keys},
     procedure_lint,
 };
@@ -75,6 +75,8 @@ fn limits(settings: &Settings, faults: &mut Faults) {
         "limits.join_window",
         "must be less than turn_deadline",
     );
+    let can_ask = settings.desk.close_resolved_after.is_some() || !settings.desk.ask_for_rating;
+    faults.require(can_ask, "desk.ask_for_rating", "this needs `close_resolved_after`");
     for origin in &settings.desk.cors_origins {
         let exact =
             origin == "*" || url::Url::parse(origin).is_ok_and(|url| url.origin().ascii_serialization() == *origin);
@@ -155,6 +157,10 @@ fn specialist(settings: &Settings, name: &str, specialist: &Specialist, faults: 
         let runs = specialist.model.is_some() || !specialist.tools.is_empty() || !specialist.procedures.is_empty();
         faults.require(!runs, at("kind"), "only a worker has a model, tools or procedures");
     }
+    let is_queue = specialist.kind == OwnerKind::Human;
+    faults.require(is_queue || specialist.hours.is_none(), at("hours"), "only a queue of people has hours");
+    let has_no_opening = specialist.hours.as_ref().is_some_and(Hours::is_never_open);
+    faults.require(!has_no_opening, at("hours.open"), "give at least one, such as \"mon-fri 09:00-17:00\"");
     let moves_on = specialist.accept_within.or(specialist.answer_within).is_some() || specialist.fallback.is_some();
     faults.require(
         name != HUMAN || !moves_on,
@@ -189,6 +195,8 @@ fn tool(settings: &Settings, name: &str, tool: &ToolSettings, faults: &mut Fault
     faults.all_known(&at("mcp"), "MCP server", &tool.mcp, &settings.mcp);
     faults.require(tool.once_per.is_none() || tool.effect() == Effect::Write, at("once_per"), "this is for writes");
     faults.require(tool.once_within.is_none() || tool.once_per.is_some(), at("once_within"), "this needs `once_per`");
+    let is_explained = tool.approval_reason.is_some();
+    faults.require(!is_explained || tool.approve_when.is_some(), at("approval_reason"), "this needs `approve_when`");
     faults.all_known(&at("oauth"), "OAuth client", &tool.oauth, &settings.oauth);
     let scope = CONVERSATION.into_iter().chain(["args", "results", "all_results"]);
     for (key, rule) in [("allow_when", &tool.allow_when), ("approve_when", &tool.approve_when)] {

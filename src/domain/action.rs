@@ -106,8 +106,17 @@ pub struct Approval {
     pub tool: String,
     /// Frozen: exactly these are sent if it is approved.
     pub arguments: Map,
-    /// Why it needs approval.
+    /// What will be done, as the customer was told it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+    /// Why it needs approval, in words.
     pub reason: String,
+    /// The tool's `approve_when`, if that is why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    /// Only in the list of pending approvals: that the same call has been made already, and what approving would do.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeat_warning: Option<String>,
     /// The last things that the customer wrote while it was pending. They may have changed their mind.
     pub later_messages: Vec<String>,
     pub state: ApprovalState,

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ActionTaken, ArtifactRef, Choice, EarlierHandoff, FailedAttempt, Lookup, Map, PendingMessage, RequestId};
+use super::{
+    ActionTaken, ArtifactRef, CaseOutcome, Choice, CorrectionId, EarlierHandoff, FailedAttempt, Lookup, Map,
+    PendingMessage, RequestId, Time,
+};
 
 /// From a first message to a close.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -11,14 +14,21 @@ pub struct Case {
     pub subject: String,
     /// The number of its first event.
     pub since: i64,
+    /// Formats 1 to 3 did not note it.
+    pub opened_at: Option<Time>,
     pub closed: bool,
     /// The last request was completed, and nothing has been asked since.
     pub settled: bool,
     /// Triage has asked the customer to say more, and may not ask again.
     pub clarified: bool,
+    /// A person has owned it, decided something in it, or rerouted it.
     pub had_person: bool,
     /// It is counted as resolved without a person.
     pub resolved_alone: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub outcome: CaseOutcome,
+    #[serde(skip_serializing_if = "is_default")]
+    pub staff: StaffWork,
     /// Moves that specialists made since a request was last completed.
     pub hops: usize,
     pub steps: u32,
@@ -26,6 +36,9 @@ pub struct Case {
     pub stored_bytes: usize,
     /// The text that triage last saw and the route that it chose, for a correction to learn from.
     pub triaged: Option<(String, Option<String>)>,
+    /// The corrections of that text which still stand, oldest first, each with its route.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub corrections: Vec<(CorrectionId, String)>,
     pub handoffs: Vec<EarlierHandoff>,
     pub actions: Vec<ActionTaken>,
     pub failed_attempts: Vec<FailedAttempt>,
@@ -35,6 +48,31 @@ pub struct Case {
     /// The latest answers and offers of which the customer said that they did not help.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unhelpful: Vec<Lookup>,
+}
+
+impl Case {
+    /// Where triage sent its latest request, or where staff have since said that it belongs.
+    pub fn route(&self) -> Option<&String> {
+        self.corrections.last().map(|(_, route)| route).or_else(|| self.triaged.as_ref()?.1.as_ref())
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// What staff have said in a case, for the specialists that come after them, and what they have yet to say.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StaffWork {
+    /// Their latest replies, oldest first.
+    pub replies: Vec<String>,
+    /// The ids and addresses in those replies, and in the requests that they answered.
+    pub values: Vec<String>,
+    /// The route of the request that they last answered.
+    pub route: Option<String>,
+    /// What Baton would have told the customer of an approval, had a person not owned the conversation.
+    pub unsent_notices: Vec<String>,
 }
 
 /// What the customer wants at present.

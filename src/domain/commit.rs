@@ -5,7 +5,8 @@ use std::{sync::Arc, time::Duration};
 use serde_json::Value;
 
 use super::{
-    Action, ActionId, Approval, Artifact, Correction, Entry, Event, Outgoing, State, Time, UnansweredQuestion,
+    Action, ActionId, Approval, Artifact, Correction, CorrectionId, Entry, Event, Outgoing, State, Time,
+    UnansweredQuestion,
 };
 
 /// A caller's name for a message, and what it was first used for.
@@ -33,6 +34,8 @@ pub struct Tally {
     pub name: &'static str,
     pub label: String,
     pub amount: i64,
+    /// When it counts, if that is earlier than its commit. A case's figures count when the case began.
+    pub at: Option<Time>,
 }
 
 #[derive(Debug, Default)]
@@ -44,6 +47,7 @@ pub struct Records {
     pub approvals: Vec<Approval>,
     pub artifacts: Vec<Artifact>,
     pub corrections: Vec<Correction>,
+    pub removed_corrections: Vec<CorrectionId>,
     pub unanswered: Vec<UnansweredQuestion>,
     pub claims: Vec<OnceClaim>,
     /// Ids of actions whose keys are free again.

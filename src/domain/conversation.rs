@@ -28,6 +28,8 @@ pub struct Conversation {
     pub id: ConversationId,
     pub status: Status,
     pub owner: Option<Owner>,
+    /// The person who has it: their key's name, or the `author` or `by` that was given. Null for all but staff.
+    pub assignee: Option<String>,
     /// Grows with every recorded change.
     pub version: u64,
     pub priority: Priority,
@@ -41,6 +43,11 @@ pub struct Conversation {
     pub handoff_id: Option<HandoffId>,
     /// Since when the customer has waited for the desk.
     pub waiting_since: Option<Time>,
+    /// What became of approvals while a person owned it, worded for the customer, who has not been told. Baton sends
+    /// these if it is handed back before staff reply. Left out when there are none, and for all but staff.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(default)]
+    pub unsent_notices: Vec<String>,
     /// Empty for all but staff.
     pub context: Map,
     /// Model use by specialist, and by `triage`. Empty for all but staff.
@@ -53,7 +60,15 @@ impl Conversation {
     /// Without what only staff may see.
     pub fn public(self) -> Conversation {
         let customer = self.customer.map(|customer| Customer { id: customer.id, attributes: Map::new() });
-        Conversation { customer, open_requests: Vec::new(), context: Map::new(), usage: BTreeMap::new(), ..self }
+        Conversation {
+            customer,
+            assignee: None,
+            unsent_notices: Vec::new(),
+            open_requests: Vec::new(),
+            context: Map::new(),
+            usage: BTreeMap::new(),
+            ..self
+        }
     }
 }
 

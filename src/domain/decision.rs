@@ -91,5 +91,8 @@ pub struct Correction {
     pub category: String,
     /// Where triage first sent it.
     pub previous_category: Option<String>,
+    /// Who made it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
     pub created_at: super::Time,
 }

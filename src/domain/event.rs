@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
 use super::{
-    Action, ActionId, ActionTaken, Approval, ArtifactRef, ConversationId, Correction, CustomerId, Escalation, EventId,
-    Handoff, HandoffId, LateAnswer, Message, MessageId, ModelCall, OpenRequest, Owner, Priority, ReturnPacket, Role,
-    Status, Time, TranscriptLine, TriageDecision, Understood,
+    Action, ActionId, ActionTaken, Approval, ArtifactRef, ConversationId, Correction, CorrectionId, CustomerId,
+    Escalation, EventId, Handoff, HandoffId, LateAnswer, Message, MessageId, ModelCall, OpenRequest, Owner, Priority,
+    Rating, ReturnPacket, Role, Status, Time, TranscriptLine, TriageDecision, Understood,
 };
 
 /// One thing that happened in a conversation.
@@ -16,6 +16,9 @@ pub struct Event {
     pub id: EventId,
     pub conversation_id: ConversationId,
     pub created_at: Time,
+    /// The person or outside bot whose command led to it. Left out of the events that a customer can see.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
     #[serde(flatten)]
     pub body: Happened,
 }
@@ -38,6 +41,9 @@ pub struct ActionEvent {
     pub error: Option<String>,
     /// Who settled it.
     pub by: Option<String>,
+    /// What they said of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub comment: Option<String>,
 }
 
 impl From<&Action> for ActionEvent {
@@ -47,6 +53,7 @@ impl From<&Action> for ActionEvent {
             action: action.taken(),
             error: action.error.clone(),
             by: action.settled_by.clone(),
+            comment: action.comment.clone(),
         }
     }
 }
@@ -67,6 +74,8 @@ happenings! {
     "case.opened" => CaseOpened {},
     /// The case ended.
     "case.closed" => CaseClosed { by: String, comment: Option<String> },
+    /// The customer said whether the closed case was solved.
+    "case.rated" => CaseRated { rating: Rating },
     /// A message, a reply or a note was stored.
     "message.created" => MessageCreated(Message),
     /// A long message was cut, and the whole is an artifact.
@@ -81,6 +90,8 @@ happenings! {
     "triage.decided" => TriageDecided(Box<TriageDecision>),
     /// A person corrected the route.
     "triage.corrected" => TriageCorrected(Correction),
+    /// A person took a correction back.
+    "triage.correction_removed" => CorrectionRemoved { correction_id: CorrectionId, category: String },
     /// The conversation was handed, or offered, to a specialist.
     "handoff.created" => HandoffCreated(Box<Handoff>),
     /// A person or an outside bot took an offer.
@@ -91,6 +102,8 @@ happenings! {
     "handoff.expired" => HandoffExpired(OfferAnswer),
     /// The owner changed; null means nobody.
     "owner.changed" => OwnerChanged { previous: Option<String>, owner: Option<Owner>, reason: String },
+    /// A person took the conversation, or was given it. It has no assignee again once its owner changes.
+    "assignee.changed" => AssigneeChanged { previous: Option<String>, assignee: String },
     /// The conversation went to people.
     "conversation.escalated" => Escalated { reason: Escalation, detail: String },
     /// The status changed.

@@ -56,7 +56,7 @@ impl Lookup {
     }
 }
 
-/// A customer's question that the help articles did not answer.
+/// A customer's question that no article or procedure answered.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct UnansweredQuestion {
     pub id: UnansweredId,

@@ -18,6 +18,7 @@ mod meaning;
 mod message;
 mod notice;
 mod open_call;
+mod outcome;
 mod owner;
 mod packet;
 mod pick;
@@ -29,8 +30,8 @@ mod turn;
 
 pub use self::{
     access::*, action::*, case::*, commit::*, completion::*, consent::*, conversation::*, decision::*, delivery::*,
-    event::*, ids::*, journal::*, json::*, lookup::*, meaning::*, message::*, notice::*, open_call::*, owner::*,
-    packet::*, pick::*, sign_in::*, state::*, text::*, time::*, turn::*,
+    event::*, ids::*, journal::*, json::*, lookup::*, meaning::*, message::*, notice::*, open_call::*, outcome::*,
+    owner::*, packet::*, pick::*, sign_in::*, state::*, text::*, time::*, turn::*,
 };
 
 /// The queue of people that always exists.

@@ -36,8 +36,21 @@ pub struct Assignment {
     pub awaited_since: Option<Time>,
     /// How many messages the customer has written to that person or bot since its last answer.
     pub unanswered: usize,
+    /// The request that came with the handoff has had its answer, or needed none.
+    #[serde(default)]
+    pub request_answered: bool,
     /// When an offer or an owed answer passes to the fallback.
     pub expires_at: Option<Time>,
+    /// The person who has taken it from a queue of people.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assignee: Option<String>,
+}
+
+impl Assignment {
+    /// Whether a person or an outside bot has yet to answer the request that it was handed.
+    pub fn owes_request(&self) -> bool {
+        self.awaited_since.is_some() && !self.request_answered
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

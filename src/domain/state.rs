@@ -26,6 +26,9 @@ pub struct State {
     pub updated_at: Time,
 
     pub status: Status,
+    /// Since when the status has been `resolved`. Formats 1 to 3 did not note it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resolved_at: Option<Time>,
     #[serde(flatten, with = "super::owner::as_two_fields")]
     pub ownership: Option<Ownership>,
     pub priority: Priority,
@@ -79,6 +82,10 @@ impl State {
 
     pub fn owner_kind(&self) -> Option<OwnerKind> {
         self.owner().map(|owner| owner.kind)
+    }
+
+    pub fn assignee(&self) -> Option<&str> {
+        self.assignment()?.assignee.as_deref()
     }
 
     pub fn is_with_people(&self) -> bool {
@@ -138,7 +145,7 @@ impl State {
 
     pub fn waiting_since(&self) -> Option<Time> {
         let approvals = self.pending_approvals().map(|approval| approval.created_at);
-        approvals.chain(self.turn.as_ref().map(|turn| turn.opened_at)).chain(self.awaited_since()).min()
+        approvals.chain(self.turn.as_ref().map(Turn::waiting_since)).chain(self.awaited_since()).min()
     }
 
     pub fn derived_status(&self) -> Status {
@@ -167,6 +174,11 @@ impl State {
         can_go_idle.then(|| self.updated_at + idle_time)
     }
 
+    /// When a resolved case closes if nothing more happens.
+    pub fn closes_at(&self, after: Duration) -> Option<Time> {
+        (self.status == Status::Resolved).then(|| self.resolved_at.unwrap_or(self.updated_at) + after)
+    }
+
     /// When an offer or an owed answer passes to the owner's fallback.
     pub fn owner_overdue_at(&self) -> Option<Time> {
         self.assignment()?.expires_at
@@ -177,6 +189,7 @@ impl State {
             id: self.id.clone(),
             status: self.status,
             owner: self.owner().cloned(),
+            assignee: self.assignee().map(str::to_owned),
             version: self.version,
             priority: self.priority,
             customer: self.customer.clone(),
@@ -185,6 +198,7 @@ impl State {
             language: self.language.clone(),
             handoff_id: self.handoff_id().cloned(),
             waiting_since: self.waiting_since(),
+            unsent_notices: self.case.staff.unsent_notices.clone(),
             context: self.context.clone(),
             usage: self.usage.clone(),
             created_at: self.created_at,

@@ -49,9 +49,22 @@ pub struct Turn {
     /// The answer to a question that came with a yes. It follows the turn's other replies.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub side_answer: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier_wait: Option<EarlierWait>,
+}
+
+/// A wait for a person or an outside bot that ended with no answer. It goes on in the turn that took their place.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EarlierWait {
+    pub since: Time,
+    pub for_people: bool,
 }
 
 impl Turn {
+    pub fn waiting_since(&self) -> Time {
+        self.earlier_wait.map_or(self.opened_at, |wait| wait.since.min(self.opened_at))
+    }
+
     pub fn unread(&self) -> &[PendingMessage] {
         self.messages.get(self.read..).unwrap_or_default()
     }

@@ -1,6 +1,6 @@
 //! Why a command ends without a change.
 
-use crate::domain::{ActionId, ArtifactId};
+use crate::domain::{ActionId, ApprovalId, ArtifactId, CorrectionId};
 
 /// The command is not carried out, and its caller is told why.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -47,7 +47,9 @@ pub enum Need {
     /// The action that holds this `once_per` key.
     OnceHolder(String),
     Action(ActionId),
+    Approval(ApprovalId),
     Artifact(ArtifactId),
+    Correction(CorrectionId),
     /// What this text means by itself.
     Meanings(String),
     /// Counts one more mail from this sender, and tells whether that is past the hourly cap.

@@ -4,7 +4,10 @@ use std::{collections::HashMap, sync::Arc};
 
 use crate::{
     config::Settings,
-    domain::{Action, ActionId, Artifact, ArtifactId, Entry, Meaning, NodeId, Receipt, Time, TranscriptLine},
+    domain::{
+        Action, ActionId, Approval, ApprovalId, Artifact, ArtifactId, Correction, CorrectionId, Entry, Meaning, NodeId,
+        Receipt, Time, TranscriptLine,
+    },
     engine::{hashing::Hasher, once::Schemes},
     tools::ToolDefinitions,
 };
@@ -38,6 +41,8 @@ pub struct Fetched {
     pub receipts: HashMap<String, Option<Receipt>>,
     pub once_holders: HashMap<String, Option<ActionId>>,
     pub actions: HashMap<ActionId, Option<Action>>,
+    pub approvals: HashMap<ApprovalId, Option<Approval>>,
+    pub corrections: HashMap<CorrectionId, Option<Correction>>,
     pub artifacts: HashMap<ArtifactId, Option<Artifact>>,
     pub meanings: HashMap<String, Vec<Meaning>>,
     /// For each of the command's mails in turn, whether it is past its sender's cap.

@@ -5,7 +5,7 @@ use crate::domain::{ActionState, Happened, Tally};
 pub fn add_for_event(event: &Happened, tallies: &mut Vec<Tally>) {
     let mut add = |name, label: &str, amount: u64| {
         let amount = i64::from(u32::try_from(amount).unwrap_or(u32::MAX));
-        tallies.push(Tally { name, label: label.to_owned(), amount });
+        tallies.push(Tally { name, label: label.to_owned(), amount, at: None });
     };
     match event {
         Happened::CaseOpened {} => add("cases", "", 1),

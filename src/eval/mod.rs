@@ -173,6 +173,7 @@ async fn learning_curve(triage: &Triage, mut replayed: Vec<Ticket>, tickets: &[T
                 text: ticket.text.clone(),
                 category,
                 previous_category: None,
+                by: None,
                 created_at: Time::default(),
             }));
         }

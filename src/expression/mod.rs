@@ -3,6 +3,7 @@
 mod argument;
 mod engine;
 mod evaluate;
+mod explain;
 mod filters;
 mod flaws;
 mod syntax;
@@ -53,6 +54,11 @@ impl fmt::Display for Expression {
 impl Expression {
     pub fn holds(&self, scope: &Map) -> Result<bool, String> {
         self.with_tree(|tree| evaluate::truth(tree, scope))
+    }
+
+    /// Why this condition, which holds, does so: "the amount (480) is more than 100". `None` if it is too intricate.
+    pub fn explain(&self, scope: &Map) -> Option<String> {
+        explain::condition(&parse_expr(&self.source).ok()?, true, scope)
     }
 
     pub fn value(&self, scope: &Map) -> Result<serde_json::Value, String> {

@@ -212,7 +212,8 @@ impl Caller {
             (Some(person), _) => person.to_owned(),
             (None, key) => key.as_ref().map_or("staff", |key| &key.name).to_owned(),
         };
-        Actor { name, specialist: self.specialist().map(str::to_owned) }
+        let person = person.map_or_else(|| name.clone(), str::to_owned);
+        Actor { name, person, specialist: self.specialist().map(str::to_owned), seen_version: None }
     }
 
     /// The number after which the caller may see the conversation's log. An outside bot sees only its own time.

@@ -5,6 +5,7 @@ mod endpoint;
 mod extract;
 mod guard;
 mod problem;
+mod reference;
 mod routes;
 mod server;
 mod spec;
@@ -24,7 +25,6 @@ use tower_http::{
     catch_panic::CatchPanicLayer,
     cors::{AllowOrigin, CorsLayer},
 };
-use utoipa_swagger_ui::{Config, SwaggerUi};
 
 pub use self::server::serve;
 use self::{auth::Gate, problem::Problem, uploads::Uploads};
@@ -47,10 +47,9 @@ pub fn router(desk: Arc<Desk>, channels: Channels, draining: CancellationToken, 
     let limits = &desk.settings.limits;
     let (gate, uploads) = (Gate::new(limits.requests_per_second), Uploads::new(limits.body_bytes));
     let app = Arc::new(App { gate, uploads, spec: spec::document(&api), desk, channels, draining, drained });
-    let docs = SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none"));
     let router = api
         .into_router(&app)
-        .merge(docs)
+        .merge(reference::router())
         .merge(crate::console::router(app.desk.clone()))
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "no_such_route", "There is no such route. See /docs."))
         .method_not_allowed_fallback(async || {

@@ -68,6 +68,10 @@ pub fn document(api: &Api) -> String {
     let mut document =
         json!(OpenApiBuilder::new().info(info).paths(paths).components(Some(components.build())).build());
     document["openapi"] = "3.1.0".into();
+    // The reference shows its sections in this order, and without the list, in that of the paths.
+    let mut tags: Vec<_> = api.endpoints.iter().map(|endpoint| json!({"name": endpoint.tag})).collect();
+    tags.dedup();
+    document["tags"] = tags.into();
     for endpoint in &api.endpoints {
         let method = json!(endpoint.method).as_str().unwrap_or_default().to_lowercase();
         add_schemas(&mut document["paths"][endpoint.path][method], endpoint, &mut generators);
@@ -127,13 +131,21 @@ fn problems(endpoint: &Endpoint) -> impl Iterator<Item = (u16, &'static str)> {
     })
 }
 
+fn roles(allowed: &[Audience]) -> impl Iterator<Item = &'static str> {
+    ["admin"].into_iter().chain(allowed.iter().map(Into::into))
+}
+
 fn operation(endpoint: &Endpoint) -> Operation {
     let (summary, rest) = endpoint.description.split_once(". ").unwrap_or((endpoint.description, endpoint.description));
+    let roles = match endpoint.access {
+        Access::Keys(allowed) => roles(allowed).map(|role| format!("`{role}`")).collect::<Vec<_>>().join(", "),
+        Access::Open => "anyone".to_owned(),
+    };
     let mut operation = OperationBuilder::new()
         .tag(endpoint.tag)
         .operation_id(Some(endpoint.name))
         .summary(Some(summary.trim_end_matches('.')))
-        .description(Some(rest));
+        .description(Some(format!("{rest}\n\nWho may call it: {roles}.")));
     if matches!(endpoint.access, Access::Keys(_)) {
         operation = operation.security(SecurityRequirement::new("key", Vec::<String>::new()));
     }
@@ -147,7 +159,7 @@ fn operation(endpoint: &Endpoint) -> Operation {
 
 fn add_schemas(operation: &mut Value, endpoint: &Endpoint, Generators { requests, responses }: &mut Generators) {
     if let Access::Keys(allowed) = endpoint.access {
-        operation["x-roles"] = ["admin"].into_iter().chain(allowed.iter().map(Into::into)).collect();
+        operation["x-roles"] = roles(allowed).collect();
     }
     let mut parameters = Vec::new();
     if let Some((collection, _)) = endpoint.path.split_once("/{id}") {

@@ -42,7 +42,8 @@ impl Interpreter {
             decision = self.read_again(state, text, decision).await;
         }
         let mut reading = Reading { model_calls, ..Reading::default() };
-        if !latest.is_empty() && !self.is_for_a_bot(&decision) {
+        let may_answer_staff = !state.case.staff.replies.is_empty();
+        if !latest.is_empty() && (may_answer_staff || !self.is_for_a_bot(&decision)) {
             reading.meanings = self.meanings(latest).await;
         }
         if decision.category.is_none() {

@@ -4,18 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use rust_stemmers::{Algorithm, Stemmer};
 
-use crate::intake::words::{fold, is_among, words};
+use crate::intake::words::{fold, is_filler, searchable_words};
 
 /// BM25's `k1` and `b`, at their usual values.
 const SATURATION: f32 = 1.2;
 const BY_LENGTH: f32 = 0.75;
 /// In a handful of passages no word looks rare. They are taken to stand among this many others.
 const UNSEEN_ENTRIES: usize = 30;
-
-const ENGLISH_FILLERS: &str = "a about am an and any are as at be been but by can cant could did do does dont for from \
-    get had has have hello hi how i id if im in into is it its ive just know like me my need no not of on or our please \
-    should so some that the their them then there these they this to trying us want was we were what whats when where \
-    which who why will with would you your";
 
 pub(super) struct WordIndex {
     stemmer: Option<Stemmer>,
@@ -58,7 +53,7 @@ impl WordIndex {
     pub fn add<'a>(&mut self, texts: impl IntoIterator<Item = &'a String>) {
         let (entry, mut length) = (self.entries() as u32, 0);
         for text in texts {
-            for word in terms(&fold(text)) {
+            for word in searchable_words(&fold(text)) {
                 let Some(stem) = self.number_of(word) else { continue };
                 match self.postings[stem].last_mut() {
                     Some((last, count)) if *last == entry => *count = count.saturating_add(1),
@@ -86,14 +81,14 @@ impl WordIndex {
 
     fn stem(&self, word: &str) -> Option<String> {
         let stem = || self.stemmer.as_ref().map_or(word.into(), |stemmer| stemmer.stem(word)).into_owned();
-        (!is_among(word, ENGLISH_FILLERS)).then(stem)
+        (!is_filler(word)).then(stem)
     }
 
     /// Each entry's BM25 score, as a share of the most that the query could score. The most counts one unknown word
     /// besides, so that a query of a single word is never a perfect match.
     pub fn matches(&self, query: &str) -> Vec<f32> {
         let query = fold(query);
-        let stems: BTreeSet<String> = terms(&query).filter_map(|word| self.stem(word)).collect();
+        let stems: BTreeSet<String> = searchable_words(&query).filter_map(|word| self.stem(word)).collect();
         let holders = |stem: &String| self.stems.get(stem).map_or(&[][..], |number| &self.postings[*number]);
         let most = self.rarity(0) + stems.iter().map(|stem| self.rarity(holders(stem).len())).sum::<f32>();
         let usual_length =
@@ -114,14 +109,4 @@ impl WordIndex {
         let others = self.entries() + UNSEEN_ENTRIES - holders;
         ((others as f32 + 0.5) / (holders as f32 + 0.5)).ln_1p()
     }
-}
-
-/// Its words. Chinese and Japanese put no spaces between them, so there each pair of characters stands for one.
-fn terms(text: &str) -> impl Iterator<Item = &str> {
-    words(text).flat_map(|word| {
-        let is_unspaced = !word.is_ascii() && word.contains(|letter| matches!(letter, '\u{3040}'..='\u{9fff}'));
-        let starts = word.char_indices().map(|(at, _)| at);
-        let pairs = starts.clone().zip(starts.skip(2).chain([word.len()])).map(|(start, end)| &word[start..end]);
-        is_unspaced.then_some(pairs).into_iter().flatten().chain((!is_unspaced).then_some(word))
-    })
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{desk::Desk, error::DeskError, keys::Keys};
 use crate::{
-    domain::{DeliveryId, FailedDelivery, QueuedDelivery, Time},
+    domain::{ActionId, DeliveryId, FailedDelivery, QueuedDelivery, Time},
     store::{Failures, Page, StoreError, Sum, Window},
 };
 
@@ -43,6 +43,10 @@ impl Desk {
     /// Each statistic's sum over each period.
     pub async fn sums(&self, since: Time, hours_in_period: i64) -> Result<Vec<Sum>, StoreError> {
         self.store.sums(since, hours_in_period).await
+    }
+
+    pub async fn longest_wait(&self) -> Result<Option<Time>, StoreError> {
+        self.store.longest_wait().await
     }
 
     pub async fn count_by_status(&self) -> Result<Vec<(String, i64)>, StoreError> {
@@ -92,9 +96,9 @@ impl Desk {
         self.store.set_value(name, value).await
     }
 
-    /// Lets every `once_per` action happen again. Only for a throwaway database.
-    pub async fn forget_once_keys(&self) -> Result<(), StoreError> {
-        self.store.forget_once_keys().await
+    /// Lets the chosen `once_per` actions happen again. Only for actions that touched nothing real.
+    pub async fn forget_once_keys(&self, is_chosen: impl Fn(&ActionId) -> bool) -> Result<(), StoreError> {
+        self.store.forget_once_keys(is_chosen).await
     }
 }
 

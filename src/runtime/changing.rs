@@ -159,6 +159,14 @@ impl Desk {
                 let action = store.record(&id).await?;
                 fetched.actions.insert(id, action);
             }
+            Need::Approval(id) => {
+                let approval = store.record(&id).await?;
+                fetched.approvals.insert(id, approval);
+            }
+            Need::Correction(id) => {
+                let correction = store.record(&id).await?;
+                fetched.corrections.insert(id, correction);
+            }
             Need::Artifact(id) => {
                 let artifact = store.record(&id).await?;
                 fetched.artifacts.insert(id, artifact);

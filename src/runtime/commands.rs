@@ -11,6 +11,7 @@ use crate::{
     engine::{
         Actor, Change, Halt, Refusal,
         commands::{
+            assignees, closing, corrections,
             decisions::{self, ApprovalChoice},
             owners::{self, HandoffRequest},
             staff, timers,
@@ -20,12 +21,22 @@ use crate::{
 };
 
 impl Desk {
-    async fn command<T: Send>(
+    async fn command(
         &self,
         id: &ConversationId,
+        command: impl Fn(&mut Change<'_>) -> Result<(), Halt> + Sync,
+    ) -> Result<(), DeskError> {
+        self.change(id, Start::Stored, command).await.map(drop)
+    }
+
+    /// Gives what the command gave, and the state after it.
+    async fn command_of<T: Send>(
+        &self,
+        actor: &Actor,
+        id: &ConversationId,
         command: impl Fn(&mut Change<'_>) -> Result<T, Halt> + Sync,
-    ) -> Result<T, DeskError> {
-        Ok(self.change(id, Start::Stored, command).await?.0)
+    ) -> Result<(T, Arc<State>), DeskError> {
+        self.change(id, Start::Stored, |change| actor.run(change, &command)).await
     }
 
     pub async fn hand_off(
@@ -36,7 +47,7 @@ impl Desk {
     ) -> Result<Handoff, DeskError> {
         owners::require_destination(&self.settings, Some(actor), "to", &request.to)?;
         mask_cards([&mut request.message].into_iter().chain(&mut request.summary).chain(&mut request.reason));
-        self.command(id, |change| owners::hand_off(change, &request, actor)).await
+        Ok(self.command_of(actor, id, |change| owners::hand_off(change, &request, actor)).await?.0)
     }
 
     /// Accepts or declines an offer.
@@ -49,7 +60,8 @@ impl Desk {
     ) -> Result<Handoff, DeskError> {
         let is_to_actor = |offer: &Handoff| actor.specialist.as_ref().is_none_or(|name| *name == offer.to);
         let offer = self.handoff(id).await?.filter(is_to_actor).ok_or(Refusal::NotFound("handoff"))?;
-        self.command(&offer.conversation_id, |change| owners::answer_offer(change, id, accept, actor, reason)).await
+        let answer = |change: &mut Change<'_>| owners::answer_offer(change, id, accept, actor, reason);
+        Ok(self.command_of(actor, &offer.conversation_id, answer).await?.0)
     }
 
     pub async fn post_return(
@@ -63,7 +75,7 @@ impl Desk {
         let Report { reply, summary, findings, next_actions, open_questions, remaining_work, .. } = &mut report;
         let lists = [summary, next_actions, open_questions, remaining_work].into_iter().flatten();
         mask_cards(lists.chain(reply).chain(findings.iter_mut().map(|finding| &mut finding.text)));
-        self.command(id, |change| owners::report(change, handoff_id, &report, actor)).await
+        Ok(self.command_of(actor, id, |change| owners::report(change, handoff_id, &report, actor)).await?.0)
     }
 
     pub async fn decide(
@@ -74,9 +86,8 @@ impl Desk {
         comment: Option<&str>,
     ) -> Result<Approval, DeskError> {
         let stored: Approval = self.store.record(id).await?.ok_or(Refusal::NotFound("approval"))?;
-        let decided =
-            self.command(&stored.conversation_id, |change| decisions::decide(change, id, choice, actor, comment));
-        Ok(decided.await??)
+        let decide = |change: &mut Change<'_>| decisions::decide(change, id, choice, actor, comment);
+        Ok(self.command_of(actor, &stored.conversation_id, decide).await?.0?)
     }
 
     pub async fn settle(
@@ -87,15 +98,26 @@ impl Desk {
         comment: Option<&str>,
     ) -> Result<Action, DeskError> {
         let stored: Action = self.store.record(id).await?.ok_or(Refusal::NotFound("action"))?;
-        self.command(&stored.conversation_id, |change| decisions::settle(change, id, done, actor, comment)).await
+        let settle = |change: &mut Change<'_>| decisions::settle(change, id, done, actor, comment);
+        Ok(self.command_of(actor, &stored.conversation_id, settle).await?.0)
     }
 
-    pub async fn reset(&self, id: &ConversationId) -> Result<Arc<State>, DeskError> {
-        let changed = self.change(id, Start::Stored, |change| {
-            staff::reset(change);
-            Ok(())
-        });
-        Ok(changed.await?.1)
+    pub async fn assign(
+        &self,
+        id: &ConversationId,
+        person: &str,
+        replaces: Option<&str>,
+        actor: &Actor,
+    ) -> Result<Arc<State>, DeskError> {
+        Ok(self.command_of(actor, id, |change| assignees::assign(change, person, replaces, actor)).await?.1)
+    }
+
+    pub async fn return_to_queue(&self, id: &ConversationId, actor: &Actor) -> Result<Arc<State>, DeskError> {
+        Ok(self.command_of(actor, id, assignees::return_to_queue).await?.1)
+    }
+
+    pub async fn reset(&self, id: &ConversationId, actor: &Actor) -> Result<Arc<State>, DeskError> {
+        Ok(self.command_of(actor, id, staff::reset).await?.1)
     }
 
     pub async fn close(
@@ -104,35 +126,26 @@ impl Desk {
         actor: &Actor,
         comment: Option<&str>,
     ) -> Result<Arc<State>, DeskError> {
-        let changed = self.change(id, Start::Stored, |change| {
-            staff::close(change, actor, comment);
+        let changed = self.command_of(actor, id, |change| {
+            closing::close(change, actor, comment);
             Ok(())
         });
         Ok(changed.await?.1)
     }
 
-    pub async fn correct(&self, id: &ConversationId, category: &str) -> Result<Correction, DeskError> {
+    pub async fn correct(&self, id: &ConversationId, category: &str, actor: &Actor) -> Result<Correction, DeskError> {
         owners::require_destination(&self.settings, None, "category", category)?;
-        let correction = self.command(id, |change| staff::correct(change, category)).await?;
+        let (correction, _) =
+            self.command_of(actor, id, |change| corrections::correct(change, category, actor)).await?;
         self.corrections_changed.notify_one();
         Ok(correction)
     }
 
-    pub async fn remove_correction(&self, id: &CorrectionId) -> Result<(), DeskError> {
-        if !self.store.remove_correction(id).await? {
-            return Err(DeskError::not_found("correction"));
-        }
+    pub async fn remove_correction(&self, id: &CorrectionId, actor: &Actor) -> Result<(), DeskError> {
+        let stored: Correction = self.store.record(id).await?.ok_or(Refusal::NotFound("correction"))?;
+        self.command_of(actor, &stored.conversation_id, |change| corrections::undo(change, id)).await?;
         self.corrections_changed.notify_one();
         Ok(())
-    }
-
-    pub async fn erase(&self, id: &ConversationId) -> Result<(), DeskError> {
-        let handle = self.slots.handle(id);
-        let key = self.store.key_of(id).await?.ok_or(Refusal::NotFound("conversation"))?;
-        self.store.erase(key, None).await?;
-        handle.publish_erasure();
-        self.corrections_changed.notify_one();
-        Ok(self.store.flush_erasures().await?)
     }
 
     pub async fn fire_timers(&self, id: &ConversationId) -> Result<(), DeskError> {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use governor::{DefaultKeyedRateLimiter, Quota};
-use tokio::sync::{Notify, mpsc, watch};
+use tokio::sync::{Mutex, Notify, mpsc, watch};
 
 use super::{
     live::Live,
@@ -55,6 +55,8 @@ pub struct Desk {
     pub(super) mail_cap: DefaultKeyedRateLimiter<String>,
     /// Signalled when a correction is added or removed in this process.
     pub(super) corrections_changed: Notify,
+    /// Held while a batch is added to the search index.
+    pub(super) indexing: Mutex<()>,
     /// Changes with every commit of this process that has events.
     pub(super) new_events: watch::Receiver<()>,
     clock: Clock,
@@ -136,6 +138,7 @@ impl Desk {
             busy: observer.busy.clone(),
             mail_cap: DefaultKeyedRateLimiter::keyed(Quota::per_hour(mails_per_hour)),
             corrections_changed: Notify::new(),
+            indexing: Mutex::default(),
             new_events: observer.new_events.subscribe(),
             settings,
             clock,

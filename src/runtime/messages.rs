@@ -40,7 +40,13 @@ pub struct Accepted {
 impl Desk {
     pub async fn accept(&self, id: &ConversationId, incoming: Incoming, actor: &Actor) -> Result<Accepted, DeskError> {
         let _place_in_the_queue = self.admit(incoming.role)?;
-        let start = if incoming.role == Role::Assistant { Start::Stored } else { Start::StoredOrNew };
+        let may_begin = match incoming.role {
+            _ if actor.seen_version.is_some() => false,
+            Role::Customer => true,
+            Role::Agent | Role::Note => !self.was_erased(id).await?,
+            Role::Assistant => false,
+        };
+        let start = if may_begin { Start::StoredOrNew } else { Start::Stored };
         let prepared = self.prepare(incoming).await?;
         let mut handle = self.slots.handle(id);
         let (posted, state) =

@@ -82,7 +82,8 @@ impl Metrics {
     }
 
     pub fn observe(&self, records: &Records, log_text: bool) {
-        for Tally { name, label, amount } in &records.tallies {
+        // A counter cannot take anything back.
+        for Tally { name, label, amount, .. } in records.tallies.iter().filter(|tally| tally.amount >= 0) {
             if let Some((label_name, family)) = self.counters.get(name) {
                 let labels = if label_name.is_empty() { Vec::new() } else { vec![(*label_name, label.clone())] };
                 family.get_or_create(&labels).inc_by(amount.unsigned_abs());

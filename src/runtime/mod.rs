@@ -8,6 +8,7 @@ mod changing;
 mod commands;
 mod desk;
 mod effects;
+mod erasing;
 mod error;
 mod keys;
 mod live;
@@ -16,6 +17,7 @@ mod metrics;
 mod once_schemes;
 mod outbox;
 mod queries;
+mod search;
 mod slots;
 mod watching;
 mod worker;
@@ -27,6 +29,7 @@ pub use self::{
     error::DeskError,
     keys::Keys,
     outbox::{Attempt, Courier},
+    search::Search,
     slots::Handle,
 };
 pub use crate::store::{ConversationFilter, Cursor, Database, Delivery, Lane, Page, StoreError, Sum, Window};

@@ -4,14 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::sync::watch;
 
-use super::{desk::Desk, error::DeskError, slots::Handle};
+use super::{changing::Start, desk::Desk, error::DeskError, slots::Handle};
 use crate::{
     domain::{
         Action, ActionState, Approval, ApprovalState, Artifact, ArtifactId, ConversationId, ConversationKey,
         Correction, Event, Handoff, HandoffId, HandoffState, Happened, Message, MessageId, RecordId, ReturnPacket,
-        State, UnansweredQuestion,
+        State, Time, UnansweredQuestion,
     },
-    store::{ConversationFilter, Page, Record, StoreError, Window},
+    engine::commands::decisions,
+    store::{Page, Record, StoreError, Window},
 };
 
 const ANSWERS_TO_OFFERS: [&str; 3] = ["handoff.accepted", "handoff.declined", "handoff.expired"];
@@ -33,10 +34,6 @@ fn message(event: Event) -> Option<Message> {
 impl Desk {
     pub async fn state(&self, id: &ConversationId) -> Result<State, DeskError> {
         self.store.state(id).await?.ok_or_else(|| DeskError::not_found("conversation"))
-    }
-
-    pub async fn conversations(&self, filter: &ConversationFilter, window: Window) -> Result<Page<State>, StoreError> {
-        self.store.conversations(filter, window).await
     }
 
     /// The state, and a handle with which to wait for `events_after`.
@@ -143,7 +140,15 @@ impl Desk {
         state: ApprovalState,
         window: Window,
     ) -> Result<Page<Approval>, StoreError> {
-        self.records(conversation, Some(state.into()), window).await
+        let mut page: Page<Approval> = self.records(conversation, Some(state.into()), window).await?;
+        for Approval { id, conversation_id, repeat_warning, .. } in &mut page.items {
+            if state == ApprovalState::Pending {
+                // A conversation that is damaged, or has just been erased, must not hide the others' approvals.
+                let found = self.change(conversation_id, Start::Stored, |change| decisions::repeat_warning(change, id));
+                *repeat_warning = found.await.ok().and_then(|(warning, _)| warning);
+            }
+        }
+        Ok(page)
     }
 
     pub async fn actions(
@@ -161,6 +166,17 @@ impl Desk {
 
     pub async fn unanswered_questions(&self, window: Window) -> Result<Page<UnansweredQuestion>, StoreError> {
         self.store.unanswered_questions(window).await
+    }
+
+    /// The latest of them since a time, in groups that mean much the same.
+    pub async fn unanswered_topics(
+        &self,
+        since: Time,
+        most: usize,
+    ) -> Result<Vec<Vec<UnansweredQuestion>>, StoreError> {
+        let mut questions = self.unanswered_questions(Window { after: None, limit: most }).await?.items;
+        questions.retain(|question| question.created_at >= since);
+        Ok(self.effects.triage.group_by_topic(questions).await)
     }
 
     /// Those of one conversation, or of all. An unknown conversation has none.

@@ -18,15 +18,40 @@ use super::{
     books::{Books, Changes, Refusal},
     shop::Shop,
 };
-use crate::domain::Map;
+use crate::{
+    domain::Map,
+    runtime::{Desk, StoreError},
+};
 
 /// How many writes are remembered by their `Idempotency-Key`.
 const RECEIPTS_KEPT: usize = 256;
+const STORED_AS: &str = "sample_office";
 
 /// Where the office keeps its state between requests and restarts.
 pub trait Shelf: Clone + Send + Sync + 'static {
     fn load(&self) -> impl Future<Output = anyhow::Result<Option<String>>> + Send;
     fn save(&self, state: String) -> impl Future<Output = anyhow::Result<()>> + Send;
+}
+
+/// It keeps its books in Baton's database, so that they and the ledger always agree.
+impl Shelf for Arc<Desk> {
+    async fn load(&self) -> anyhow::Result<Option<String>> {
+        Ok(self.named_value(STORED_AS).await?)
+    }
+
+    async fn save(&self, state: String) -> anyhow::Result<()> {
+        Ok(self.set_named_value(STORED_AS, state).await?)
+    }
+}
+
+/// Puts the books back as they were at first, and frees the `once_per` keys of the office's own writes. No other key is
+/// touched: the database may have served a real desk.
+pub async fn reset_books(desk: &Desk) -> Result<(), StoreError> {
+    let stored: Option<Stored> =
+        desk.named_value(STORED_AS).await?.map(|text| serde_json::from_str(&text)).transpose()?;
+    let receipts = stored.unwrap_or_default().receipts;
+    desk.forget_once_keys(|action| receipts.iter().any(|receipt| receipt.key == digest(action.as_bytes()))).await?;
+    desk.set_named_value(STORED_AS, serde_json::to_string(&Stored::default())?).await
 }
 
 pub fn router(shelf: impl Shelf) -> Router {
@@ -111,7 +136,7 @@ impl<S: Shelf> Office<S> {
         &self,
         headers: &HeaderMap,
         request: Value,
-        act: impl FnOnce(&mut Books) -> Result<Value, Refusal>,
+        act: impl FnOnce(&mut Stored) -> Result<Value, Refusal>,
     ) -> Result<Json<Value>, Failure> {
         let key = headers.get("idempotency-key").map(digest);
         let request = digest(request.to_string());
@@ -123,7 +148,7 @@ impl<S: Shelf> Office<S> {
             }
             return Ok(Json(receipt.answer.clone()));
         }
-        let answer = act(&mut stored.books)?;
+        let answer = act(&mut stored)?;
         stored.receipts.extend(key.map(|key| Receipt { key, request, answer: answer.clone() }));
         if stored.receipts.len() > RECEIPTS_KEPT {
             stored.receipts.pop_front();
@@ -175,7 +200,7 @@ async fn refund<S: Shelf>(
     headers: HeaderMap,
     Json(asked): Json<Refund>,
 ) -> Result<Json<Value>, Failure> {
-    let act = |books: &mut Books| books.refund(&asked.customer_id, &asked.invoice_id, asked.amount);
+    let act = |stored: &mut Stored| stored.books.refund(&asked.customer_id, &asked.invoice_id, asked.amount);
     office.write(&headers, json!(["refund", asked]), act).await
 }
 
@@ -193,7 +218,7 @@ async fn update_account<S: Shelf>(
     Json(changes): Json<Changes>,
 ) -> Result<Json<Value>, Failure> {
     let request = json!(["update", caller.customer_id, changes]);
-    office.write(&headers, request, |books| books.update_account(&caller.customer_id, changes)).await
+    office.write(&headers, request, |stored| stored.books.update_account(&caller.customer_id, changes)).await
 }
 
 async fn status<S: Shelf>(
@@ -211,7 +236,9 @@ async fn restart<S: Shelf>(
     Json(asked): Json<Restart>,
 ) -> Result<Json<Value>, Failure> {
     office
-        .write(&headers, json!(["restart", service, asked]), |books| books.restart(&asked.customer_id, &service))
+        .write(&headers, json!(["restart", service, asked]), |stored| {
+            stored.books.restart(&asked.customer_id, &service)
+        })
         .await
 }
 
@@ -227,13 +254,11 @@ async fn read_shop<S: Shelf>(
 async fn call_shop<S: Shelf>(
     State(office): State<Office<S>>,
     Path(tool): Path<String>,
+    headers: HeaderMap,
     Json(arguments): Json<Map>,
 ) -> Result<Json<Value>, Failure> {
-    let shelf = office.0.lock().await;
-    let mut stored = fetch(&*shelf).await?;
-    let answer = stored.shop.get_or_insert_default().call(&tool, arguments)?;
-    store(&*shelf, &stored).await?;
-    Ok(Json(answer))
+    let request = json!([tool, arguments]);
+    office.write(&headers, request, |stored| stored.shop.get_or_insert_default().call(&tool, arguments)).await
 }
 
 async fn shop_writes<S: Shelf>(State(office): State<Office<S>>) -> Result<Json<Value>, Failure> {

@@ -85,8 +85,8 @@ impl Stage {
                 break;
             }
         }
-        self.desk.erase(id).await?;
-        self.desk.forget_once_keys().await?;
+        self.desk.erase(id, &Actor::named("scenario")).await?;
+        self.desk.forget_once_keys(|_| true).await?;
         Ok(playback)
     }
 

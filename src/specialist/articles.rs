@@ -13,6 +13,12 @@ impl<'a> Run<'a> {
         lookups().find(|lookup| lookup.excerpt().is_some()).or_else(|| lookups().next())
     }
 
+    /// The customer's latest words, as a question that nothing answers.
+    pub(super) fn nothing_found(&self) -> Lookup {
+        let latest = self.heard().next_back().filter(|heard| !heard.opening).map(|heard| &heard.text);
+        Lookup::new(latest.unwrap_or(&self.packet.customer_query), LookupResult::Nothing)
+    }
+
     pub(super) fn has_an_excerpt(&self) -> bool {
         self.lookup()
             .and_then(Lookup::excerpt)

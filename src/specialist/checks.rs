@@ -3,7 +3,7 @@
 use super::{Run, results};
 use crate::{
     config::Check,
-    domain::{CallResult, Finding, Item, Map, Priority, Report},
+    domain::{ActionTaken, CallResult, Finding, Item, Map, Priority, Report},
 };
 
 pub(super) const MOST_FIXES: usize = 2;
@@ -36,6 +36,22 @@ pub(super) fn verdict(check: &Check, mut scope: Map, call: &CallResult) -> Resul
         Ok(false) => Err(failed(&format!("`{}` does not hold.", check.expect))),
         Err(error) => Err(failed(&error)),
     }
+}
+
+/// Whether a check has passed since the request's last write.
+pub(super) fn has_verified_a_write(run: &Run<'_>) -> bool {
+    let request = run.this_request();
+    let is_write = |result: &CallResult| result.action.as_ref().and_then(ActionTaken::as_done).is_some();
+    if !results(request).any(is_write) {
+        return false;
+    }
+    let details = run.procedure().map_or_else(|| run.packet.extracted_info.clone(), |name| run.values_so_far(name));
+    run.settings.checks.values().any(|check| {
+        let mut since_the_write = results(request).rev().take_while(|result| !is_write(result));
+        let call = since_the_write.find(|result| result.tool == check.call);
+        let scope = call.and_then(|_| scope(run, request, check, details.clone()));
+        call.zip(scope).is_some_and(|(call, scope)| verdict(check, scope, call).is_ok())
+    })
 }
 
 pub(super) fn give_up(run: &Run<'_>, error: &str) -> Report {

@@ -116,7 +116,10 @@ impl<'a> Run<'a> {
         if self.can_say_that_nothing_was_found() {
             return self.say_that_nothing_was_found();
         }
-        self.finish(Report::blocked(why_blocked)).leaving_unanswered(self.lookup()).provisional()
+        // A model that is down might have answered.
+        let has_no_other_way = self.specialist.model.is_none() && self.answers_customer();
+        let unanswered = self.lookup().cloned().or_else(|| has_no_other_way.then(|| self.nothing_found()));
+        self.finish(Report::blocked(why_blocked)).leaving_unanswered(unanswered.as_ref()).provisional()
     }
 
     pub(super) fn out_of_scope(&self) -> Step {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Run, SEARCH_ARTICLES, results};
 use crate::{
     articles::Article,
-    domain::{Item, Lookup, LookupResult, Report, ReturnStatus},
+    domain::{Item, Lookup, Report, ReturnStatus},
     intake::words::{fold, words},
 };
 
@@ -60,8 +60,7 @@ impl Run<'_> {
         let mut cited: Vec<&GivenPassage> = given.iter().filter(|passage| is_cited(report, passage)).collect();
         let has_searched = results(self.this_turn()).any(|result| result.tool == SEARCH_ARTICLES);
         if has_searched && cited.is_empty() && report.status == ReturnStatus::Blocked {
-            let latest = self.heard().next_back().filter(|heard| !heard.opening).map(|heard| &heard.text);
-            return Some(Lookup::new(latest.unwrap_or(&self.packet.customer_query), LookupResult::Nothing));
+            return Some(self.nothing_found());
         }
         let reply = report.reply.as_mut().filter(|reply| reaches_customer && !reply.trim().is_empty())?;
         let mut listed = HashSet::new();

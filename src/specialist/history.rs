@@ -30,10 +30,14 @@ impl<'a> Run<'a> {
         actions.any(|action| action.effect == Effect::Write)
     }
 
-    /// For "did it go through?" while this procedure has made no write. It may be about an earlier request's.
-    pub(super) fn nothing_done_notice(&self) -> Notice {
+    /// For "did it go through?" while this procedure has made no write. It may be about an earlier request's, or
+    /// about what staff did by hand.
+    pub(super) fn nothing_done_notice(&self) -> String {
+        if let Some(said) = self.packet.staff_replies.last() {
+            return self.settings.notices.about(said, Notice::StaffSaid, self.language);
+        }
         let wrote_earlier = self.case_actions.iter().any(|action| action.as_done().is_some());
-        if wrote_earlier { Notice::NothingMoreWasDone } else { Notice::NothingWasDone }
+        self.notice(if wrote_earlier { Notice::NothingMoreWasDone } else { Notice::NothingWasDone }).to_owned()
     }
 
     /// Whether the latest procedure ended because the customer said no, or took the request back.

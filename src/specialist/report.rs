@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Run, Step, ends_request, results};
+use super::{Run, Step, checks, ends_request, results};
 use crate::{
     articles::Article,
     domain::{
@@ -28,6 +28,8 @@ pub struct Ending {
     /// It should be thought over again if the customer has written more.
     pub provisional: bool,
     pub changes_topic: bool,
+    /// A write was made for the request, and a check has shown that it worked.
+    pub is_verified: bool,
 }
 
 impl Report {
@@ -198,6 +200,7 @@ impl<'a> Run<'a> {
             choices,
             provisional: report.status == ReturnStatus::NeedsInput,
             changes_topic: self.changes_topic(),
+            is_verified: report.status == ReturnStatus::Complete && checks::has_verified_a_write(self),
             report,
             ..Ending::default()
         }))

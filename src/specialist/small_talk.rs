@@ -79,7 +79,7 @@ impl Run<'_> {
         let (said, status) = self.last_said()?;
         let write = self.latest_write().map(|result| &result.outcome);
         let was_rejected = matches!(write, Some(Err(fault)) if fault.kind == FaultKind::Rejected);
-        let then_more = |notice| Some(format!("{} {}", self.notice(notice), self.notice(Notice::AnythingElse)));
+        let then_more = |text: &str| Some(format!("{text} {}", self.notice(Notice::AnythingElse)));
         let followed_a_procedure = self.situation().procedure.is_some();
         if self.means(&Meaning::Repeat) {
             Some(said.to_owned())
@@ -87,9 +87,9 @@ impl Run<'_> {
             Some(self.notice(Notice::WhyRejected).to_owned())
         } else if self.means(&Meaning::WhatHappened) && matches!(write, Some(Ok(_))) {
             let reports = results(self.latest_approach()).filter_map(|result| result.report.as_deref());
-            Some(reports.chain(then_more(Notice::ItWasDone).as_deref()).collect::<Vec<_>>().join("\n\n"))
+            Some(reports.chain(then_more(self.notice(Notice::ItWasDone)).as_deref()).collect::<Vec<_>>().join("\n\n"))
         } else if self.means(&Meaning::WhatHappened) && followed_a_procedure && !self.has_written() {
-            then_more(self.nothing_done_notice())
+            then_more(&self.nothing_done_notice())
         } else if (self.means(&Meaning::Why) || self.means(&Meaning::WhatHappened)) && !self.model_is_up {
             Some(self.notice(Notice::NoAnswer).to_owned())
         } else if self.heard().all(|heard| heard.meanings == [Meaning::Decline]) && status == ReturnStatus::Complete {

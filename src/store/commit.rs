@@ -8,7 +8,7 @@ use super::{
     StoreError,
     sql::{Cell, Sql, cells, sql},
 };
-use crate::domain::{Commit, ConversationKey, Outgoing, RecordId, State};
+use crate::domain::{Commit, ConversationKey, Happened, Outgoing, RecordId, State};
 
 const MOST_ROWS: usize = 256;
 pub(super) const HOUR: i64 = 3_600_000;
@@ -33,7 +33,8 @@ struct Tables {
     deliveries: Vec<Vec<Cell>>,
     lanes: BTreeMap<(ConversationKey, String), Vec<Cell>>,
     tallies: BTreeMap<(i64, &'static str, String), i64>,
-    freed_keys: Vec<Checked>,
+    unindexed: BTreeMap<ConversationKey, Vec<Cell>>,
+    deletions: Vec<Checked>,
 }
 
 pub(super) fn statements<'a>(commits: impl Iterator<Item = &'a Commit>) -> Result<Vec<Checked>, StoreError> {
@@ -41,6 +42,7 @@ pub(super) fn statements<'a>(commits: impl Iterator<Item = &'a Commit>) -> Resul
     for commit in commits {
         tables.add_conversation(commit)?;
         tables.add_records(commit)?;
+        tables.queue_for_search(commit);
     }
     Ok(tables.into_statements())
 }
@@ -51,7 +53,7 @@ fn number(id: &impl RecordId) -> i64 {
 
 /// Most steps change none of this, and then leave the indexes alone.
 fn listing(state: &State) -> impl PartialEq {
-    (state.status, state.owner_name(), state.priority, state.waiting_since(), &state.lease)
+    (state.status, state.owner_name(), state.assignee(), state.priority, state.waiting_since(), &state.lease)
 }
 
 impl Tables {
@@ -71,7 +73,8 @@ impl Tables {
             priority,
             state.waiting_since(),
             state.lease.as_deref(),
-            commit.due_at
+            commit.due_at,
+            state.assignee()
         ]);
         if before.revision == 0 {
             row.push(state.id.to_string().into());
@@ -107,6 +110,10 @@ impl Tables {
         for correction in &records.corrections {
             self.corrections.push(cells![key, number(&correction.id), to_string(correction)?]);
         }
+        for id in &records.removed_corrections {
+            let removal = sql!("DELETE FROM corrections WHERE conversation = ? AND number = ?", key, number(id));
+            self.deletions.push((removal, Some(1)));
+        }
         for question in &records.unanswered {
             self.unanswered.push(cells![key, number(&question.id), to_string(question)?]);
         }
@@ -115,25 +122,32 @@ impl Tables {
             self.lanes.insert((key, endpoint.clone()), cells![key, endpoint.as_str(), commit.now]);
         }
         for action_id in &records.releases {
-            self.freed_keys.push((sql!("DELETE FROM once_keys WHERE action_id = ?", &**action_id), None));
+            self.deletions.push((sql!("DELETE FROM once_keys WHERE action_id = ?", &**action_id), None));
         }
         for claim in &records.claims {
             let lapsed =
                 sql!("DELETE FROM once_keys WHERE key = ? AND expires_at <= ?", claim.key.as_str(), commit.now);
-            self.freed_keys.push((lapsed, None));
+            self.deletions.push((lapsed, None));
             let expires_at = claim.within.map(|within| commit.now + within);
             self.claims.push(cells![claim.key.as_str(), &*claim.action_id, expires_at, claim.scheme_id.as_str()]);
         }
         for tally in &records.tallies {
-            let hour = commit.now.0 / HOUR * HOUR;
+            let hour = tally.at.unwrap_or(commit.now).0 / HOUR * HOUR;
             let sum = self.tallies.entry((hour, tally.name, tally.label.clone())).or_default();
             *sum = sum.saturating_add(tally.amount);
         }
         Ok(())
     }
 
+    fn queue_for_search(&mut self, Commit { before, state, records, .. }: &Commit) {
+        let has_message = records.events.iter().any(|event| matches!(event.body, Happened::MessageCreated(_)));
+        if has_message || before.revision == 0 || before.customer != state.customer {
+            self.unindexed.insert(state.key, cells![state.key, state.revision, before.serial]);
+        }
+    }
+
     fn into_statements(self) -> Vec<Checked> {
-        let mut statements = self.freed_keys;
+        let mut statements = self.deletions;
         let mut add = |text: &str, all_must_land: bool, mut rows: Vec<Vec<Cell>>| {
             while !rows.is_empty() {
                 let rest = rows.split_off(rows.len().min(MOST_ROWS));
@@ -144,14 +158,15 @@ impl Tables {
         };
         add(
             "INSERT INTO conversations
-             (key, revision, state, updated_at, status, owner, priority, waiting_since, lease, due_at, id)
+             (key, revision, state, updated_at, status, owner, priority, waiting_since, lease, due_at, assignee, id)
              {rows} ON CONFLICT DO NOTHING",
             true,
             self.created,
         );
         add(
             "UPDATE conversations SET revision = column2, state = column3, updated_at = column4, status = column5,
-             owner = column6, priority = column7, waiting_since = column8, lease = column9, due_at = column10
+             owner = column6, priority = column7, waiting_since = column8, lease = column9, due_at = column10,
+             assignee = column11
              FROM ({rows}) AS next WHERE key = column1 AND revision = column2 - 1",
             true,
             self.relisted,
@@ -180,6 +195,12 @@ impl Tables {
             "INSERT INTO lanes (conversation, endpoint, due_at) {rows} ON CONFLICT DO NOTHING",
             false,
             self.lanes.into_values().collect(),
+        );
+        add(
+            "INSERT INTO unindexed (conversation, revision, indexed_to) {rows}
+             ON CONFLICT (conversation) DO UPDATE SET revision = excluded.revision",
+            false,
+            self.unindexed.into_values().collect(),
         );
         add("INSERT INTO corrections (conversation, number, body) {rows}", false, self.corrections);
         add("INSERT INTO unanswered_questions (conversation, number, body) {rows}", false, self.unanswered);

@@ -9,7 +9,7 @@ use super::{
     Cursor, Dialect, Page, Store, StoreError, Window,
     sql::{Sql, sql},
 };
-use crate::domain::{ConversationId, ConversationKey, Priority, State, Status};
+use crate::domain::{ConversationId, ConversationKey, Priority, State, Status, Time};
 
 const LONGEST_WAIT_FOR_READERS: Duration = Duration::from_secs(25);
 
@@ -18,6 +18,11 @@ pub struct ConversationFilter {
     pub owner: Option<String>,
     pub status: Option<Status>,
     pub priority: Option<Priority>,
+    pub assignee: Option<String>,
+    /// Only those that have an assignee, or only those that have none.
+    pub is_assigned: Option<bool>,
+    /// Only those that the search index has all of these for.
+    pub terms: Vec<String>,
     /// Only those in which the customer waits, longest first. Otherwise all, newest first.
     pub waiting: bool,
 }
@@ -43,6 +48,30 @@ impl Store {
     }
 
     pub async fn conversations(&self, filter: &ConversationFilter, window: Window) -> Result<Page<State>, StoreError> {
+        let mut conditions = sql!("");
+        let wanted = [
+            ("owner", filter.owner.as_deref()),
+            ("status", filter.status.map(Into::into)),
+            ("priority", filter.priority.map(Into::into)),
+            ("assignee", filter.assignee.as_deref()),
+        ];
+        for (column, value) in wanted.into_iter().filter(|(_, value)| value.is_some()) {
+            conditions.push(sql!(format!(" AND {column} = ?"), value));
+        }
+        if let Some(is_assigned) = filter.is_assigned {
+            conditions.push(sql!(if is_assigned { " AND assignee IS NOT NULL" } else { " AND assignee IS NULL" }));
+        }
+        if !filter.terms.is_empty() {
+            if self.dialect == Dialect::Sqlite && !filter.waiting && conditions.text.is_empty() {
+                return self.newest_with_terms(&filter.terms, window).await;
+            }
+            // The plus makes SQLite walk the other conditions' index, and not read every conversation that matches.
+            let key = if self.dialect == Dialect::Sqlite { "+key" } else { "key" };
+            conditions
+                .push(sql!(format!(" AND {key} IN (SELECT {} FROM search_terms WHERE ", self.dialect.search_key())));
+            conditions.push(self.dialect.has_terms(&filter.terms));
+            conditions.push(sql!(")"));
+        }
         let mut query = if filter.waiting {
             let Cursor(since, key) = window.after.unwrap_or_default();
             sql!(
@@ -54,15 +83,19 @@ impl Store {
         } else {
             sql!("SELECT state, key, key FROM conversations WHERE key < ?", window.after.map_or(i64::MAX, |at| at.0))
         };
-        let wanted = [
-            ("owner", filter.owner.as_deref()),
-            ("status", filter.status.map(Into::into)),
-            ("priority", filter.priority.map(Into::into)),
-        ];
-        for (column, value) in wanted.into_iter().filter(|(_, value)| value.is_some()) {
-            query.push(sql!(format!(" AND {column} = ?"), value));
-        }
+        query.push(conditions);
         query.push(sql!(if filter.waiting { " ORDER BY 2, 3" } else { " ORDER BY 2 DESC" }));
+        self.page(query, window).await
+    }
+
+    /// SQLite's index is in the order of the keys, so this reads no more of it than one page needs.
+    async fn newest_with_terms(&self, terms: &[String], window: Window) -> Result<Page<State>, StoreError> {
+        let mut query = sql!(
+            "SELECT state, key, key FROM search_terms CROSS JOIN conversations ON key = search_terms.rowid WHERE "
+        );
+        query.push(self.dialect.has_terms(terms));
+        let before = window.after.map_or(i64::MAX, |at| at.0);
+        query.push(sql!(" AND search_terms.rowid < ? ORDER BY search_terms.rowid DESC", before));
         self.page(query, window).await
     }
 
@@ -89,9 +122,25 @@ impl Store {
             "unanswered_questions",
             "deliveries",
             "lanes",
+            "unindexed",
         ];
         let statements = tables.map(|table| delete(table, "conversation")).into_iter();
-        Ok(self.write(statements.chain([delete("conversations", "key")]).collect()).await? > 0)
+        let last = [delete("search_terms", self.dialect.search_key()), delete("conversations", "key")];
+        Ok(self.write(statements.chain(last).collect()).await? > 0)
+    }
+
+    pub async fn note_erasure(&self, id_hash: &str, now: Time) -> Result<(), StoreError> {
+        let text = "INSERT INTO erasures (id_hash, erased_at) VALUES (?, ?)
+                    ON CONFLICT (id_hash) DO UPDATE SET erased_at = excluded.erased_at";
+        self.write(vec![sql!(text, id_hash, now)]).await.map(drop)
+    }
+
+    pub async fn was_erased(&self, id_hash: &str) -> Result<bool, StoreError> {
+        Ok(!self.rows(sql!("SELECT id_hash FROM erasures WHERE id_hash = ?", id_hash)).await?.is_empty())
+    }
+
+    pub async fn forget_erasures(&self, before: Time) -> Result<(), StoreError> {
+        self.write(vec![sql!("DELETE FROM erasures WHERE erased_at < ?", before)]).await.map(drop)
     }
 
     /// Erased text would otherwise linger in SQLite's write-ahead log, which cannot be emptied under a reader.

@@ -1,6 +1,6 @@
 //! Leases, timers and statistics.
 
-use std::fs::File;
+use std::{fs::File, time::Duration};
 
 use sqlx::Row;
 
@@ -76,6 +76,33 @@ impl Store {
         let rows =
             self.rows(sql!("SELECT COUNT(*), MIN(waiting_since) FROM conversations WHERE lease IS NOT NULL")).await?;
         rows.first().map_or(Ok((0, None)), |row| Ok((row.try_get(0)?, row.try_get::<Option<i64>, _>(1)?.map(Time))))
+    }
+
+    /// Since when the customer who has waited longest for a person, an approval or an outside bot has done so.
+    pub async fn longest_wait(&self) -> Result<Option<Time>, StoreError> {
+        let text = "SELECT waiting_since FROM conversations WHERE waiting_since IS NOT NULL AND status <> 'working'
+                    ORDER BY waiting_since LIMIT 1";
+        Ok(self.rows(sql!(text)).await?.first().map(|row| row.try_get(0).map(Time)).transpose()?)
+    }
+
+    /// Sets the timers of up to `limit` resolved conversations, so that each is looked at no later than `after` its
+    /// last change. Gives the last one's key.
+    pub async fn schedule_closing(
+        &self,
+        after: Duration,
+        after_key: ConversationKey,
+        limit: usize,
+    ) -> Result<Option<ConversationKey>, StoreError> {
+        let text = "SELECT key FROM conversations WHERE status = 'resolved' AND key > ? ORDER BY key LIMIT ?";
+        let rows = self.rows(sql!(text, after_key, limit)).await?;
+        let Some(last_key) = rows.last().map(|row| row.try_get(0).map(ConversationKey)).transpose()? else {
+            return Ok(None);
+        };
+        let text = "UPDATE conversations SET due_at = updated_at + ? WHERE status = 'resolved' AND key > ? AND key <= ?
+                    AND (due_at IS NULL OR due_at > updated_at + ?)";
+        let milliseconds = Time(0) + after;
+        self.write(vec![sql!(text, milliseconds, after_key, last_key, milliseconds)]).await?;
+        Ok(Some(last_key))
     }
 
     pub async fn count_by_status(&self) -> Result<Vec<(String, i64)>, StoreError> {

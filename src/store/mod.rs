@@ -9,6 +9,7 @@ mod once;
 mod open;
 mod outbox;
 mod records;
+mod search;
 mod sql;
 mod writer;
 
@@ -21,7 +22,7 @@ use std::{
 use sqlx::AnyPool;
 use tokio::sync::{mpsc, watch};
 
-pub use self::{conversations::*, deliveries::*, housekeeping::*, open::*, outbox::*, records::*};
+pub use self::{conversations::*, deliveries::*, housekeeping::*, open::*, outbox::*, records::*, search::*};
 use self::{sql::Dialect, writer::Job};
 use crate::domain::Commit;
 

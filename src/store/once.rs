@@ -43,9 +43,11 @@ impl Store {
         self.write(vec![sql!(text, now, limit)]).await
     }
 
-    /// Lets every `once_per` action happen again. Only for a throwaway database.
-    pub async fn forget_once_keys(&self) -> Result<(), StoreError> {
-        self.write(vec![sql!("DELETE FROM once_keys")]).await.map(drop)
+    /// Lets the chosen `once_per` actions happen again. Only for actions that touched nothing real.
+    pub async fn forget_once_keys(&self, is_chosen: impl Fn(&ActionId) -> bool) -> Result<(), StoreError> {
+        let holders: Vec<ActionId> = self.texts(sql!("SELECT action_id FROM once_keys")).await?;
+        let chosen = holders.iter().filter(|id| is_chosen(id));
+        self.write(chosen.map(|id| sql!("DELETE FROM once_keys WHERE action_id = ?", &**id)).collect()).await.map(drop)
     }
 
     pub async fn once_schemes<T: DeserializeOwned>(&self) -> Result<Vec<T>, StoreError> {

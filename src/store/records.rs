@@ -140,10 +140,4 @@ impl Store {
         let rows = self.rows(sql!(text)).await?;
         rows.first().map_or(Ok((0, 0)), |row| Ok((row.try_get(0)?, row.try_get(1)?)))
     }
-
-    pub async fn remove_correction(&self, id: &CorrectionId) -> Result<bool, StoreError> {
-        let Some(Address { key, number }) = id.address().filter(|_| id.has_own_prefix()) else { return Ok(false) };
-        Ok(self.write(vec![sql!("DELETE FROM corrections WHERE conversation = ? AND number = ?", key, number)]).await?
-            > 0)
-    }
 }

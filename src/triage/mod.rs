@@ -15,6 +15,7 @@ mod router;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod topics;
 mod vocabulary;
 mod words;
 
@@ -37,7 +38,7 @@ use self::{
 pub use self::{decide::SURE_OF_WANTING_A_PERSON, fitting::Part, library::Fitting};
 use crate::{
     config::{Settings, TriageMode},
-    domain::{Correction, Customer, Excerpt, HUMAN, Map, State},
+    domain::{Correction, Customer, Excerpt, HUMAN, Map, State, UnansweredQuestion},
     embed::{Embedding, Encoder},
     knowledge::Knowledge,
     model::Models,
@@ -209,6 +210,23 @@ impl Triage {
 
     fn router(&self) -> Arc<Router> {
         self.current.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl Triage {
+    /// Groups questions that mean much the same. In each group, the most typical question is first.
+    pub async fn group_by_topic(&self, questions: Vec<UnansweredQuestion>) -> Vec<Vec<UnansweredQuestion>> {
+        let mut embeddings = Vec::new();
+        // One at a time, so that no customer's message waits behind them.
+        for question in &questions {
+            embeddings.push(embedding(self.encoder.as_deref(), &question.text).await);
+        }
+        let grouping = tokio::task::spawn_blocking(move || {
+            let texts: Vec<&str> = questions.iter().map(|question| question.text.as_str()).collect();
+            let groups = topics::group(&texts, &embeddings).into_iter();
+            groups.map(|group| group.into_iter().map(|index| questions[index].clone()).collect()).collect()
+        });
+        grouping.await.unwrap_or_default()
     }
 }
 

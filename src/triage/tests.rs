@@ -56,7 +56,15 @@ async fn category(triage: &Triage, text: &str) -> Option<String> {
 
 fn correction(id: &str, text: &str, category: &str) -> Correction {
     let (id, text, category) = (id.into(), text.into(), category.into());
-    Correction { id, conversation_id: "c".into(), text, category, previous_category: None, created_at: Time::default() }
+    Correction {
+        id,
+        conversation_id: "c".into(),
+        text,
+        category,
+        previous_category: None,
+        by: None,
+        created_at: Time::default(),
+    }
 }
 
 type Requests = Arc<SyncMutex<Vec<Value>>>;

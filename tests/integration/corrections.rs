@@ -68,3 +68,44 @@ async fn a_correction_to_people_makes_triage_abstain() {
     baton.act("c", "corrections", json!({"category": "human"})).await.ok();
     within("triage to abstain", async { while !category().await.is_null() {} }).await;
 }
+
+#[tokio::test]
+async fn the_text_to_be_learned_can_be_read_first_and_the_same_route_is_refused() {
+    let baton = Baton::start(DESK).await;
+    baton.say("c", "refund my payment").await;
+    baton.delete("/v1/conversations/c/owner").await.ok();
+    baton.settled("c").await;
+    baton.act("c", "return-packets", json!({"status": "complete", "reply": "Done."})).await.ok();
+    baton.delete("/v1/conversations/c/owner").await.ok();
+    baton.say("c", "stop the newsletter").await;
+    let route = baton.get("/v1/conversations/c/route").await.ok();
+    assert_eq!(route, json!({"text": "stop the newsletter", "category": "marketing", "would_move": true}));
+
+    let correct =
+        async |category: &str| baton.act("c", "corrections", json!({"category": category, "by": "early"})).await;
+    correct("marketing").await.refused(422, "invalid_field");
+    let correction = correct("billing").await.ok();
+    assert_eq!((&correction["text"], &correction["by"]), (&route["text"], &json!("early")));
+    correct("billing").await.refused(422, "invalid_field");
+
+    let undo = format!("/v1/corrections/{}?by=late", correction["id"].as_str().unwrap());
+    baton.delete(&undo).await.ok();
+    baton.delete(&undo).await.refused(404, "not_found");
+    assert_eq!(baton.its("c", "events").await.pop().unwrap()["by"], "late");
+    assert_eq!(baton.get("/v1/stats").await.ok()["total"]["corrections"], 0);
+    correct("billing").await.ok();
+}
+
+#[tokio::test]
+async fn a_correction_leaves_a_person_s_conversation_with_them() {
+    let baton = Baton::start(DESK).await;
+    baton.say("taken", "refund my payment").await;
+    baton.act("taken", "assignee", json!({"assignee": "early"})).await.ok();
+    baton.say("asked", "refund my payment").await;
+    baton.say("asked", "I want a person").await;
+    for id in ["taken", "asked"] {
+        baton.act(id, "corrections", json!({"category": "marketing"})).await.ok();
+        assert_eq!(baton.owner(id).await, "human");
+    }
+    assert_eq!(baton.conversation("taken").await["assignee"], "early");
+}

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    harness::{Baton, column},
+    harness::{Baton, column, has},
     mock,
 };
 
@@ -142,4 +142,25 @@ async fn a_rejection_under_a_person_is_theirs_to_tell() {
     baton.post(&format!("/v1/approvals/{}/reject", approval["id"].as_str().unwrap()), json!({})).await.ok();
     assert_eq!(baton.conversation("c").await["status"], "waiting_for_owner");
     assert_eq!(baton.replies("c").await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_closed_queue_says_when_a_person_will_be_back() {
+    let opens = jiff::Timestamp::now().in_tz("Asia/Tokyo").unwrap().checked_add(jiff::Span::new().days(3)).unwrap();
+    let closed = format!("{{ time_zone = 'Asia/Tokyo', open = ['{} 09:00-17:00'] }}", opens.strftime("%a"));
+    let (baton, mut mock) = mock::start(&format!(
+        "[specialists.human]\nhours = {closed}\n\
+         [specialists.courier]\ndescription = 'Deliveries.'\nkind = 'human'\n\
+         hours = {{ time_zone = 'UTC', open = ['mon-sun 00:00-24:00'], holidays = [2001-01-01] }}\n\
+         [[triage.rules]]\nname = 'parcels'\nmatches = 'parcel'\nroute = 'courier'"
+    ))
+    .await;
+    let when = format!("A person will see this from {}, 09:00 JST.", opens.strftime("%A %F"));
+    has(baton.say("asked", "I want a person").await, &when);
+    assert_eq!(baton.say("open", "where is my parcel").await, "");
+
+    baton.send("held", "refund it").await;
+    mock.model("billing").await.call("refund", json!({"invoice": "A", "amount": 250}));
+    baton.settled("held").await;
+    has(baton.replies("held").await.remove(0), &when);
 }

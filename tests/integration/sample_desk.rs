@@ -206,3 +206,20 @@ async fn accounts_are_read_and_changed(baton: &Baton) {
     let reply = baton.say("me", "show me my account details").await;
     assert!(reply.contains("new@example.org") && reply.contains("202 555 0198"), "{reply}");
 }
+
+#[tokio::test]
+async fn the_sample_s_books_can_be_reset_and_no_other_desk_has_any() {
+    let baton = Baton::sample().await;
+    let other_key = "INSERT INTO once_keys (key, action_id) VALUES ('of-a-real-desk', 'act_1_1')";
+    baton.site.execute(other_key).await;
+    for id in ["first", "second"] {
+        baton.say(id, "INV-1001 was charged twice, please refund it").await;
+        baton.say(id, "yes").await;
+        assert_eq!(baton.event(id, "action.started").await["tool"], "process_refund");
+        baton.delete("/v1/sample-books").await.ok();
+    }
+    assert_eq!(baton.site.number("SELECT COUNT(*) FROM once_keys").await, 1);
+
+    let other = Baton::start("specialists.orders.description = 'Orders.'").await;
+    other.delete("/v1/sample-books").await.refused(404, "not_found");
+}

@@ -82,6 +82,11 @@ async fn the_third_format_opens_whole_and_its_work_goes_on() {
 }
 
 #[tokio::test]
+async fn the_fourth_format_opens_whole_and_its_work_goes_on() {
+    opens_whole_and_its_work_goes_on("format-4").await;
+}
+
+#[tokio::test]
 async fn the_first_format_s_keys_hold_through_an_edit_that_comes_with_the_upgrade() {
     let (site, mut mock, then) = copy_of("format-1").await;
     let desk = std::fs::read_to_string(site.path("baton.toml")).unwrap();
@@ -115,6 +120,9 @@ async fn opens_whole_and_its_work_goes_on(format: &str) {
     let server = site.serve().await;
     let baton = server.with_key(then["key"].as_str().unwrap());
     assert_kept(&then["answers"], &all_that_is_stored(&baton).await.into(), "");
+
+    let found = baton.list("/v1/conversations?q=post+room&customer=cus_1").await;
+    assert_eq!(column(&found, "id"), ["unknown"]);
 
     let resumed = mock.model("billing").await;
     assert!(resumed.last().contains("looked-up"), "{}", resumed.last());

@@ -29,6 +29,9 @@ pub struct Audit {
     /// The number of the last event read.
     pub read: i64,
     owner: Option<Owner>,
+    assignee: Option<String>,
+    /// The customer asked for the people who own it.
+    asked_for_people: bool,
     status: Status,
     priority: Priority,
     open_requests: Vec<OpenRequest>,
@@ -102,17 +105,23 @@ impl Audit {
                 ensure!(!decision.reasoning.trim().is_empty(), "promise 6: triage gave no reason");
                 self.abstained = decision.category.is_none() && self.open_requests.is_empty();
             }
-            Happened::TriageCorrected(correction) if !self.closed => {
+            Happened::TriageCorrected(correction)
+                if !self.closed && self.assignee.is_none() && !self.asked_for_people =>
+            {
                 let first = if correction.category == "dispute" { "technical" } else { &correction.category };
                 self.bound_for = (self.owner_name() != Some(first)).then(|| first.to_owned());
             }
             Happened::HandoffCreated(handoff) => self.handoff(handoff)?,
-            Happened::OwnerChanged { previous, owner, reason } => {
+            Happened::OwnerChanged { previous, owner, .. } => {
                 ensure!(previous.as_deref() == self.owner_name(), "promise 2: the owner was {:?}", self.owner);
                 ensure!(self.bound_for.take() == owner.as_ref().map(|owner| owner.name.clone()), "no such handoff");
                 self.owner.clone_from(owner);
-                // Staff who reset a conversation choose to drop what its owner owed.
-                self.customer_spoke_last &= reason != "It was reset.";
+                self.assignee = None;
+                self.asked_for_people &= owner.is_some();
+            }
+            Happened::AssigneeChanged { previous, assignee } => {
+                ensure!(self.owner_kind() == Some(OwnerKind::Human), "promise 2: only people have an assignee");
+                ensure!(*previous == self.assignee.replace(assignee.clone()), "promise 2: it was not {previous:?}'s");
             }
             Happened::Escalated { reason, .. } => {
                 ensure!(self.owner_kind() == Some(OwnerKind::Human), "promise 1: no person owns it");
@@ -196,6 +205,7 @@ impl Audit {
 
     fn handoff(&mut self, handoff: &Handoff) -> anyhow::Result<()> {
         ensure!(handoff.from == self.owner_name().unwrap_or("triage"), "promise 2: the owner is {:?}", self.owner);
+        self.asked_for_people = handoff.reason.as_deref() == Some("customer_asked");
         let expected = self.bound_for.replace(handoff.to.clone());
         ensure!(expected.is_none_or(|to| to == handoff.to), "promise 6: the correction was not followed");
         let by_triage = handoff.from == "triage" && handoff.reason.is_none() && !handoff.message.starts_with("Please");
@@ -246,6 +256,7 @@ impl Audit {
         let told = (self.owner.as_ref(), self.status, self.priority, &self.open_requests);
         let stored = (state.owner(), state.status, state.priority, &state.open_requests);
         ensure!(told == stored, "the log tells of {told:?}, but the state is {stored:?}");
+        ensure!(self.assignee.as_deref() == state.assignee(), "the log tells of the assignee {:?}", self.assignee);
         ensure!(self.pending.len() == state.pending_approvals().count(), "lost approval");
         ensure!(self.bound_for.is_none(), "promise 2: it never reached {:?}", self.bound_for);
         for letter in acknowledged {

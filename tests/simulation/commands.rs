@@ -38,6 +38,8 @@ pub enum Command {
     Decide { id: ApprovalId, choice: ApprovalChoice },
     Settle { id: ActionId, done: bool },
     Correct(&'static str),
+    Assign { person: &'static str, replaces: Option<&'static str> },
+    ReturnToQueue,
     Reset,
     Close,
 }
@@ -53,7 +55,7 @@ pub struct Party {
 }
 
 fn actor(is_bot: bool) -> Actor {
-    if is_bot { Actor { name: "bot".to_owned(), specialist: Some("bot".to_owned()) } } else { Actor::named("staff") }
+    if is_bot { Actor { specialist: Some("bot".to_owned()), ..Actor::named("bot") } } else { Actor::named("staff") }
 }
 
 impl Party {
@@ -92,6 +94,8 @@ impl Party {
             (18, _) => Command::Correct(to),
             (19, _) if let Some(id) = self.approvals.choose(rng) => Command::Decide { id: id.clone(), choice },
             (20 | 26 | 27, Some(letter)) => Command::Repeat(letter),
+            (21, _) => Command::Assign { person: "colleague", replaces: rng.random::<bool>().then_some("staff") },
+            (22, _) if state.is_with_people() => Command::ReturnToQueue,
             (28, Some(letter)) => Command::ReuseId(Letter { text: format!("Other words {}", self.ticket), ..letter }),
             (29, _) => write(Role::Customer, "I want to talk to a human"),
             (30..35, _) => write(Role::Customer, "yes"),
@@ -130,8 +134,8 @@ impl Party {
             },
             Command::HandOff { to, by_bot, expected_version } => {
                 let (to, message) = ((*to).to_owned(), format!("Please take {}", self.ticket));
-                let order = HandoffRequest { to, message, expected_version: *expected_version, ..Default::default() };
-                desk.hand_off(id, order, &actor(*by_bot)).await.map(drop)
+                let order = HandoffRequest { to, message, ..Default::default() };
+                desk.hand_off(id, order, &actor(*by_bot).having_seen(*expected_version)).await.map(drop)
             }
             Command::AnswerOffer { id, accept, by_bot } => {
                 desk.answer_offer(id, *accept, &actor(*by_bot), None).await.map(drop)
@@ -142,8 +146,10 @@ impl Party {
             }
             Command::Decide { id, choice } => desk.decide(id, *choice, staff, None).await.map(drop),
             Command::Settle { id, done } => desk.settle(id, *done, staff, None).await.map(drop),
-            Command::Correct(category) => desk.correct(id, category).await.map(drop),
-            Command::Reset => desk.reset(id).await.map(drop),
+            Command::Correct(category) => desk.correct(id, category, staff).await.map(drop),
+            Command::Assign { person, replaces } => desk.assign(id, person, *replaces, staff).await.map(drop),
+            Command::ReturnToQueue => desk.return_to_queue(id, staff).await.map(drop),
+            Command::Reset => desk.reset(id, staff).await.map(drop),
             Command::Close => desk.close(id, staff, None).await.map(drop),
         };
         match outcome {

@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     domain::{Action, ActionId, CallStage, ConversationKey, HandoffId, Happened, Notice, RecordId, State, Time},
+    engine::Actor,
     runtime::Window,
 };
 
@@ -183,7 +184,7 @@ impl World {
         let (conversation, desk) = (&mut self.conversations[index], &self.cluster.processes[process].desk);
         let Some(key) = conversation.state.as_ref().map(|state| state.key) else { return Ok(()) };
         self.trace.push(format!("c{index} is erased"));
-        desk.erase(&conversation.party.id).await?;
+        desk.erase(&conversation.party.id, &Actor::named("staff")).await?;
         *conversation = Conversation::new(index, [&conversation.erased[..], &[key]].concat());
         self.count("erasures");
         Ok(())

@@ -13,7 +13,7 @@ use crate::{
     engine::{
         Actor, Change, Halt,
         commands::{
-            messages,
+            closing, messages,
             prepared::{Incoming, PreparedMessage},
             staff,
         },
@@ -86,8 +86,8 @@ fn apply(change: &mut Change<'_>, mut link: Link, update: &Update, arrival: Opti
 
     match link.status {
         Status::Open if status_changed || is_live => staff::take_over(change, "It is open in Chatwoot.")?,
-        Status::Pending if status_changed && Status::of(change.state()) == Status::Open => staff::reset(change),
-        Status::Resolved if status_changed => staff::close(change, &Actor::named(CHATWOOT), None),
+        Status::Pending if status_changed && Status::of(change.state()) == Status::Open => staff::reset(change)?,
+        Status::Resolved if status_changed => closing::close(change, &Actor::named(CHATWOOT), None),
         _ => {}
     }
     arrival.map_or(Ok(()), |arrival| store_message(change, arrival, is_live))

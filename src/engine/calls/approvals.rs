@@ -2,11 +2,11 @@
 
 use crate::{
     domain::{
-        Approval, ApprovalState, CallResult, CallStage, Escalation, FaultKind, Happened, Item, Notice, OpenCall,
+        Approval, ApprovalState, CallResult, CallStage, Escalation, FaultKind, HUMAN, Happened, Item, Notice, OpenCall,
         ReturnStatus, State,
     },
     engine::{
-        calls::{ledger::fingerprint, outcomes::note_refusal},
+        calls::{holding::HoldReason, ledger::fingerprint, outcomes::note_refusal},
         change::Change,
         error::Halt,
         ownership::handoff::escalate,
@@ -42,7 +42,7 @@ pub fn find_held(state: &State, wanted: impl Fn(&Approval) -> bool) -> Option<He
     })
 }
 
-pub fn hold(change: &mut Change<'_>, mut call: OpenCall, reason: String) -> Result<(), Halt> {
+pub fn hold(change: &mut Change<'_>, mut call: OpenCall, reason: HoldReason) -> Result<(), Halt> {
     let (action, subject) = (&call.action, call.subject());
     let own_fingerprint = fingerprint(change, &action.tool, &action.arguments);
     let is_same = |other: &Approval| fingerprint(change, &other.tool, &other.arguments) == own_fingerprint;
@@ -60,7 +60,10 @@ pub fn hold(change: &mut Change<'_>, mut call: OpenCall, reason: String) -> Resu
             specialist: action.specialist.clone(),
             tool: action.tool.clone(),
             arguments: action.arguments.clone(),
-            reason,
+            summary: Some(subject.clone()),
+            reason: reason.words,
+            rule: reason.rule,
+            repeat_warning: None,
             later_messages: Vec::new(),
             state: ApprovalState::Pending,
             decided_by: None,
@@ -74,7 +77,7 @@ pub fn hold(change: &mut Change<'_>, mut call: OpenCall, reason: String) -> Resu
         call.stage = CallStage::Held(Box::new(approval));
         change.add_call(call);
     }
-    change.notify_about(Notice::WaitingForApproval, &subject);
+    say_that_it_waits(change, &subject);
     // An approval can take days, and the customer's next request need not wait for it.
     let next_is_a_procedure = change.state().open_requests.first().is_some_and(|next| next.procedure.is_some());
     if !(next_is_a_procedure && take_up_next_request(change)?) {
@@ -91,8 +94,16 @@ fn latest_held(state: &State) -> Option<usize> {
 
 pub fn remind(change: &mut Change<'_>) {
     if let Some(index) = latest_held(change.state()) {
-        change.notify_about(Notice::WaitingForApproval, &change.state().calls[index].subject());
+        say_that_it_waits(change, &change.state().calls[index].subject());
     }
+}
+
+fn say_that_it_waits(change: &mut Change<'_>, subject: &str) {
+    let (settings, language) = (change.settings(), change.state().language.as_deref());
+    let waits = settings.notices.about(subject, Notice::WaitingForApproval, language);
+    let sentences: Vec<String> =
+        [waits].into_iter().chain(settings.away_notice(HUMAN, change.now(), language)).collect();
+    change.say_as_baton(&sentences.join(" "), Vec::new());
 }
 
 /// Cancels a pending approval at the customer's word, and ends the request of the run that waits for it.
@@ -133,6 +144,13 @@ pub fn resolve(
     change.store_approval(&approval);
     change.emit(Happened::ApprovalDecided(approval.clone()));
 
+    if resolution != Resolution::Cancelled {
+        change.note_person();
+    }
+    if matches!(resolution, Resolution::Approved | Resolution::Rejected) {
+        change.count_wait_for_person(approval.created_at);
+    }
+
     let state = change.state();
     if resolution != Resolution::Cancelled && state.is_current(&state.calls[index].origin) {
         change.open_turn();
@@ -162,12 +180,8 @@ fn turn_down(change: &mut Change<'_>, index: usize, denial: &Denial, comment: Op
     let subject = change.state().calls[index].subject();
     let OpenCall { action, origin, meanwhile, .. } = change.remove_call(index);
     change.note_failure(&action.specialist, &action.tool, denial.message);
-    if change.state().is_with_people() {
-        // Baton does not talk over a person, so it is theirs to tell.
-        change.await_owner();
-    } else {
-        change.notify_about(denial.notice, &subject);
-    }
+    let notice = change.settings().notices.about(&subject, denial.notice, change.state().language.as_deref());
+    change.tell_or_leave_to_staff(notice);
     if !change.state().is_current(&origin) {
         return;
     }

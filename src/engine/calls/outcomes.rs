@@ -207,11 +207,12 @@ fn deliver(change: &mut Change<'_>, call: &OpenCall, mut result: CallResult) -> 
         return Ok(());
     }
     match &result.outcome {
-        Ok(_) if state.is_with_people() => {}
-        Ok(_) => match report(change, call, &result)? {
-            Some(report) => change.say_as_baton(&report, Vec::new()),
-            None => drop(change.notify_about(Notice::ApprovedActionDone, &call.subject())),
-        },
+        Ok(_) => {
+            let done =
+                change.settings().notices.about(&call.subject(), Notice::ApprovedActionDone, state.language.as_deref());
+            let notice = report(change, call, &result)?.unwrap_or(done);
+            change.tell_or_leave_to_staff(notice);
+        }
         Err(fault) => {
             escalate(change, Escalation::Blocked, &format!("The approved {} failed: {}", result.tool, fault.message))?;
         }

@@ -5,7 +5,14 @@ use serde_json::Value;
 use crate::{
     config::ToolSettings,
     domain::{Action, CallFault, CallOrigin, CallToConfirm, Effect, FaultKind, Map, OpenCall, too_deep},
-    engine::{calls::scope, change::Change, error::Halt},
+    engine::{
+        calls::{
+            holding::{self, HoldReason},
+            scope,
+        },
+        change::Change,
+        error::Halt,
+    },
     specialist::Consent,
     tools::ToolDefinition,
 };
@@ -34,7 +41,7 @@ pub struct Permit<'a> {
     /// What the customer must say yes to first, if anything.
     pub to_confirm: Option<CallToConfirm>,
     /// Why a person must approve it first, if one must.
-    pub approval_reason: Option<String>,
+    pub approval_reason: Option<HoldReason>,
 }
 
 /// The inner `Err` says why the call may not be made.
@@ -54,7 +61,7 @@ pub fn check<'a>(change: &Change<'a>, proposal: &Proposal) -> Result<Result<Perm
         tool,
         arguments,
         to_confirm,
-        approval_reason: approval_reason(tool, &scope),
+        approval_reason: holding::reason(change.state(), &proposal.specialist, tool, &proposal.arguments, &scope),
     }))
 }
 
@@ -147,13 +154,5 @@ fn require_allowed(tool: &ToolSettings, scope: &Map) -> Result<(), CallFault> {
         Ok(true) => Ok(()),
         Ok(false) => Err(FaultKind::Refused.because(format!("It is allowed only when `{rule}`."))),
         Err(error) => Err(FaultKind::Refused.because(format!("Its rule could not be evaluated: {error}"))),
-    }
-}
-
-fn approval_reason(tool: &ToolSettings, scope: &Map) -> Option<String> {
-    let rule = tool.approve_when.as_ref()?;
-    match rule.holds(scope) {
-        Ok(holds) => holds.then(|| format!("`{rule}` holds.")),
-        Err(error) => Some(format!("The rule could not be evaluated: {error}")),
     }
 }

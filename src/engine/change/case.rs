@@ -2,7 +2,8 @@
 
 use super::Change;
 use crate::domain::{
-    Action, Case, Choice, EarlierHandoff, Effect, FailedAttempt, Handoff, Happened, Lookup, ModelCall, Priority, clip,
+    Action, Case, CaseOutcome, Choice, Correction, EarlierHandoff, Effect, FailedAttempt, Handoff, Happened, Lookup,
+    ModelCall, Priority, clip,
 };
 
 const SUBJECT_BYTES: usize = 120;
@@ -12,11 +13,14 @@ const REMEMBERED_READS: usize = 8;
 const REMEMBERED_WRITES: usize = 50;
 const REMEMBERED_ERROR_BYTES: usize = 300;
 const REMEMBERED_UNHELPFUL: usize = 20;
+const REMEMBERED_CORRECTIONS: usize = 10;
 const FAILURES_BEFORE_SUMMARISING: usize = 8;
 
 impl Change<'_> {
     pub fn open_case(&mut self) {
-        self.state.case = Case { since: self.state().serial + 1, ..Case::default() };
+        let outcome = CaseOutcome { previous: self.lately_resolved_case(), ..CaseOutcome::default() };
+        self.state.case =
+            Case { since: self.state().serial + 1, opened_at: Some(self.now()), outcome, ..Case::default() };
         self.set_priority(Priority::default());
         self.emit(Happened::CaseOpened {});
     }
@@ -53,23 +57,22 @@ impl Change<'_> {
 
     pub fn note_triage(&mut self, text: String, route: Option<String>) {
         self.state.case.triaged = Some((text, route));
+        self.state.case.corrections.clear();
     }
 
-    /// Counts the case as resolved without a person, once, unless it has had one.
-    pub fn note_resolution(&mut self) {
-        if !self.state.case.had_person && !self.state.case.resolved_alone {
-            self.state.case.resolved_alone = true;
-            self.add_to_statistic("resolved_alone", 1);
-        }
+    pub fn add_correction(&mut self, correction: &Correction) {
+        let standing = &mut self.state.case.corrections;
+        standing.push((correction.id.clone(), correction.category.clone()));
+        standing.drain(..standing.len().saturating_sub(REMEMBERED_CORRECTIONS));
+        self.records.corrections.push(correction.clone());
+        self.emit(Happened::TriageCorrected(correction.clone()));
     }
 
-    /// A case that reaches a person no longer counts as resolved without one.
-    pub fn note_person(&mut self) {
-        self.state.case.had_person = true;
-        if self.state.case.resolved_alone {
-            self.state.case.resolved_alone = false;
-            self.add_to_statistic("resolved_alone", -1);
-        }
+    pub fn remove_correction(&mut self, Correction { id, category, created_at, .. }: &Correction) {
+        self.state.case.corrections.retain(|(standing, _)| standing != id);
+        self.records.removed_corrections.push(id.clone());
+        self.add_to_statistic("corrections", "", -1, *created_at);
+        self.emit(Happened::CorrectionRemoved { correction_id: id.clone(), category: category.clone() });
     }
 
     pub fn count_hop(&mut self) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Change;
-use crate::domain::{Commit, Happened, Records, Time, json_bytes};
+use crate::domain::{Commit, Happened, Records, Status, Time, json_bytes};
 
 impl Change<'_> {
     /// Commits even if nothing else changes.
@@ -25,6 +25,7 @@ impl Change<'_> {
         }
         self.state.status = self.state().derived_status();
         if self.state.status != before.status {
+            self.state.resolved_at = (self.state.status == Status::Resolved).then(|| self.now());
             self.emit(Happened::StatusChanged { status: self.state.status });
         }
         self.update_lease();
@@ -51,6 +52,7 @@ impl Change<'_> {
             .chain(state.turn.as_ref().map(|turn| turn.deadline))
             .chain(state.owner_overdue_at())
             .chain(state.idle_at(self.settings().limits.idle_time.0))
+            .chain(self.settings().desk.close_resolved_after.and_then(|after| state.closes_at(after.0)))
             .min()
     }
 }

@@ -3,7 +3,7 @@
 use super::Change;
 use crate::{
     domain::{
-        Approval, Artifact, ArtifactId, ArtifactRef, Correction, Event, Happened, Lookup, Receipt, RecordId, Tally,
+        Approval, Artifact, ArtifactId, ArtifactRef, Event, Happened, Lookup, Receipt, RecordId, Tally, Time,
         UnansweredQuestion, Understood, clip,
     },
     engine::tallies,
@@ -21,7 +21,19 @@ impl Change<'_> {
     pub fn emit(&mut self, body: Happened) {
         tallies::add_for_event(&body, &mut self.records.tallies);
         let id = self.next_id();
-        self.records.events.push(Event { id, conversation_id: self.state().id.clone(), created_at: self.now(), body });
+        let by = self.actor.clone().filter(|_| !body.is_public());
+        self.records.events.push(Event {
+            id,
+            conversation_id: self.state().id.clone(),
+            created_at: self.now(),
+            by,
+            body,
+        });
+    }
+
+    /// The events from here on say who brought them about.
+    pub fn attribute_to(&mut self, actor: &str) {
+        self.actor = Some(actor.to_owned());
     }
 
     pub fn note_understanding(&mut self, specialist: &str, reading: &Reading) {
@@ -32,8 +44,15 @@ impl Change<'_> {
         }));
     }
 
-    pub(super) fn add_to_statistic(&mut self, name: &'static str, amount: i64) {
-        self.records.tallies.push(Tally { name, label: String::new(), amount });
+    pub(super) fn add_to_statistic(&mut self, name: &'static str, label: &str, amount: i64, at: Time) {
+        self.records.tallies.push(Tally { name, label: label.to_owned(), amount, at: Some(at) });
+    }
+
+    /// A person has now answered, or decided, what the customer has waited for `since` then.
+    pub fn count_wait_for_person(&mut self, since: Time) {
+        let now = self.now();
+        self.add_to_statistic("person_waits", "", 1, now);
+        self.add_to_statistic("person_wait_milliseconds", "", (now.0 - since.0).max(0), now);
     }
 
     pub fn store_artifact(&mut self, name: &str, content: String) -> ArtifactRef {
@@ -69,9 +88,5 @@ impl Change<'_> {
             created_at: self.now(),
         };
         self.records.unanswered.push(question);
-    }
-
-    pub fn store_correction(&mut self, correction: &Correction) {
-        self.records.corrections.push(correction.clone());
     }
 }

@@ -2,7 +2,10 @@
 
 use super::Change;
 use crate::{
-    domain::{Action, ActionId, Artifact, ArtifactId, Entry, Meaning, Receipt, TranscriptLine},
+    domain::{
+        Action, ActionId, Approval, ApprovalId, Artifact, ArtifactId, Correction, CorrectionId, Entry, Meaning,
+        Receipt, TranscriptLine,
+    },
     engine::error::{Halt, Need},
 };
 
@@ -30,6 +33,16 @@ impl<'a> Change<'a> {
             Some(action) => Ok(Some(action.clone())),
             None => self.facts.fetched.actions.get(id).cloned().ok_or_else(|| Halt::Needs(Need::Action(id.clone()))),
         }
+    }
+
+    pub fn approval(&self, id: &ApprovalId) -> Result<Option<&'a Approval>, Halt> {
+        let fetched = self.facts.fetched.approvals.get(id);
+        fetched.map(Option::as_ref).ok_or_else(|| Halt::Needs(Need::Approval(id.clone())))
+    }
+
+    pub fn correction(&self, id: &CorrectionId) -> Result<Option<&'a Correction>, Halt> {
+        let fetched = self.facts.fetched.corrections.get(id);
+        fetched.map(Option::as_ref).ok_or_else(|| Halt::Needs(Need::Correction(id.clone())))
     }
 
     pub fn artifact(&self, id: &ArtifactId) -> Result<Option<&Artifact>, Halt> {

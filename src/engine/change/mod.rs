@@ -11,10 +11,12 @@ mod journal;
 mod lease;
 mod links;
 mod lookups;
+mod outcome;
 mod ownership;
 mod profile;
 mod requests;
 mod sign_in;
+mod staff;
 mod turn;
 
 use std::sync::Arc;
@@ -34,6 +36,8 @@ pub struct Change<'a> {
     is_forced: bool,
     /// The channel that reported this change.
     source: Option<&'static str>,
+    /// The person or outside bot whose command this is.
+    actor: Option<String>,
     /// How many of the answers in `Fetched::past_mail_cap` have been used.
     mails_checked: usize,
 }
@@ -47,6 +51,7 @@ impl<'a> Change<'a> {
             records: Records::default(),
             is_forced: false,
             source: None,
+            actor: None,
             mails_checked: 0,
         }
     }

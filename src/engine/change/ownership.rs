@@ -37,6 +37,36 @@ impl Change<'_> {
         self.state.ownership = ownership;
         let owner = self.state().owner().cloned();
         self.emit(Happened::OwnerChanged { previous, owner, reason: reason.to_owned() });
+        if self.state().is_with_people() {
+            return;
+        }
+        for notice in self.take_unsent_notices() {
+            if !self.state().case.closed {
+                self.say_as_baton(&notice, Vec::new());
+            }
+        }
+    }
+
+    /// Does nothing unless people own the conversation.
+    pub fn set_assignee(&mut self, person: &str) {
+        let previous = self.state().assignee().map(str::to_owned);
+        if !self.state().is_with_people() || previous.as_deref() == Some(person) {
+            return;
+        }
+        if let Some(assignment) = self.assignment_mut() {
+            assignment.assignee = Some(person.to_owned());
+        }
+        self.emit(Happened::AssigneeChanged { previous, assignee: person.to_owned() });
+    }
+
+    /// Baton does not talk over a person. While they own the conversation, the notice waits for them in their queue.
+    pub fn tell_or_leave_to_staff(&mut self, notice: String) {
+        if self.state().is_with_people() {
+            self.keep_unsent(notice);
+            self.await_owner();
+        } else {
+            self.say_as_baton(&notice, Vec::new());
+        }
     }
 
     fn assignment_mut(&mut self) -> Option<&mut Assignment> {
@@ -102,13 +132,18 @@ impl Change<'_> {
         }
     }
 
-    /// Answering accepts the offer too.
-    pub fn owner_answered(&mut self, by: &str) {
-        self.end_offer(OfferEnd::Accepted { by, reason: None });
-        if let Some(assignment) = self.assignment_mut() {
-            assignment.awaited_since = None;
-            assignment.unanswered = 0;
-            assignment.expires_at = None;
+    /// The customer waits no longer.
+    pub fn owner_answered(&mut self) {
+        let is_person = self.state().is_with_people();
+        let Some(assignment) = self.assignment_mut() else { return };
+        // After a takeover, a person owes a reply that the customer has not been waiting for.
+        let was_waited_for = assignment.owes_request() || assignment.unanswered > 0;
+        let since = assignment.awaited_since.take();
+        assignment.request_answered = true;
+        assignment.unanswered = 0;
+        assignment.expires_at = None;
+        if let Some(since) = since.filter(|since| is_person && was_waited_for && *since < self.now()) {
+            self.count_wait_for_person(since);
         }
     }
 

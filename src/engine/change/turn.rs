@@ -2,7 +2,7 @@
 
 use super::Change;
 use crate::domain::{
-    ActionId, Choice, EndedTurn, Happened, Message, Notice, OpenRequest, PendingMessage, Role, Time, Turn,
+    ActionId, Choice, EarlierWait, EndedTurn, Happened, Message, Notice, OpenRequest, PendingMessage, Role, Time, Turn,
 };
 
 /// The author of notices.
@@ -12,6 +12,14 @@ impl Change<'_> {
     /// Does nothing if a turn is open.
     pub fn open_turn(&mut self) {
         self.turn_since(self.now());
+    }
+
+    /// Opens a turn in which Baton takes the owner's place. If the customer was waiting for them, that wait goes on.
+    pub fn open_turn_in_owners_place(&mut self) {
+        let for_people = self.state().is_with_people();
+        let wait = self.state().awaited_since().map(|since| EarlierWait { since, for_people });
+        let turn = self.turn();
+        turn.earlier_wait = wait.or(turn.earlier_wait);
     }
 
     /// The open turn, or a new one whose deadline counts from `since`.

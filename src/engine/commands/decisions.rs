@@ -3,10 +3,11 @@
 use serde_json::json;
 
 use crate::{
-    domain::{Action, ActionId, ActionState, Approval, ApprovalId, Happened},
+    domain::{Action, ActionId, ActionState, ActionTaken, Approval, ApprovalId, Happened},
     engine::{
         calls::{
             approvals::{Resolution, find_held, resolve},
+            ledger::{Earlier, find_earlier},
             outcomes::refuse_approved,
             permit,
         },
@@ -30,8 +31,8 @@ pub fn decide(
     actor: &Actor,
     comment: Option<&str>,
 ) -> Result<Result<Approval, Refusal>, Halt> {
-    let held = find_held(change.state(), |approval| approval.id == *id && change.now() < approval.expires_at)
-        .ok_or_else(|| Refusal::conflict("not_pending", "This approval is no longer pending."))?;
+    let held = find_held(change.state(), |approval| approval.id == *id && change.now() < approval.expires_at);
+    let Some(held) = held else { return Err(not_pending(change.approval(id)?).into()) };
     if choice == ApprovalChoice::Reject {
         return Ok(Ok(resolve(change, held, Resolution::Rejected, Some(&actor.name), comment)));
     }
@@ -46,6 +47,38 @@ pub fn decide(
     Ok(Err(Refusal::conflict("no_longer_allowed", problem)))
 }
 
+/// Says who decided it first, and how.
+fn not_pending(approval: Option<&Approval>) -> Refusal {
+    let fate = match approval {
+        Some(Approval { state, decided_by: Some(by), .. }) => format!("It was {} by {by}.", <&str>::from(state)),
+        _ => "It has expired.".to_owned(),
+    };
+    Refusal::conflict("not_pending", format!("This approval is no longer pending. {fate}"))
+}
+
+/// Says so if the call that awaits this approval has been made already. It changes nothing.
+pub fn repeat_warning(change: &Change<'_>, id: &ApprovalId) -> Result<Option<String>, Halt> {
+    let state = change.state();
+    let Some(held) = find_held(state, |approval| approval.id == *id) else { return Ok(None) };
+    let action = &state.calls[held.index].action;
+    Ok(match find_earlier(change, action)? {
+        Earlier::Done(earlier) => Some(format!(
+            "This is already done, in the conversation {}. Approving does not do it again: the customer is told that \
+             it is done.",
+            earlier.conversation_id
+        )),
+        Earlier::UnderWay => Some("The same call is being made now. Approving does not make it twice.".to_owned()),
+        Earlier::InDoubt(why) => {
+            Some(format!("A call for the same thing was made before, and {why}. Approving passes it to people."))
+        }
+        Earlier::Never(_) => {
+            let done = ActionTaken { state: ActionState::Succeeded, ..action.taken() }.as_done();
+            let is_done = done.is_some() && state.case.actions.iter().any(|earlier| earlier.as_done() == done);
+            is_done.then(|| "This is already done, earlier in this case. Approving does it again.".to_owned())
+        }
+    })
+}
+
 /// A write that is settled as not `done` frees its `once_per` key.
 pub fn settle(
     change: &mut Change<'_>,
@@ -54,8 +87,13 @@ pub fn settle(
     actor: &Actor,
     comment: Option<&str>,
 ) -> Result<Action, Halt> {
-    let mut action = (change.action(id)?.filter(Action::awaits_settlement))
-        .ok_or_else(|| Refusal::conflict("not_unknown", "This action's outcome is not unknown."))?;
+    let mut action = change.action(id)?.ok_or(Refusal::NotFound("action"))?;
+    if !action.awaits_settlement() {
+        let outcome = if action.state == ActionState::Succeeded { "done" } else { "not done" };
+        let winner = action.settled_by.map(|by| format!(" {by} has settled it as {outcome}.")).unwrap_or_default();
+        return Err(Refusal::conflict("not_unknown", format!("This action's outcome is not unknown.{winner}")).into());
+    }
+    change.note_person();
     action.settled_by = Some(actor.name.clone());
     action.comment = comment.map(str::to_owned);
     action.may_have_acted = false;

@@ -7,13 +7,13 @@ use crate::{
     },
     engine::{
         change::Change,
-        commands::prepared::PreparedMessage,
+        commands::{closing, prepared::PreparedMessage},
         error::{Halt, Refusal},
         ownership::{
             actor::Actor,
             handoff::{escalate, replace_removed_owner},
         },
-        requests::routing::record_decision,
+        requests::{outcome::note_reaction, routing::record_decision},
     },
     intake::Uncut,
 };
@@ -46,6 +46,10 @@ pub fn post(change: &mut Change<'_>, prepared: &PreparedMessage, actor: &Actor) 
             return Err(Refusal::conflict_in(name.field, "id_reused", "It was first used for another message.").into());
         }
         return Ok(Posted::Repeat { number: receipt.number });
+    }
+    actor.require_current(change.state())?;
+    if prepared.incoming.role != Role::Customer {
+        change.attribute_to(&actor.name);
     }
     identify(change, prepared.incoming.customer.as_ref(), &prepared.incoming.context)?;
     let StoredMessage { message, number, .. } = store_and_act(change, prepared, actor)?;
@@ -153,6 +157,14 @@ fn store(change: &mut Change<'_>, prepared: &PreparedMessage, actor: &Actor) -> 
 
 fn store_and_act(change: &mut Change<'_>, prepared: &PreparedMessage, actor: &Actor) -> Result<StoredMessage, Halt> {
     let role = prepared.incoming.role;
+    if role == Role::Customer
+        && !prepared.cleaned.automatic
+        && let Some(rating) = closing::rating_in(change, &prepared.cleaned.text)?
+    {
+        let stored = store(change, prepared, actor);
+        closing::take_rating(change, pending(&stored, prepared), rating);
+        return Ok(stored);
+    }
     let reason_to_ignore = reason_to_ignore(change, prepared)?;
     if change.state().case.closed && reason_to_ignore.is_none() && matches!(role, Role::Customer | Role::Agent) {
         change.open_case();
@@ -174,10 +186,13 @@ fn store_and_act(change: &mut Change<'_>, prepared: &PreparedMessage, actor: &Ac
             if !change.state().is_with_people() {
                 escalate(change, Escalation::Takeover, &format!("{} replied.", actor.name))?;
             }
-            change.owner_answered(&actor.name);
+            actor.take_up(change, None);
+            change.owner_answered();
+            change.note_staff_reply(&stored.message.text);
         }
         Role::Assistant => {
-            change.owner_answered(&actor.name);
+            actor.take_up(change, None);
+            change.owner_answered();
             // It still owes a return packet.
             change.start_owners_deadline();
         }
@@ -192,6 +207,7 @@ fn reason_to_ignore(change: &mut Change<'_>, prepared: &PreparedMessage) -> Resu
         return Ok(Some("automatic mail"));
     }
     if is_thanks_after_the_end(change, prepared)? {
+        note_reaction(change, change.meanings(&prepared.cleaned.text)?);
         return Ok(Some("thanks or a goodbye after the case ended"));
     }
     let would_be_answered = prepared.incoming.role == Role::Customer && !change.state().is_with_people();

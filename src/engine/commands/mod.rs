@@ -1,5 +1,8 @@
 //! All that can be asked of the engine. Each command is a function that makes a `Change`.
 
+pub mod assignees;
+pub mod closing;
+pub mod corrections;
 pub mod decisions;
 pub mod messages;
 pub mod owners;

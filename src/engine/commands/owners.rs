@@ -3,7 +3,7 @@
 use crate::{
     config::Settings,
     domain::{
-        Escalation, HUMAN, Handoff, HandoffId, HandoffState, Map, OwnerKind, Report, ReturnPacket, ReturnStatus,
+        Escalation, HUMAN, Handoff, HandoffId, HandoffState, Map, OwnerKind, Report, ReturnPacket, ReturnStatus, State,
         suggestion,
     },
     engine::{
@@ -31,7 +31,6 @@ pub struct HandoffRequest {
     pub summary: Option<String>,
     pub reason: Option<String>,
     pub context: Map,
-    pub expected_version: Option<u64>,
 }
 
 /// Refuses a name that is no specialist or chain, or one that this outside bot may not hand off to.
@@ -55,13 +54,7 @@ pub fn hand_off(change: &mut Change<'_>, request: &HandoffRequest, actor: &Actor
     if is_bot {
         actor.require_ownership(state, &OUTSIDE)?;
     }
-    if request.expected_version.is_some_and(|expected| expected != state.version) {
-        let problem = format!("The conversation is now at version {}.", state.version);
-        return Err(Refusal::conflict_in("expected_version", "stale_version", problem).into());
-    }
-    if state.case.closed {
-        return Err(Refusal::conflict("closed", "The case is closed. The next message opens a new one.").into());
-    }
+    require_open(state)?;
     change.merge_context(&request.context)?;
     let order = Order {
         to: request.to.clone(),
@@ -71,6 +64,13 @@ pub fn hand_off(change: &mut Change<'_>, request: &HandoffRequest, actor: &Actor
         ..Order::default()
     };
     if is_bot { pass_on(change, order) } else { hand_over_by_staff(change, order) }
+}
+
+pub(super) fn require_open(state: &State) -> Result<(), Refusal> {
+    if state.case.closed {
+        return Err(Refusal::conflict("closed", "The case is closed. The next message opens a new one."));
+    }
+    Ok(())
 }
 
 /// Staff's handoffs are not counted as hops, and details in their message reach the receiver.
@@ -94,9 +94,9 @@ pub fn answer_offer(
             && assignment.expires_at.is_none_or(|at| change.now() < at)
     });
     let offer = open_offer.map(|assignment| assignment.handoff.clone());
-    let offer = offer.ok_or_else(|| Refusal::conflict("not_offered", "This handoff is no longer on offer."))?;
+    let offer = offer.ok_or_else(|| not_offered(change.state(), actor))?;
     if accept {
-        change.end_offer(OfferEnd::Accepted { by: &actor.name, reason });
+        actor.take_up(change, reason);
         change.await_owner();
         return Ok(Handoff { state: HandoffState::Accepted, accepted_by: Some(actor.name.clone()), ..offer });
     }
@@ -108,6 +108,12 @@ pub fn answer_offer(
     let detail = format!("{} {}", reason.unwrap_or_default(), offer.message);
     fall_back(change, Order::to_people(Escalation::OfferDeclined, &detail))?;
     Ok(Handoff { state: HandoffState::Declined, ..offer })
+}
+
+fn not_offered(state: &State, actor: &Actor) -> Refusal {
+    let winner = state.assignee().filter(|_| actor.specialist.is_none());
+    let winner = winner.map(|person| format!(" {person} has taken the conversation.")).unwrap_or_default();
+    Refusal::conflict("not_offered", format!("This handoff is no longer on offer.{winner}"))
 }
 
 pub fn require_short_summary(report: &Report) -> Result<(), Refusal> {
@@ -144,7 +150,11 @@ pub fn report(
     let articles = settings.specialists.values().flat_map(|specialist| &specialist.articles);
     let evidence = specialist::evidence(&report.evidence, &state.case.actions, articles)
         .map_err(|error| Refusal::invalid("evidence", error))?;
-    change.owner_answered(&actor.name);
+    actor.take_up(change, None);
+    // Work that is only passed on leaves the customer waiting.
+    if goes_to_customer || (has_reply && report.status == ReturnStatus::Blocked) {
+        change.owner_answered();
+    }
     let ending = Ending { report: report.clone(), evidence, ..Ending::default() };
     conclude(change, &owner, ending, if is_bot { &owner.name } else { &actor.name })
 }

@@ -1,14 +1,9 @@
-//! What staff can do to any conversation: take it over, reset it, close it, and correct its route.
+//! How staff take a conversation from Baton, and hand it back.
 
 use crate::{
-    domain::{Correction, Escalation, Happened, State},
-    engine::{
-        calls::approvals::{Resolution, find_held, resolve},
-        change::Change,
-        commands::owners::hand_over_by_staff,
-        error::{Halt, Refusal},
-        ownership::{actor::Actor, handoff::escalate, order::Order},
-    },
+    domain::{Effect, Escalation, RecordId, State},
+    engine::{calls::ledger::fingerprint, change::Change, error::Halt, ownership::handoff::escalate},
+    understanding,
 };
 
 /// Gives the conversation to people, unless they have it. After a close, that is a new case.
@@ -29,69 +24,61 @@ pub fn report_undelivered_reply(change: &mut Change<'_>, detail: &str) -> Result
     escalate(change, Escalation::Undelivered, detail)
 }
 
-/// Gives the conversation back to triage.
-pub fn reset(change: &mut Change<'_>) {
-    let Some(unanswered) = change.state().assignment().map(|assignment| assignment.unanswered) else { return };
+/// Gives the conversation back to triage. What has had no answer is triaged now. Otherwise Baton waits for the
+/// customer's next message.
+pub fn reset(change: &mut Change<'_>) -> Result<(), Halt> {
+    let state = change.state();
+    if state.ownership.is_none() {
+        return Ok(());
+    }
+    let (has_turn, unanswered) = (state.turn.is_some(), unanswered_texts(state));
+    // A person was given every open request, and has dealt with them as they saw fit.
+    if state.is_with_people() && !state.case.staff.replies.is_empty() {
+        change.drop_open_requests();
+    }
+    if !unanswered.is_empty() {
+        change.open_turn_in_owners_place();
+        guard_against_repeated_writes(change)?;
+    }
+    change.note_person();
     change.release("It was reset.");
     change.reset_hops();
     change.set_clarified(false);
-    if change.state().turn.is_some() {
-        change.forget_visits();
-        return;
-    }
-    // What the customer wrote to the last owner and got no answer to goes to triage now. The rest is history.
-    let texts = change.state().request.as_ref().map_or(&[][..], |request| &request.texts);
-    let unanswered_texts = texts[texts.len().saturating_sub(unanswered)..].to_vec();
-    change.drop_request();
-    if !unanswered_texts.is_empty() {
-        change.set_request_texts(unanswered_texts);
-        change.open_turn();
-    }
-}
-
-pub fn close(change: &mut Change<'_>, actor: &Actor, comment: Option<&str>) {
-    if change.state().case.closed {
-        return;
-    }
-    change.set_closed(true);
-    while let Some(held) = find_held(change.state(), |_| true) {
-        resolve(change, held, Resolution::Cancelled, Some(&actor.name), None);
-    }
-    change.take_unread(usize::MAX);
-    change.end_turn();
-    change.release("It was closed.");
-    change.drop_request();
-    change.drop_open_requests();
-    change.emit(Happened::CaseClosed { by: actor.name.clone(), comment: comment.map(str::to_owned) });
-}
-
-/// Records where the request should have gone, and sends it there. `category` has passed `require_destination`.
-pub fn correct(change: &mut Change<'_>, category: &str) -> Result<Correction, Halt> {
-    let (text, previous_category) = text_to_learn(change.state())
-        .filter(|(text, _)| !text.is_empty())
-        .ok_or_else(|| Refusal::conflict("nothing_to_correct", "The customer has not written yet."))?;
-    let correction = Correction {
-        id: change.next_id(),
-        conversation_id: change.state().id.clone(),
-        text,
-        category: category.to_owned(),
-        previous_category,
-        created_at: change.now(),
-    };
-    change.store_correction(&correction);
-    change.emit(Happened::TriageCorrected(correction.clone()));
-    if !change.state().case.closed && change.state().owner_name() != Some(category) {
-        if change.request().texts.is_empty() && change.state().turn.is_none() {
-            change.set_request_texts(vec![correction.text.clone()]);
+    change.forget_visits();
+    if !has_turn {
+        change.drop_request();
+        if !unanswered.is_empty() {
+            change.set_request_texts(unanswered);
         }
-        hand_over_by_staff(change, Order { reason: Some("correction".to_owned()), ..Order::to(category.to_owned()) })?;
     }
-    Ok(correction)
+    Ok(())
 }
 
-/// The text that triage saw and the route that it chose, or else the text that it would have seen.
-fn text_to_learn(state: &State) -> Option<(String, Option<String>)> {
-    let request = state.request.as_ref().map(|request| request.text());
-    let first_message = state.turn.as_ref().and_then(|turn| turn.messages.first()).map(|message| message.text.clone());
-    state.case.triaged.clone().or(request.or(first_message).map(|text| (text, None)))
+/// What the customer wrote that the person or outside bot who owns the conversation has not answered.
+fn unanswered_texts(state: &State) -> Vec<String> {
+    let (Some(assignment), Some(request)) = (state.assignment(), &state.request) else { return Vec::new() };
+    let (handed_over, later) = request.texts.split_at(request.texts.len().saturating_sub(assignment.unanswered));
+    let awaits_verdict = state.pending_approvals().next().is_some() || !state.case.staff.unsent_notices.is_empty();
+    if !assignment.owes_request() || awaits_verdict {
+        return later.to_vec();
+    }
+    // "I want a person" tells triage nothing, so it goes only if it is all there is.
+    let telling = handed_over.iter().filter(|text| !understanding::wants_human(text)).chain(later);
+    let telling: Vec<String> = telling.cloned().collect();
+    if telling.is_empty() { request.texts.clone() } else { telling }
+}
+
+/// The request is worked afresh, so its writes count as this turn's: the ledger answers for them.
+fn guard_against_repeated_writes(change: &mut Change<'_>) -> Result<(), Halt> {
+    let state = change.state();
+    let began = state.request.as_ref().and_then(|request| request.id.address()).map(|address| address.number);
+    let writes = state.case.actions.iter().filter(|action| action.effect == Effect::Write);
+    let of_request = writes.filter(|write| write.id.address().map(|address| address.number) > began);
+    let ids: Vec<_> = of_request.map(|write| write.id.clone()).collect();
+    for id in ids {
+        if let Some(write) = change.action(&id)? {
+            change.note_write(fingerprint(change, &write.tool, &write.arguments), &id);
+        }
+    }
+    Ok(())
 }

@@ -6,6 +6,7 @@ use crate::{
     engine::{
         calls::approvals::{Resolution, find_held, resolve},
         change::{Change, OfferEnd},
+        commands::closing::close_if_due,
         error::Halt,
         ownership::{
             handoff::{escalate, fall_back},
@@ -19,6 +20,7 @@ const MOST_INTERRUPTIONS: u32 = 5;
 pub fn fire(change: &mut Change<'_>) -> Result<(), Halt> {
     let now = change.now();
     let is_due = |at: Time| at <= now;
+    close_if_due(change);
     if change.state().idle_at(change.settings().limits.idle_time.0).is_some_and(is_due) {
         change.release("It was idle.");
         change.drop_request();
@@ -37,7 +39,7 @@ pub fn fire(change: &mut Change<'_>) -> Result<(), Halt> {
     while let Some(held) = find_held(change.state(), |approval| is_due(approval.expires_at)) {
         resolve(change, held, Resolution::Expired, None, None);
     }
-    // Nothing is due if the desk's idle time was lengthened. The commit then stores the new time of the next timer.
+    // Nothing is due if one of the desk's times was lengthened. The commit then stores the new time of the next timer.
     change.force_commit();
     Ok(())
 }

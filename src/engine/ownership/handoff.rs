@@ -29,6 +29,15 @@ pub fn hand_over(change: &mut Change<'_>, mut order: Order) -> Result<Handoff, H
     let is_worker = receiver.kind == OwnerKind::Worker;
     let by_staff = order.initiator == Initiator::Staff;
     let reaches_people = receiver.kind == OwnerKind::Human && !change.state().is_with_people();
+    let state = change.state();
+    let is_owed = state.turn.is_some() || state.assignment().is_some_and(Assignment::owes_request);
+    let unanswered = state.assignment().map_or(0, |assignment| assignment.unanswered);
+    if by_staff {
+        change.note_person();
+    }
+    if is_worker {
+        change.open_turn_in_owners_place();
+    }
     if !is_worker || by_staff {
         change.read_all_into_request();
     }
@@ -61,8 +70,10 @@ pub fn hand_over(change: &mut Change<'_>, mut order: Order) -> Result<Handoff, H
         chain: order.chain,
         journal_from: change.state().journal_length,
         awaited_since: (!is_worker).then(|| change.state().waiting_since().unwrap_or(now)),
-        unanswered: 0,
+        unanswered: if is_worker { 0 } else { unanswered },
+        request_answered: !is_owed,
         expires_at: accept_within.map(|within| now + within),
+        assignee: None,
     };
     change.assign(Ownership { owner: Owner { name: order.to, kind: receiver.kind, since: now }, assignment });
     change.set_settled(false);
@@ -79,12 +90,29 @@ pub fn hand_over(change: &mut Change<'_>, mut order: Order) -> Result<Handoff, H
         let reason = order.escalation.unwrap_or(if by_staff { Escalation::Takeover } else { Escalation::Routed });
         change.emit(Happened::Escalated { reason, detail: handoff.message.clone() });
         change.note_person();
-        if order.initiator == Initiator::Owner {
-            change.notify(Notice::HandedToPerson);
-        }
+        announce_people(change, &handoff.to, order.initiator);
     }
     change.end_turn();
     Ok(handoff)
+}
+
+/// Tells the customer that a person will answer, and when, if their queue is closed.
+fn announce_people(change: &mut Change<'_>, queue: &str, initiator: Initiator) {
+    let (settings, state) = (change.settings(), change.state());
+    // It has come straight back to people, and as far as the customer knows, it never left them.
+    let has_bounced = state.turn.as_ref().is_some_and(|turn| {
+        turn.earlier_wait.is_some_and(|wait| wait.for_people) && turn.messages.is_empty() && turn.replies.is_empty()
+    });
+    if initiator == Initiator::Staff || has_bounced {
+        return;
+    }
+    let language = state.language.as_deref();
+    let handed = settings.notices.text(Notice::HandedToPerson, language);
+    match settings.away_notice(queue, change.now(), language) {
+        Some(away) => change.say_as_baton(&format!("{handed} {away}"), Vec::new()),
+        None if initiator == Initiator::Owner => change.notify(Notice::HandedToPerson),
+        None => {}
+    }
 }
 
 /// Brings the conversation to people's attention, and hands it to them unless they have it.

@@ -58,6 +58,7 @@ pub fn for_handoff(
         artifacts,
         failed_attempts: case.failed_attempts.clone(),
         actions: actions.cloned().collect(),
+        staff_replies: if for_people || is_later_phase { Vec::new() } else { case.staff.replies.clone() },
         pending_approvals: if for_people { state.pending_approvals().cloned().collect() } else { Vec::new() },
         earlier_handoffs: if for_people { case.handoffs.clone() } else { Vec::new() },
         previous: order.previous.clone(),

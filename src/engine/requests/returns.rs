@@ -7,8 +7,8 @@ use serde_json::Value;
 use crate::{
     config::PacketPart,
     domain::{
-        ChainPosition, Escalation, HUMAN, Happened, Item, Map, Notice, OwnerKind, Priority, ReturnPacket, ReturnStatus,
-        Role,
+        ChainPosition, Escalation, HUMAN, Happened, Item, Map, Notice, OwnerKind, Priority, Proof, ReturnPacket,
+        ReturnStatus, Role,
     },
     engine::{
         change::Change,
@@ -18,7 +18,10 @@ use crate::{
             handoff::{escalate, fall_back, hand_over},
             order::Order,
         },
-        requests::routing::{subject_of, take_up_next_request},
+        requests::{
+            outcome::note_completion,
+            routing::{subject_of, take_up_next_request},
+        },
     },
     specialist::Ending,
 };
@@ -67,6 +70,7 @@ pub fn conclude(
 ) -> Result<ReturnPacket, Halt> {
     let is_worker = owner.kind == OwnerKind::Worker;
     let changes_topic = ending.changes_topic;
+    let is_verified = ending.is_verified;
     let asked = ending.asked.take();
     let lookup = ending.lookup.take();
     if let Some(unanswered) = &ending.unanswered {
@@ -82,6 +86,9 @@ pub fn conclude(
         packet.summary.push("It ended with no reply for the customer.".to_owned());
     }
     change.emit(Happened::Returned(Box::new(packet.clone())));
+    if is_verified && packet.status == ReturnStatus::Complete {
+        change.note_proof(Proof::Verified);
+    }
     if let Some(order) = next_phase {
         hand_over(change, order)?;
         return Ok(packet);
@@ -92,6 +99,9 @@ pub fn conclude(
             change.give_side_answer();
         }
         change.say_with_choices(role, author, reply, choices);
+        if role == Role::Agent {
+            change.note_staff_reply(reply);
+        }
     }
     if is_worker {
         let text = packet.reply.clone().unwrap_or_default();
@@ -133,6 +143,7 @@ fn complete(change: &mut Change<'_>, owner: &CurrentOwner, packet: &ReturnPacket
         }
         return Ok(());
     }
+    note_completion(change, packet);
     if take_up_next_request(change)? {
         return Ok(());
     }
@@ -175,6 +186,7 @@ fn return_to_triage(change: &mut Change<'_>, owner: &CurrentOwner, changes_topic
         return escalate(change, Escalation::HopBudget, "");
     }
     change.set_settled(false);
+    change.open_turn_in_owners_place();
     change.note_visit(&owner.name);
     change.release("It is out of the owner's scope.");
     Ok(())

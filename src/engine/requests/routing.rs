@@ -11,6 +11,7 @@ use crate::{
             handoff::{escalate, hand_over},
             order::{Initiator, Order},
         },
+        requests::outcome::note_reaction,
     },
     specialist::{SmallTalk, small_talk},
     understanding::{self, Reading},
@@ -21,6 +22,7 @@ pub const MOST_JOINS: u32 = 4;
 
 /// Acts on triage's decision about the request and the first `count` unread messages.
 pub fn route(change: &mut Change<'_>, decision: &TriageDecision, reading: &Reading, count: usize) -> Result<(), Halt> {
+    note_reaction(change, &reading.meanings);
     let continued = continued_request(change, decision);
     if continued.is_none() && answer_small_talk(change, reading, count) {
         return Ok(());
@@ -60,6 +62,7 @@ pub fn record_decision(change: &mut Change<'_>, decision: &TriageDecision) {
     if let (None, Some(language)) = (&change.state().language, &decision.language) {
         change.set_language(language);
     }
+    change.compare_with_previous_case(decision.category.as_ref());
     change.add_findings_of_triage(decision);
     let text = change.request().text();
     change.note_triage(text, decision.category.clone());
@@ -100,14 +103,23 @@ fn was_visited(change: &Change<'_>, route: &String) -> bool {
     change.state().turn.as_ref().is_some_and(|turn| turn.visited.contains(route))
 }
 
-/// Answers a hello or a thank-you, which is no part of any request. Tells whether the messages were only that.
+/// Answers a hello, a thank-you or a question about what staff did, which is no part of any request.
+/// Tells whether the messages were only that.
 fn answer_small_talk(change: &mut Change<'_>, reading: &Reading, count: usize) -> bool {
     let state = change.state();
     // After "could you tell me more?", an "ok" tells no more.
     let is_an_answer = state.unfinished_request().is_some()
         && reading.meanings.contains(&Meaning::Agree)
         && !reading.meanings.contains(&Meaning::Bye);
-    let talk = small_talk(change.settings(), &reading.meanings, state.language.as_deref());
+    let (settings, language) = (change.settings(), state.language.as_deref());
+    let asks_what_happened =
+        reading.meanings.contains(&Meaning::WhatHappened) && !reading.meanings.contains(&Meaning::Unclear);
+    let talk = match state.case.staff.replies.last().filter(|_| asks_what_happened) {
+        Some(said) => {
+            Some(SmallTalk { reply: settings.notices.about(said, Notice::StaffSaid, language), ends_request: false })
+        }
+        None => small_talk(settings, &reading.meanings, language),
+    };
     let Some(SmallTalk { reply, ends_request }) = talk.filter(|_| !is_an_answer) else { return false };
     change.take_unread(count);
     change.note_understanding(TRIAGE, reading);
@@ -140,8 +152,7 @@ fn handle_abstention(change: &mut Change<'_>, reading: &Reading, continued: Opti
     }
     let (settings, language) = (change.settings(), change.state().language.clone());
     let latest = change.request().texts.last().cloned().unwrap_or_default();
-    let has_articles = settings.specialists.values().any(|specialist| !specialist.articles.is_empty());
-    if has_articles && reading.candidates.is_empty() && understanding::could_be_a_topic(&latest) {
+    if reading.candidates.is_empty() && understanding::could_be_a_topic(&latest) {
         change.store_unanswered(None, &Lookup::new(&latest, LookupResult::Nothing));
     }
     if change.state().case.clarified {

@@ -130,6 +130,13 @@ impl Bench {
             Need::Action(id) => {
                 fetched.actions.insert(id.clone(), self.actions.get(&id).cloned());
             }
+            Need::Approval(id) => {
+                let decided = self.events.iter().find_map(|event| match event {
+                    Happened::ApprovalDecided(approval) if approval.id == id => Some(approval.clone()),
+                    _ => None,
+                });
+                fetched.approvals.insert(id, decided);
+            }
             Need::MailCap { .. } => {
                 fetched.past_mail_cap.push(self.mails_left == 0);
                 self.mails_left = self.mails_left.saturating_sub(1);

@@ -3,7 +3,7 @@ use serde_json::json;
 use super::bench::{Bench, code, english, from_customer, staff};
 use crate::{
     domain::{Customer, Escalation, Map, Notice, State, Status},
-    engine::commands::{messages::Posted, prepared::Incoming, staff::close},
+    engine::commands::{closing::close, messages::Posted, prepared::Incoming},
 };
 
 #[test]

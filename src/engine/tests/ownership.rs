@@ -15,7 +15,7 @@ use crate::{
 };
 
 fn courier() -> Actor {
-    Actor { name: "courier".to_owned(), specialist: Some("courier".to_owned()) }
+    Actor { specialist: Some("courier".to_owned()), ..Actor::named("courier") }
 }
 
 #[test]
@@ -79,10 +79,11 @@ fn only_the_owner_reports() {
 fn a_handoff_from_a_stale_screen_is_refused() {
     let mut bench = Bench::new();
     bench.customer_writes("Hello");
-    let expected_version = Some(bench.state.version);
+    let actor = staff().having_seen(Some(bench.state.version));
     bench.customer_writes("Are you there?");
-    let request = HandoffRequest { to: "billing".to_owned(), expected_version, ..HandoffRequest::default() };
-    assert_eq!(code(bench.run(|change| owners::hand_off(change, &request, &staff()))), Some("stale_version"));
+    let request = HandoffRequest { to: "billing".to_owned(), ..HandoffRequest::default() };
+    let handed = bench.run(|change| actor.run(change, |change| owners::hand_off(change, &request, &actor)));
+    assert_eq!(code(handed), Some("stale_version"));
 }
 
 #[test]

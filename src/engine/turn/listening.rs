@@ -10,6 +10,7 @@ use crate::{
         change::Change,
         error::Halt,
         ownership::{actor::CurrentOwner, handoff::escalate, order::DEFAULT_MESSAGE},
+        requests::outcome::note_reaction,
         turn::{
             awaiting,
             run::current_run,
@@ -159,6 +160,7 @@ fn heard(change: &Change<'_>, reading: &Reading) -> Heard {
 fn begin_turn(change: &mut Change<'_>, follow_up: &FollowUp<'_>) -> Result<(), Halt> {
     let FollowUp { owner, text, count, situation, reading } = follow_up;
     forget_old_entries(change)?;
+    note_reaction(change, &reading.meanings);
     let (settings, state) = (change.settings(), change.state());
     let chain = state.assignment().and_then(|assignment| assignment.chain.as_ref());
     let unfinished = state.unfinished_request().map(|request| OpenRequest {

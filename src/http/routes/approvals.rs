@@ -31,7 +31,8 @@ pub fn add(api: &mut Api) {
         "POST /v1/approvals/{id}/approve",
         STAFF,
         approve,
-        "Approve a held call. It runs once, with its frozen arguments, whoever owns the conversation by then. \
+        "Approve a held call. It runs once, with its frozen arguments, whoever owns the conversation by then. If a \
+         person does, it returns to their queue with the result in `unsent_notices`. \
          If its tool's rules no longer allow it, the answer is 409 `no_longer_allowed`, the approval is cancelled, and \
          the conversation goes to people.",
     )
@@ -122,7 +123,7 @@ async fn decide(
     choice: ApprovalChoice,
     remark: Remark,
 ) -> Result<Json<Approval>, Problem> {
-    let (actor, comment) = (caller.actor(remark.by.as_deref()), comment(remark.comment)?);
+    let (actor, comment) = (remark.actor(caller), comment(remark.comment)?);
     Ok(Json(app.desk.decide(id, choice, &actor, comment.as_deref()).await?))
 }
 

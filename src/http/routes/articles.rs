@@ -3,17 +3,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{ANY_KEY, STAFF, Shared};
+use super::{ANY_KEY, Shared};
 use crate::{
-    domain::{UnansweredQuestion, suggestion},
+    domain::suggestion,
     http::{
         auth::Caller,
         endpoint::Api,
-        extract::{Body, List, Text},
+        extract::{Body, Text},
         problem::Problem,
     },
     knowledge::{Found, Hit, Scope},
-    runtime::Window,
 };
 
 pub fn add(api: &mut Api) {
@@ -21,13 +20,6 @@ pub fn add(api: &mut Api) {
     api.add("POST /v1/articles/search", ANY_KEY, search_articles, "Search the help articles. Nothing is stored.")
         .takes::<ArticleQuery>()
         .gives::<ArticleHits>(200, "Up to ten articles, best first.");
-    api.add(
-        "GET /v1/unanswered-questions",
-        STAFF,
-        list_unanswered_questions,
-        "List the questions that the help articles did not answer, newest conversation first.",
-    )
-    .lists::<UnansweredQuestion>();
 }
 
 /// What to search for.
@@ -94,11 +86,4 @@ async fn search_articles(
     let scope = Scope { specialist: specialist.as_deref(), includes_staff_only };
     let Found(hits) = app.desk.knowledge().search(&text, scope).await;
     Ok(Json(ArticleHits { items: hits.into_iter().map(Into::into).collect() }))
-}
-
-async fn list_unanswered_questions(
-    State(app): Shared,
-    window: Window,
-) -> Result<Json<List<UnansweredQuestion>>, Problem> {
-    Ok(List::of(app.desk.unanswered_questions(window).await?, Some))
 }

@@ -5,10 +5,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{ADMINS, BACKENDS, CustomerIdentity, OWNERS, PARTIES, Remark, STAFF, Shared, masked, visible};
+use super::{ADMINS, Acting, BACKENDS, CustomerIdentity, OWNERS, PARTIES, Remark, STAFF, Shared, masked, visible};
 use crate::{
     domain::{
-        ArtifactRef, Choice, Conversation, ConversationId, Map, Owner, Priority, Role, SentAt, Status, TextFormat, Time,
+        ArtifactRef, Choice, Conversation, ConversationId, Map, Owner, Priority, Role, SentAt, Status, TextFormat,
+        Time, one_line,
     },
     engine::commands::prepared::Incoming,
     http::{
@@ -17,7 +18,7 @@ use crate::{
         extract::{Body, Id, List, LongText, Params, PathId},
         problem::Problem,
     },
-    runtime::{ConversationFilter, Window},
+    runtime::{ConversationFilter, Search, Window},
 };
 
 pub const MOST_LINES: usize = 1_000;
@@ -37,7 +38,7 @@ pub fn add(api: &mut Api) {
         "GET /v1/conversations",
         OWNERS,
         list_conversations,
-        "List conversations. Newest first. An external specialist sees those that it owns.",
+        "List or search conversations. Newest first. An external specialist sees those that it owns.",
     )
     .query::<Filter>()
     .lists::<Conversation>();
@@ -47,8 +48,10 @@ pub fn add(api: &mut Api) {
         "DELETE /v1/conversations/{id}",
         ADMINS,
         erase_conversation,
-        "Erase a conversation. Only keyed hashes of its `once_per` actions remain, so that nothing can be paid twice.",
+        "Erase a conversation. Only keyed hashes remain: of its `once_per` actions, so that nothing can be paid twice, \
+         and for 30 days of its id.",
     )
+    .query::<Erasure>()
     .gives_nothing("It is erased.");
     api.add("GET /v1/conversations/{id}/owner", STAFF, get_owner, "See who owns a conversation.")
         .gives::<OwnerResponse>(200, "The owner.");
@@ -56,8 +59,10 @@ pub fn add(api: &mut Api) {
         "DELETE /v1/conversations/{id}/owner",
         STAFF,
         reset_owner,
-        "Reset a conversation to triage. Doing it again changes nothing.",
+        "Hand a conversation back to triage. What the customer has had no answer to is triaged at once; otherwise \
+         Baton waits for their next message. Doing it again changes nothing.",
     )
+    .query::<Acting>()
     .gives::<OwnerResponse>(200, "Nobody owns it.");
     api.add(
         "POST /v1/conversations/{id}/close",
@@ -126,6 +131,20 @@ struct Filter {
     priority: Option<Priority>,
     /// Only those in which the customer waits for the desk, longest first.
     waiting: Option<bool>,
+    /// Words that must all be in its messages, its notes, its id or its customer's fields. Only for staff.
+    q: Option<String>,
+    /// The customer's `id`, or their `email`. Only for staff.
+    customer: Option<String>,
+    /// A person's name. Only for staff.
+    assignee: Option<String>,
+    /// Only those that have an assignee, or only those that have none.
+    assigned: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Erasure {
+    /// 409 unless the conversation is still at this `version`.
+    expected_version: Option<u64>,
 }
 
 /// Who owns a conversation.
@@ -185,10 +204,25 @@ async fn list_conversations(
     Params(filter): Params<Filter>,
     window: Window,
 ) -> Result<Json<List<Conversation>>, Problem> {
-    let Filter { owner, status, priority, waiting } = filter;
-    let owner = caller.specialist().map(str::to_owned).or(owner.map(|owner| owner.0));
-    let filter = ConversationFilter { owner, status, priority, waiting: waiting.unwrap_or(false) };
-    let page = app.desk.conversations(&filter, window).await?;
+    let Filter { owner, status, priority, waiting, q, customer, assignee, assigned } = filter;
+    let for_staff = |field: &str, value: Option<String>| match value.filter(|value| !value.trim().is_empty()) {
+        Some(_) if !caller.is_staff() => Err(Problem::forbidden("Only staff may search by it.").in_field(field)),
+        value => value
+            .map(|value| Ok(Id::try_from(value).map_err(|problem| Problem::invalid(field, problem))?.0))
+            .transpose(),
+    };
+    let search =
+        Search { text: for_staff("q", q.map(|text| one_line(&text)))?, customer: for_staff("customer", customer)? };
+    let filter = ConversationFilter {
+        owner: caller.specialist().map(str::to_owned).or(owner.map(|owner| owner.0)),
+        status,
+        priority,
+        assignee: for_staff("assignee", assignee)?,
+        is_assigned: assigned,
+        waiting: waiting.unwrap_or(false),
+        ..ConversationFilter::default()
+    };
+    let page = app.desk.conversations(filter, &search, window).await?;
     Ok(List::of(page, |state| caller.sees_from(&state).is_ok().then(|| caller.view(&state))))
 }
 
@@ -200,8 +234,13 @@ async fn get_conversation(
     Ok(Json(caller.view(&visible(&app, &caller, &id).await?.0)))
 }
 
-async fn erase_conversation(State(app): Shared, PathId(id): PathId<ConversationId>) -> Result<StatusCode, Problem> {
-    app.desk.erase(&id).await?;
+async fn erase_conversation(
+    State(app): Shared,
+    caller: Caller,
+    PathId(id): PathId<ConversationId>,
+    Params(erasure): Params<Erasure>,
+) -> Result<StatusCode, Problem> {
+    app.desk.erase(&id, &caller.actor(None).having_seen(erasure.expected_version)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -209,8 +248,13 @@ async fn get_owner(State(app): Shared, PathId(id): PathId<ConversationId>) -> Re
     Ok(Json(OwnerResponse { owner: app.desk.state(&id).await?.owner().cloned() }))
 }
 
-async fn reset_owner(State(app): Shared, PathId(id): PathId<ConversationId>) -> Result<Json<OwnerResponse>, Problem> {
-    Ok(Json(OwnerResponse { owner: app.desk.reset(&id).await?.owner().cloned() }))
+async fn reset_owner(
+    State(app): Shared,
+    caller: Caller,
+    PathId(id): PathId<ConversationId>,
+    Params(acting): Params<Acting>,
+) -> Result<Json<OwnerResponse>, Problem> {
+    Ok(Json(OwnerResponse { owner: app.desk.reset(&id, &acting.actor(&caller)).await?.owner().cloned() }))
 }
 
 async fn close_conversation(
@@ -219,8 +263,8 @@ async fn close_conversation(
     PathId(id): PathId<ConversationId>,
     body: Body<Remark>,
 ) -> Result<Json<Conversation>, Problem> {
-    let comment = super::comment(body.value.comment)?;
-    Ok(Json(app.desk.close(&id, &caller.actor(body.value.by.as_deref()), comment.as_deref()).await?.conversation()))
+    let (actor, comment) = (body.value.actor(&caller), super::comment(body.value.comment)?);
+    Ok(Json(app.desk.close(&id, &actor, comment.as_deref()).await?.conversation()))
 }
 
 async fn mint_token(

@@ -1,17 +1,21 @@
-use axum::{Json, extract::State};
+use std::collections::BTreeSet;
+
+use axum::{Json, extract::State, http::StatusCode};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{ANY_KEY, STAFF, Shared};
 use crate::{
     config::TryIt,
-    domain::OwnerKind,
+    domain::{KeyRole, OwnerKind},
     http::{
         auth::{Audience, Caller},
         endpoint::Api,
         extract::List,
+        problem::Problem,
     },
     runtime::{Cursor, Page, Window},
+    sample::office,
 };
 
 pub fn add(api: &mut Api) {
@@ -20,6 +24,13 @@ pub fn add(api: &mut Api) {
         .gives::<DeskInfo>(200, "The desk.");
     api.add("GET /v1/specialists", STAFF, list_specialists, "List the specialists, with their tools and handoffs.")
         .lists::<SpecialistInfo>();
+    api.add(
+        "DELETE /v1/sample-books",
+        STAFF,
+        reset_sample_books,
+        "Reset the sample back office. Its invented records are as they were at first, so each refund can be tried again.",
+    )
+    .gives_nothing("They are reset.");
 }
 
 /// The desk, and the caller's place at it.
@@ -34,6 +45,10 @@ struct DeskInfo {
     chains: Vec<ChainInfo>,
     /// Empty for all but staff.
     try_it: TryIt,
+    /// The names of the staff's keys. Empty for all but staff.
+    staff: Vec<String>,
+    /// Its tools call the sample back office.
+    has_sample_books: bool,
 }
 
 /// Specialists that own a conversation one after another.
@@ -59,7 +74,7 @@ struct SpecialistInfo {
     consults: Vec<String>,
 }
 
-async fn get_desk(State(app): Shared, caller: Caller) -> Json<DeskInfo> {
+async fn get_desk(State(app): Shared, caller: Caller) -> Result<Json<DeskInfo>, Problem> {
     let settings = &app.desk.settings;
     let chains = settings.chains.iter().filter(|_| caller.is_staff()).map(|(name, chain)| ChainInfo {
         name: name.clone(),
@@ -68,7 +83,28 @@ async fn get_desk(State(app): Shared, caller: Caller) -> Json<DeskInfo> {
     });
     let (chains, name, version) = (chains.collect(), settings.desk.name.clone(), env!("CARGO_PKG_VERSION"));
     let try_it = if caller.is_staff() { settings.desk.try_it.clone() } else { TryIt::default() };
-    Json(DeskInfo { name, version, role: caller.audience, key_name: caller.key.map(|key| key.name), chains, try_it })
+    let keys = if caller.is_staff() { app.desk.keys().all().await? } else { Vec::new() };
+    let of_staff =
+        keys.into_iter().filter(|key| key.revoked_at.is_none() && matches!(key.role, KeyRole::Admin | KeyRole::Agent));
+    let staff: BTreeSet<String> = of_staff.map(|key| key.name).collect();
+    Ok(Json(DeskInfo {
+        name,
+        version,
+        role: caller.audience,
+        key_name: caller.key.map(|key| key.name),
+        chains,
+        try_it,
+        staff: staff.into_iter().collect(),
+        has_sample_books: settings.calls_sample_office,
+    }))
+}
+
+async fn reset_sample_books(State(app): Shared) -> Result<StatusCode, Problem> {
+    if !app.desk.settings.calls_sample_office {
+        return Err(Problem::not_found("sample back office at this desk"));
+    }
+    office::reset_books(&app.desk).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 async fn list_specialists(State(app): Shared, window: Window) -> Json<List<SpecialistInfo>> {

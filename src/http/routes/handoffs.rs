@@ -80,6 +80,8 @@ struct NewHandoff {
     context: Option<Map>,
     /// 409 unless the conversation is still at this `version`.
     expected_version: Option<u64>,
+    /// The person, where several share one key.
+    by: Option<Id>,
 }
 
 /// An owner's report. Its `actions` are Baton's to fill in, from the ledger.
@@ -122,15 +124,15 @@ async fn hand_off(
     PathId(id): PathId<ConversationId>,
     body: Body<NewHandoff>,
 ) -> Result<(StatusCode, Json<Handoff>), Problem> {
-    let NewHandoff { to, message, summary, reason, context, expected_version } = body.value;
+    let NewHandoff { to, message, summary, reason, context, expected_version, by } = body.value;
     require_small("summary", &summary).and(require_small("reason", &reason))?;
     if !caller.is_staff() && context.is_some() {
         // Tools are bound to the context, so only the desk's own systems may vouch for it.
         return Err(Problem::forbidden("An external specialist may not set it.").in_field("context"));
     }
-    let request =
-        HandoffRequest { to, message: message.0, summary, reason, context: masked(context), expected_version };
-    let mut handoff = app.desk.hand_off(&id, request, &caller.actor(None)).await?;
+    let request = HandoffRequest { to, message: message.0, summary, reason, context: masked(context) };
+    let actor = caller.actor(by.as_deref()).having_seen(expected_version);
+    let mut handoff = app.desk.hand_off(&id, request, &actor).await?;
     if !caller.is_staff() {
         handoff.packet = HandoffPacket::default();
         handoff.withheld_keys.clear();
@@ -162,7 +164,7 @@ async fn answer(
     accept: bool,
     remark: Remark,
 ) -> Result<Json<Handoff>, Problem> {
-    let (actor, reason) = (caller.actor(remark.by.as_deref()), comment(remark.comment)?);
+    let (actor, reason) = (remark.actor(caller), comment(remark.comment)?);
     Ok(Json(app.desk.answer_offer(id, accept, &actor, reason.as_deref()).await?))
 }
 

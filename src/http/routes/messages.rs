@@ -31,7 +31,8 @@ pub fn add(api: &mut Api) {
         PARTIES,
         post_message,
         "Post a message. It is on disk before the answer, and creates the conversation if that is new. A staff reply \
-         (`agent`) is a takeover. A repeated `id` or `Idempotency-Key` gives the first one's result; with another body, 409.",
+         (`agent`) is a takeover. A reply or a note cannot begin a conversation that was erased in the last 30 days. \
+         A repeated `id` or `Idempotency-Key` gives the first one's result; with another body, 409.",
     )
     .takes::<NewMessage>()
     .query::<Patience>()
@@ -65,6 +66,8 @@ struct NewMessage {
     context: Option<Map>,
     /// When it was written, for words such as "yesterday". By default, when it arrives, in UTC.
     sent_at: Option<SentAt>,
+    /// 409 unless the conversation is still at this `version`, and 404 if there is none.
+    expected_version: Option<u64>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -98,6 +101,7 @@ fn permitted_role(caller: &Caller, message: &NewMessage) -> Result<Role, Problem
         ("role", message.role.is_some_and(|role| role != only)),
         ("customer", !vouches && message.customer.as_ref().is_some_and(|given| !own_identity(given))),
         ("context", !vouches && message.context.is_some()),
+        ("expected_version", caller.audience != Audience::Specialist && message.expected_version.is_some()),
         ("format", !vouches && message.format == Some(TextFormat::Email)),
     ];
     match refused.iter().find(|(_, refused)| *refused) {
@@ -144,7 +148,8 @@ async fn post_message(
         context: masked(message.context),
         sent_at: message.sent_at,
     };
-    let mut accepted = Box::pin(app.desk.accept(&id, incoming, &caller.actor(message.author.as_deref()))).await?;
+    let actor = caller.actor(message.author.as_deref()).having_seen(message.expected_version);
+    let mut accepted = Box::pin(app.desk.accept(&id, incoming, &actor)).await?;
     if accepted.repeated {
         // An outside bot may have lost the conversation since.
         caller.sees_from(&accepted.state)?;

@@ -1,5 +1,6 @@
 mod approvals;
 mod articles;
+mod assignees;
 mod chatwoot;
 mod conversations;
 mod deliveries;
@@ -10,6 +11,7 @@ mod messages;
 mod service;
 mod stats;
 mod triage;
+mod unanswered;
 
 use std::sync::Arc;
 
@@ -25,6 +27,7 @@ use super::{
 };
 use crate::{
     domain::{ConversationId, Customer, Map, State},
+    engine::Actor,
     intake,
 };
 
@@ -41,6 +44,7 @@ pub fn api() -> Api {
     let mut api = Api::default();
     messages::add(&mut api);
     conversations::add(&mut api);
+    assignees::add(&mut api);
     handoffs::add(&mut api);
     approvals::add(&mut api);
     events::add(&mut api);
@@ -48,6 +52,7 @@ pub fn api() -> Api {
     chatwoot::add(&mut api);
     triage::add(&mut api);
     articles::add(&mut api);
+    unanswered::add(&mut api);
     desk::add(&mut api);
     stats::add(&mut api);
     service::add(&mut api);
@@ -77,7 +82,7 @@ impl From<CustomerIdentity> for Customer {
     }
 }
 
-/// Who decided, and why. Both are optional.
+/// Who decided, and why. All are optional.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(example = serde_json::json!({"comment": "Checked against the bank statement."}))]
@@ -86,6 +91,29 @@ struct Remark {
     by: Option<Id>,
     #[serde(alias = "reason")]
     comment: Option<String>,
+    /// 409 unless the conversation is still at this `version`.
+    expected_version: Option<u64>,
+}
+
+impl Remark {
+    fn actor(&self, caller: &Caller) -> Actor {
+        caller.actor(self.by.as_deref()).having_seen(self.expected_version)
+    }
+}
+
+/// The query of a `DELETE`, which has no body to say this in.
+#[derive(Deserialize, JsonSchema)]
+struct Acting {
+    /// The person, where several share one key.
+    by: Option<Id>,
+    /// 409 unless the conversation is still at this `version`.
+    expected_version: Option<u64>,
+}
+
+impl Acting {
+    fn actor(&self, caller: &Caller) -> Actor {
+        caller.actor(self.by.as_deref()).having_seen(self.expected_version)
+    }
 }
 
 fn comment(given: Option<String>) -> Result<Option<String>, Problem> {

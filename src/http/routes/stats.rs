@@ -11,7 +11,7 @@ use crate::{
     runtime::Sum,
 };
 
-const MOST_DAYS: u64 = 366;
+pub const MOST_DAYS: u64 = 366;
 
 pub fn add(api: &mut Api) {
     api.add(
@@ -35,9 +35,20 @@ struct Reach {
 #[derive(Default, Serialize, JsonSchema)]
 struct Figures {
     start: Time,
+    /// Those that began in this time. Whatever became of a case later counts here too.
     cases: i64,
-    /// Cases in which a request was completed and no person was needed.
+    /// Cases in which a request was completed, that no person owned, approved or rerouted, and that did not come back.
     resolved_without_person: i64,
+    /// Of those, the ones in which a write was made and its check passed.
+    verified: i64,
+    /// Of the rest, the ones for which the customer gave thanks or a good rating.
+    confirmed: i64,
+    /// The rest, which nobody contradicted.
+    assumed: i64,
+    /// Cases that counted as resolved without a person until the customer came back.
+    came_back: i64,
+    /// By the customer's answer: `solved` or `not_solved`.
+    ratings: BTreeMap<String, i64>,
     /// Triage's decisions, by category.
     routes: BTreeMap<String, i64>,
     abstentions: i64,
@@ -47,8 +58,12 @@ struct Figures {
     /// Why conversations went to people.
     escalations: BTreeMap<String, i64>,
     turns: i64,
-    /// From receipt to answer, summed over `turns`.
+    /// From receipt to Baton's answer, summed over `turns`.
     turn_milliseconds: i64,
+    /// How often a person answered a customer who was waiting, or decided an approval.
+    person_waits: i64,
+    /// How long the customer had waited, summed over `person_waits`.
+    person_wait_milliseconds: i64,
     /// By specialist.
     tokens: BTreeMap<String, i64>,
     /// By specialist, where prices are configured.
@@ -60,6 +75,8 @@ struct Figures {
 struct Stats {
     /// Stored conversations, by their present status.
     statuses: BTreeMap<String, i64>,
+    /// Since when the customer who has now waited longest for a person, an approval or an outside bot has done so.
+    longest_waiting_since: Option<Time>,
     total: Figures,
     period_hours: i64,
     /// Oldest first. Those in which nothing happened are left out.
@@ -71,6 +88,12 @@ impl Figures {
         let figure = match name.as_str() {
             "cases" => &mut self.cases,
             "resolved_alone" => &mut self.resolved_without_person,
+            "resolved_with_proof" if label == "verified" => &mut self.verified,
+            "resolved_with_proof" => &mut self.confirmed,
+            "came_back" => &mut self.came_back,
+            "ratings" => self.ratings.entry(label.clone()).or_default(),
+            "person_waits" => &mut self.person_waits,
+            "person_wait_milliseconds" => &mut self.person_wait_milliseconds,
             "abstentions" => &mut self.abstentions,
             "corrections" => &mut self.corrections,
             "turns" => &mut self.turns,
@@ -84,11 +107,25 @@ impl Figures {
         };
         *figure += amount;
     }
+
+    /// Formats 1 to 3 counted a resolution, and took it back, in whichever hour that happened.
+    fn finished(self) -> Figures {
+        let resolved = self.resolved_without_person.min(self.cases).max(0);
+        let verified = self.verified.min(resolved).max(0);
+        let confirmed = self.confirmed.min(resolved - verified).max(0);
+        let assumed = resolved - verified - confirmed;
+        Figures { resolved_without_person: resolved, verified, confirmed, assumed, ..self }
+    }
+}
+
+/// 30 unless the query says.
+pub fn days_back(given: Option<u64>) -> Result<u64, Problem> {
+    let days = Some(given.unwrap_or(30)).filter(|days| (1..=MOST_DAYS).contains(days));
+    days.ok_or_else(|| Problem::invalid("days", format!("It must be from 1 to {MOST_DAYS}.")))
 }
 
 async fn get_stats(State(app): Shared, Params(Reach { days }): Params<Reach>) -> Result<Json<Stats>, Problem> {
-    let days = Some(days.unwrap_or(30)).filter(|days| (1..=MOST_DAYS).contains(days));
-    let days = days.ok_or_else(|| Problem::invalid("days", format!("It must be from 1 to {MOST_DAYS}.")))?;
+    let days = days_back(days)?;
     let (start, period_hours) = (app.desk.now().minus(Duration::from_hours(24 * days)), if days <= 2 { 1 } else { 24 });
     let (mut total, mut periods) = (Figures { start, ..Figures::default() }, BTreeMap::new());
     for sum in app.desk.sums(start, period_hours).await? {
@@ -96,5 +133,11 @@ async fn get_stats(State(app): Shared, Params(Reach { days }): Params<Reach>) ->
         periods.entry(sum.period).or_insert_with(|| Figures { start: sum.period, ..Figures::default() }).add(&sum);
     }
     let statuses = app.desk.count_by_status().await?.into_iter().collect();
-    Ok(Json(Stats { statuses, total, period_hours, periods: periods.into_values().collect() }))
+    Ok(Json(Stats {
+        statuses,
+        longest_waiting_since: app.desk.longest_wait().await?,
+        total: total.finished(),
+        period_hours,
+        periods: periods.into_values().map(Figures::finished).collect(),
+    }))
 }

@@ -16,6 +16,7 @@ use self::supervisor::supervise;
 use super::{
     desk::{Desk, Work},
     outbox::{Courier, sending, webhook},
+    search,
 };
 
 /// A few corrections are learned within this, and then count from the first request. A start does not wait for more.
@@ -45,6 +46,7 @@ impl Workers {
         workers.keep_running("leases", upkeep::keep_leases);
         workers.keep_running("timers", upkeep::fire_timers);
         workers.keep_running("tidying", upkeep::tidy);
+        workers.keep_running("indexing", search::keep_indexing);
         for (name, settings) in &workers.desk.settings.webhooks {
             couriers.push(Arc::new(webhook::Sender::new(name, settings)?));
         }

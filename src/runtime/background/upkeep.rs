@@ -75,15 +75,20 @@ pub(super) async fn fire_timers(desk: Arc<Desk>) {
 
 pub(super) async fn tidy(desk: Arc<Desk>) {
     let retention = desk.settings.desk.retention.map(|span| span.0);
-    let mut owners_checked = false;
+    let mut has_followed_edits = false;
     loop {
-        if !owners_checked {
-            let checked = replace_removed_owners(&desk).await;
-            owners_checked = checked.inspect_err(|error| tracing::warn!(%error, "owners could not be checked")).is_ok();
+        if !has_followed_edits {
+            let followed = follow_edits(&desk).await;
+            let warn =
+                |error: &DeskError| tracing::warn!(%error, "conversations could not be checked against the desk");
+            has_followed_edits = followed.inspect_err(warn).is_ok();
         }
         desk.mail_cap.retain_recent();
         if let Err(error) = delete_lapsed_keys(&desk).await {
             tracing::warn!(%error, "lapsed `once_per` keys could not be deleted");
+        }
+        if let Err(error) = desk.forget_old_erasures().await {
+            tracing::warn!(%error, "old erasures could not be forgotten");
         }
         if let Some(retention) = retention
             && let Err(error) = erase_older_than(&desk, retention).await
@@ -92,6 +97,17 @@ pub(super) async fn tidy(desk: Arc<Desk>) {
         }
         sleep(retention.map_or(TIDY_EVERY, |retention| retention.clamp(TIMER_TICK, TIDY_EVERY))).await;
     }
+}
+
+/// The desk may have been edited since the last start.
+async fn follow_edits(desk: &Desk) -> Result<(), DeskError> {
+    replace_removed_owners(desk).await?;
+    let Some(after) = desk.settings.desk.close_resolved_after else { return Ok(()) };
+    let mut after_key = ConversationKey::default();
+    while let Some(last_key) = desk.store.schedule_closing(after.0, after_key, BATCH).await? {
+        after_key = last_key;
+    }
+    Ok(())
 }
 
 /// After an edit of the desk, nobody may be left with an owner that is gone. A worker's quiet conversations can wait

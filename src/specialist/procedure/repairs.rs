@@ -56,7 +56,7 @@ impl Replay<'_> {
             }
             Meaning::Repeat | Meaning::GoBack => Some(Repair::Repeat),
             Meaning::AboutTheBot => Some(Repair::Say(Some(about_the_bot(settings, language)))),
-            Meaning::WhatHappened if !self.run.has_written() => Some(say(self.run.nothing_done_notice())),
+            Meaning::WhatHappened if !self.run.has_written() => Some(Repair::Say(Some(self.run.nothing_done_notice()))),
             // The engine has answered the question, or kept the request.
             Meaning::Ask { .. } | Meaning::Request { .. } => Some(Repair::Say(None)),
             _ => None,

@@ -1,0 +1,46 @@
+//! What staff have told the customer in this case, and what Baton has left for them to tell.
+
+use serde_json::Value;
+
+use super::Change;
+use crate::{domain::clip_middle, understanding};
+
+const REMEMBERED_REPLIES: usize = 3;
+const REMEMBERED_REPLY_BYTES: usize = 1_000;
+const REMEMBERED_VALUES: usize = 20;
+const LONGEST_VALUE_BYTES: usize = 256;
+const MOST_UNSENT_NOTICES: usize = 10;
+
+impl Change<'_> {
+    pub fn note_staff_reply(&mut self, text: &str) {
+        let text = clip_middle(text, REMEMBERED_REPLY_BYTES);
+        let in_reply = understanding::details(self.settings(), &text, self.now().date());
+        let in_request = self.state.unfinished_request().into_iter().flat_map(|request| request.details.values());
+        let in_open_requests = self.state.open_requests.iter().flat_map(|request| request.extracted_info.values());
+        let values = in_request.chain(in_open_requests).chain(in_reply.values());
+        let firm = values.filter(|value| understanding::is_firm(value)).filter_map(Value::as_str);
+        let firm: Vec<String> = firm.filter(|value| value.len() <= LONGEST_VALUE_BYTES).map(str::to_owned).collect();
+
+        let route = self.state.case.route().cloned();
+        let staff = &mut self.state.case.staff;
+        staff.route = route;
+        staff.unsent_notices.clear();
+        staff.replies.push(text);
+        staff.replies.drain(..staff.replies.len().saturating_sub(REMEMBERED_REPLIES));
+        for value in firm {
+            staff.values.retain(|known| *known != value);
+            staff.values.push(value);
+        }
+        staff.values.drain(..staff.values.len().saturating_sub(REMEMBERED_VALUES));
+    }
+
+    pub(super) fn keep_unsent(&mut self, notice: String) {
+        let unsent = &mut self.state.case.staff.unsent_notices;
+        unsent.push(notice);
+        unsent.drain(..unsent.len().saturating_sub(MOST_UNSENT_NOTICES));
+    }
+
+    pub(super) fn take_unsent_notices(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.state.case.staff.unsent_notices)
+    }
+}

@@ -1,0 +1,73 @@
+//! Closes a case, and takes the customer's rating of it.
+
+use std::time::Duration;
+
+use crate::{
+    domain::{Choice, Happened, Meaning, Notice, PendingMessage, Rating},
+    engine::{
+        calls::approvals::{Resolution, find_held, resolve},
+        change::Change,
+        error::Halt,
+        ownership::actor::Actor,
+    },
+};
+
+/// A case that closes later than this, as old ones do when the setting is first made, is not asked about.
+const LATEST_QUESTION: Duration = Duration::from_hours(1);
+
+pub fn close(change: &mut Change<'_>, actor: &Actor, comment: Option<&str>) {
+    if change.state().case.closed {
+        return;
+    }
+    change.set_closed(true);
+    while let Some(held) = find_held(change.state(), |_| true) {
+        resolve(change, held, Resolution::Cancelled, Some(&actor.name), None);
+    }
+    change.take_unread(usize::MAX);
+    change.end_turn();
+    change.release("It was closed.");
+    change.drop_request();
+    change.drop_open_requests();
+    change.emit(Happened::CaseClosed { by: actor.name.clone(), comment: comment.map(str::to_owned) });
+}
+
+/// Closes a case that has been resolved for as long as the desk says.
+pub fn close_if_due(change: &mut Change<'_>) {
+    let (settings, now) = (change.settings(), change.now());
+    let closes_at = settings.desk.close_resolved_after.and_then(|after| change.state().closes_at(after.0));
+    let Some(closes_at) = closes_at.filter(|at| *at <= now) else { return };
+    close(change, &Actor::named("baton"), None);
+    // A channel such as Chatwoot has its own survey.
+    let is_own = change.state().channel_links.is_empty();
+    if settings.desk.ask_for_rating && is_own && now.since(closes_at) < LATEST_QUESTION {
+        let language = change.state().language.clone();
+        let text = |notice| settings.notices.text(notice, language.as_deref());
+        let choices = [Notice::Yes, Notice::No].map(|notice| Choice::saying(text(notice)));
+        change.say_as_baton(text(Notice::AskForRating), choices.into());
+        change.await_rating();
+    }
+}
+
+/// The rating that a customer's message gives, if one is awaited and the message says no more than that.
+pub(super) fn rating_in(change: &Change<'_>, text: &str) -> Result<Option<Rating>, Halt> {
+    let case = &change.state().case;
+    if !(case.closed && case.outcome.awaits_rating) {
+        return Ok(None);
+    }
+    let meanings = change.meanings(text)?;
+    let is_yes = meanings.contains(&Meaning::Agree)
+        && meanings.iter().all(|meaning| meaning.is_yes_or_courtesy() || meaning.is_parting());
+    Ok(match meanings {
+        [Meaning::Decline] => Some(Rating::NotSolved),
+        _ => is_yes.then_some(Rating::Solved),
+    })
+}
+
+/// The case stays closed.
+pub(super) fn take_rating(change: &mut Change<'_>, message: PendingMessage, rating: Rating) {
+    change.note_rating(rating);
+    change.add_unread(message);
+    change.take_unread(1);
+    change.notify(if rating == Rating::Solved { Notice::YouAreWelcome } else { Notice::RatedNotSolved });
+    change.end_turn();
+}

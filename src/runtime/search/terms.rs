@@ -1,0 +1,90 @@
+//! From words to the terms of the search index.
+//!
+//! A term is a short hash, so both databases see the same plain tokens, whatever the language or the punctuation. The
+//! stored index depends on these rules: a change to them needs a migration that queues every conversation again.
+
+use std::collections::BTreeSet;
+
+use rust_stemmers::{Algorithm, Stemmer};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::{
+    intake::words::{fold, searchable_words},
+    store::Unindexed,
+};
+
+/// Words past this many different ones in a conversation are not indexed.
+const MOST_TERMS: usize = 10_000;
+const WORD_HASH_BYTES: usize = 6;
+/// Longer, since two customers must never be taken for one.
+const CUSTOMER_HASH_BYTES: usize = 16;
+
+fn hash(text: &str, bytes: usize) -> String {
+    hex::encode(&Sha256::digest(text)[..bytes])
+}
+
+/// Each word's stem. The parts of an id or an address also count in pairs, so "INV-7" is not found by "INV-8 and 7".
+pub(super) fn of_text(text: &str) -> Vec<String> {
+    let stemmer = Stemmer::create(Algorithm::English);
+    let mut terms = Vec::new();
+    for token in fold(text).split_whitespace() {
+        let words: Vec<&str> = searchable_words(token).collect();
+        terms.extend(words.iter().map(|word| hash(&stemmer.stem(word), WORD_HASH_BYTES)));
+        if token.contains(|c: char| c.is_ascii_digit() || c == '@') {
+            terms.extend(words.windows(2).map(|pair| hash(&pair.join(" "), WORD_HASH_BYTES)));
+        }
+    }
+    terms
+}
+
+/// An id counts exactly as it is written, and an address in any letter case.
+pub(super) fn of_customer(name: &str) -> String {
+    let name = name.trim();
+    hash(&if name.contains('@') { name.to_lowercase() } else { name.to_owned() }, CUSTOMER_HASH_BYTES)
+}
+
+/// Words are only ever added. The customer's own terms are replaced, as their address can change.
+pub(super) fn add_new(conversation: &mut Unindexed) {
+    let Unindexed { names, texts, terms, .. } = conversation;
+    let words = terms.split_whitespace().filter(|term| term.len() == 2 * WORD_HASH_BYTES);
+    let mut all: BTreeSet<String> = words.map(str::to_owned).collect();
+    let mut sources = vec![&*names.id];
+    if let Some(customer) = &names.customer {
+        let email = customer.attributes.get("email").and_then(Value::as_str);
+        all.extend([&*customer.id].into_iter().chain(email).map(of_customer));
+        sources.push(&customer.id);
+        sources.extend(customer.attributes.values().filter_map(Value::as_str));
+    }
+    for term in sources.into_iter().chain(texts.iter().map(String::as_str)).flat_map(of_text) {
+        if all.len() >= MOST_TERMS {
+            break;
+        }
+        all.insert(term);
+    }
+    *terms = Vec::from_iter(all).join(" ");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_query_finds_the_texts_that_have_all_its_words() {
+        for (query, text, is_found) in [
+            ("refunds", "Please REFUND me", true),
+            ("cafe zoe", "Zoë, at the café", true),
+            ("dont", "I don’t know", true),
+            ("inv-1001", "see invoice:INV-1001.", true),
+            ("1001", "INV-1001", true),
+            ("INV-1001", "INV-1002 for 1001 days", false),
+            ("ann@example.com", "<Ann@Example.com>", true),
+            ("ann@example.com", "Ann wrote to bo@example.com", false),
+            ("请求退款", "我想请求退款谢谢", true),
+            ("refund twice", "refund", false),
+        ] {
+            let terms = of_text(text);
+            assert_eq!(of_text(query).iter().all(|term| terms.contains(term)), is_found, "{query} in {text}");
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! The index by which staff find conversations, and the queue of those that it is behind on.
+//!
+//! A commit only adds its conversation to the queue. The index is written later and in batches, which costs far less.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use sqlx::Row;
+
+use super::{
+    Dialect, Store, StoreError,
+    sql::{Sql, cells, json, sql},
+};
+use crate::domain::{ConversationId, ConversationKey, Customer, Event, Happened};
+
+const CONVERSATIONS_AT_ONCE: usize = 256;
+const MESSAGES_AT_ONCE: usize = 2_048;
+
+/// A conversation that the index is behind on.
+pub struct Unindexed {
+    pub names: Names,
+    /// The text of each message that the index lacks.
+    pub texts: Vec<String>,
+    /// What the index has so far, with spaces between them. `save_search_terms` stores them as they then are.
+    pub terms: String,
+    key: ConversationKey,
+    revision: i64,
+    indexed_to: i64,
+    /// The number of the last of `texts`, if there may be more after it.
+    stopped_at: Option<i64>,
+}
+
+/// The part of a stored state that says whose conversation it is.
+#[derive(Default, Deserialize)]
+pub struct Names {
+    pub id: ConversationId,
+    pub customer: Option<Customer>,
+}
+
+impl Dialect {
+    /// The column of `search_terms` that has the conversation's key.
+    pub(super) fn search_key(self) -> &'static str {
+        match self {
+            Dialect::Sqlite => "search_terms.rowid",
+            Dialect::Postgres => "search_terms.conversation",
+        }
+    }
+
+    /// The condition that a row of `search_terms` has all of these terms.
+    pub(super) fn has_terms(self, terms: &[String]) -> Sql {
+        match self {
+            Dialect::Sqlite => sql!("search_terms MATCH ?", terms.join(" ")),
+            Dialect::Postgres => sql!("search_terms.terms @> string_to_array(?, ' ')", terms.join(" ")),
+        }
+    }
+}
+
+impl Store {
+    /// The newest of the queue, and whether more may wait behind them. A damaged record adds no words.
+    pub async fn unindexed(&self) -> Result<(Vec<Unindexed>, bool), StoreError> {
+        let terms = if self.dialect == Dialect::Sqlite { "terms" } else { "array_to_string(terms, ' ')" };
+        let text = format!(
+            "SELECT state, key, queued.revision, indexed_to,
+             COALESCE((SELECT {terms} FROM search_terms WHERE {} = key), '')
+             FROM (SELECT * FROM unindexed ORDER BY conversation DESC LIMIT ?) AS queued
+             JOIN conversations ON key = queued.conversation",
+            self.dialect.search_key()
+        );
+        let mut batch = BTreeMap::new();
+        for row in self.rows(sql!(text, CONVERSATIONS_AT_ONCE)).await? {
+            let key = ConversationKey(row.try_get(1)?);
+            let queued = Unindexed {
+                names: json(&row).unwrap_or_default(),
+                texts: Vec::new(),
+                terms: row.try_get(4)?,
+                key,
+                revision: row.try_get(2)?,
+                indexed_to: row.try_get(3)?,
+                stopped_at: None,
+            };
+            batch.insert(key, queued);
+        }
+        let is_full = batch.len() == CONVERSATIONS_AT_ONCE;
+        let was_cut_short = self.add_texts(&mut batch).await?;
+        Ok((batch.into_values().collect(), is_full || was_cut_short))
+    }
+
+    /// Tells whether there were too many. The conversations that it did not reach then leave the batch.
+    async fn add_texts(&self, batch: &mut BTreeMap<ConversationKey, Unindexed>) -> Result<bool, StoreError> {
+        let (Some(first), Some(last)) = (batch.keys().next(), batch.keys().next_back()) else { return Ok(false) };
+        let text = "SELECT body, events.conversation, number FROM unindexed
+                    JOIN events ON events.conversation = unindexed.conversation AND number > indexed_to
+                    WHERE unindexed.conversation BETWEEN ? AND ? AND events.conversation BETWEEN ? AND ?
+                    AND type = 'message.created' ORDER BY unindexed.conversation, number LIMIT ?";
+        let rows = self.rows(sql!(text, *first, *last, *first, *last, MESSAGES_AT_ONCE)).await?;
+        for row in &rows {
+            if let Some(queued) = batch.get_mut(&ConversationKey(row.try_get(1)?))
+                && let Ok(Event { body: Happened::MessageCreated(message), .. }) = json(row)
+            {
+                queued.texts.push(message.text);
+            }
+        }
+        let Some(last_row) = rows.last().filter(|_| rows.len() == MESSAGES_AT_ONCE) else { return Ok(false) };
+        let last_key = ConversationKey(last_row.try_get(1)?);
+        batch.retain(|key, _| *key <= last_key);
+        if let Some(queued) = batch.get_mut(&last_key) {
+            queued.stopped_at = Some(last_row.try_get(2)?);
+        }
+        Ok(true)
+    }
+
+    /// A conversation that has changed or been erased since it was read is left as it is.
+    pub async fn save_search_terms(&self, batch: Vec<Unindexed>) -> Result<(), StoreError> {
+        const IS_UNCHANGED: &str = "conversation = column1 AND revision = column2 AND indexed_to = column3";
+        let (mut terms, mut finished, mut unfinished) = (Vec::new(), Vec::new(), Vec::new());
+        for Unindexed { key, revision, indexed_to, stopped_at, terms: its_terms, .. } in batch {
+            terms.push(cells![key, revision, indexed_to, its_terms]);
+            match stopped_at {
+                Some(number) => unfinished.push(cells![key, revision, indexed_to, number]),
+                None => finished.push(cells![key, revision, indexed_to]),
+            }
+        }
+        let unchanged = format!("FROM ({{rows}}) AS next JOIN unindexed ON {IS_UNCHANGED}");
+        let save = match self.dialect {
+            Dialect::Sqlite => {
+                format!("INSERT OR REPLACE INTO search_terms (rowid, terms) SELECT column1, column4 {unchanged} ORDER BY 1")
+            }
+            Dialect::Postgres => format!(
+                "INSERT INTO search_terms (conversation, terms) SELECT column1, string_to_array(column4, ' ') {unchanged}
+                 ON CONFLICT (conversation) DO UPDATE SET terms = excluded.terms"
+            ),
+        };
+        let finish = format!("DELETE FROM unindexed WHERE conversation IN (SELECT conversation {unchanged})");
+        let advance = format!("UPDATE unindexed SET indexed_to = column4 FROM ({{rows}}) AS next WHERE {IS_UNCHANGED}");
+        let statements = [(save, terms), (finish, finished), (advance, unfinished)].into_iter();
+        let statements =
+            statements.filter(|(_, rows)| !rows.is_empty()).map(|(text, rows)| Sql::over_rows(&text, rows));
+        self.write(statements.collect()).await.map(drop)
+    }
+}
