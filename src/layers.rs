@@ -165,12 +165,13 @@ fn files_of_change() -> Vec<Source> {
     sources().into_iter().filter(|source| source.module.starts_with("engine::change::")).collect()
 }
 
-/// The compiler keeps the rules from the state. Inside `change`, other fields are read through `state()`.
+/// The compiler keeps the rules from the state. Inside `change`, other fields are read through `state()`. Each
+/// field of the case counts as one.
 #[test]
 fn each_field_of_the_state_has_one_file_that_changes_it() {
     let mut writers = BTreeMap::new();
     for Source { module, code } in files_of_change() {
-        for field in captures(r"self\s*\.state\s*\.(\w+)", &code) {
+        for field in captures(r"self\s*\.state\s*\.(case\.\w+|\w+)", &code) {
             let first_writer = writers.entry(field.clone()).or_insert_with(|| module.clone());
             assert_eq!(*first_writer, module, "both change `{field}`");
         }

@@ -42,8 +42,8 @@ impl Desk {
         let _place_in_the_queue = self.admit(incoming.role)?;
         let may_begin = match incoming.role {
             _ if actor.seen_version.is_some() => false,
-            Role::Customer => true,
-            Role::Agent | Role::Note => !self.was_erased(id).await?,
+            Role::Customer | Role::Note => true,
+            Role::Agent => !self.was_erased(id).await?,
             Role::Assistant => false,
         };
         let start = if may_begin { Start::StoredOrNew } else { Start::Stored };

@@ -19,7 +19,7 @@ use super::{
     shop::Shop,
 };
 use crate::{
-    domain::Map,
+    domain::{ActionId, Map},
     runtime::{Desk, StoreError},
 };
 
@@ -50,7 +50,9 @@ pub async fn reset_books(desk: &Desk) -> Result<(), StoreError> {
     let stored: Option<Stored> =
         desk.named_value(STORED_AS).await?.map(|text| serde_json::from_str(&text)).transpose()?;
     let receipts = stored.unwrap_or_default().receipts;
-    desk.forget_once_keys(|action| receipts.iter().any(|receipt| receipt.key == digest(action.as_bytes()))).await?;
+    // A write's `Idempotency-Key` is its action's id, in quotes.
+    let is_own = |action: &ActionId| receipts.iter().any(|receipt| receipt.key == digest(format!("\"{action}\"")));
+    desk.forget_once_keys(is_own).await?;
     desk.set_named_value(STORED_AS, serde_json::to_string(&Stored::default())?).await
 }
 

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { after, before, test } from "node:test";
 
-import { launchBrowser, openPage, signIn, startBaton } from "./harness.js";
+import { goTo, launchBrowser, openPage, press, see, signIn, startBaton, submitDialog } from "./harness.js";
 
 const MARKUP = `<img src=x onerror="alert(1)"><script>alert(2)</script><marquee>&amp;</marquee>`;
 const AWKWARD_ID = "Ticket #7/ü?a=1&b=%2F+<marquee>";
@@ -12,15 +12,7 @@ let browser;
 before(async () => (browser = await launchBrowser()));
 after(() => browser?.close());
 
-const press = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
-const see = (scope, text) => scope.getByText(text).first().waitFor();
-const goTo = (page, name) => page.getByRole("navigation").getByRole("link", { name }).click();
 const markupElements = (page) => page.locator("main :is(img, script, marquee)").count();
-
-async function submitDialog(page, verb) {
-  await press(page.getByRole("dialog"), verb);
-  await page.getByRole("dialog").waitFor({ state: "detached" });
-}
 
 test("a refund with an approval, a takeover and a correction", async (t) => {
   const baton = await startBaton(t);
@@ -111,9 +103,12 @@ test("a refund with an approval, a takeover and a correction", async (t) => {
 
   await t.test("it is handed back, and its route is corrected", async () => {
     await press(page, "Hand back");
+    await page.getByLabel("Carry on with the request now").check();
     await submitDialog(page, "Hand back");
     await see(timeline, "Handoff from human to technical");
     await press(page, "Correct route");
+    await see(page.getByRole("dialog").locator("blockquote"), "sync is stuck");
+    assert.equal(await page.getByRole("option", { name: /^technical/ }).count(), 0);
     await page.getByLabel("It should have gone to").selectOption("account");
     await submitDialog(page, "Correct");
     await see(timeline, "Route corrected from technical to account");
@@ -131,7 +126,18 @@ test("a refund with an approval, a takeover and a correction", async (t) => {
     assert.deepEqual([await figure(/^Cases/), await figure("Corrections")], ["2", "1"]);
     await see(page, "Staff took over");
     await baton.say("stumped", `Is the zebra on the moon ${MARKUP}?`);
-    await see(page.locator(".questions"), `Is the zebra on the moon ${MARKUP}?`);
+    await goTo(page, "Unanswered");
+    await see(page.locator(".topic"), `Is the zebra on the moon ${MARKUP}?`);
+    assert.equal(await markupElements(page), 0);
+  });
+
+  await t.test("the correction is listed, and undone", async () => {
+    await goTo(page, "Corrections");
+    await see(page.locator(".lesson"), "technical → account · day-shift");
+    await press(page, "Undo");
+    await submitDialog(page, "Undo");
+    await see(page, "No corrections yet");
+    assert.deepEqual((await baton.call("/v1/corrections")).items, []);
   });
 
   assert.deepEqual(errors, []);
@@ -158,6 +164,8 @@ test("a suggested chat runs on a phone, and no page scrolls sideways", async (t)
   for (const [name, text] of [
     ["Inbox", "I want a person"],
     ["Approvals", "Nothing to approve"],
+    ["Unanswered", "Nothing went unanswered"],
+    ["Corrections", "No corrections yet"],
     ["Overview", "Volume by route"],
   ]) {
     await goTo(page, name);
@@ -207,8 +215,13 @@ test("a write of unknown outcome is settled", async (t) => {
   await see(page, "Every outcome is known");
   await baton.say("order-1", "cancel my order");
   await baton.say("order-1", "yes");
+  await page.getByLabel("Comment on cancel_order").fill("The order is still open.");
   await press(page, "It did not happen");
   await see(page, "Every outcome is known");
+  assert.equal(await page.evaluate(() => document.activeElement.ariaLabel), "Unknown outcomes");
+  await page.goto(`${baton.url}/#/conversation?id=order-1`);
+  await see(page.locator(".about"), "root found that cancel_order did not happen. The order is still open.");
+  assert.equal(await page.locator(".about").getByText("may or may not").count(), 0);
   const [action] = (await baton.call("/v1/actions")).items;
   assert.deepEqual([action.state, action.settled_by], ["failed", "root"]);
   assert.deepEqual(errors, []);
@@ -252,6 +265,30 @@ test("nothing typed is lost, sent twice or applied to a conversation that has mo
   assert.deepEqual((await baton.call("/v1/conversations")).items, []);
 });
 
+test("in Try it, a second Enter on a slow link is kept, and the books can be reset", async (t) => {
+  const baton = await startBaton(t);
+  const { page, errors } = await openPage(t, browser, baton.url);
+  await signIn(page, baton.admin);
+  const { promise: linkIsBack, resolve: restoreLink } = Promise.withResolvers();
+  await page.route("**/messages?wait=0", (route) => linkIsBack.then(() => route.continue()));
+  const said = ["I was charged twice and I want a refund", "it was last month", "INV-1001"];
+  for (const text of said) {
+    await page.getByLabel("Write as the customer").fill(text);
+    await page.keyboard.press("Enter");
+    await see(page.locator(".unsent"), text);
+  }
+  restoreLink();
+  await page.getByRole("button", { name: "Yes", exact: true }).click();
+  await see(page, "billing returned Complete");
+  assert.deepEqual(await page.getByRole("log").locator(".own p").allTextContents(), [...said, "Yes"]);
+
+  await press(page, "Reset the books");
+  await submitDialog(page, "Reset");
+  const { replies } = await baton.say("again", "INV-1001 was charged twice, please refund it");
+  assert.match(replies.at(-1).text, /Shall I refund/);
+  assert.deepEqual(errors, []);
+});
+
 test("only a live staff key gets in", async (t) => {
   const baton = await startBaton(t);
   const { page } = await openPage(t, browser, baton.url);
@@ -275,6 +312,9 @@ test("the API reference renders", async (t) => {
   const { page, errors } = await openPage(t, browser, `${baton.url}/docs`);
   await page.getByText("Triage a text or a transcript").click();
   await see(page, "Request body");
+  await see(page, "Who may call it: admin, agent.");
+  assert.equal(await page.title(), "API reference · Baton");
+  assert.equal(await page.locator(".opblock-tag").first().getAttribute("data-tag"), "messages");
   assert.equal(await page.locator(".errors-wrapper").count(), 0);
   assert.deepEqual(errors, []);
 });

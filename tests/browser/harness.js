@@ -80,3 +80,12 @@ export async function signIn(page, key) {
   await page.getByLabel("API key").fill(key);
   await page.keyboard.press("Enter");
 }
+
+export const press = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
+export const see = (scope, text) => scope.getByText(text).first().waitFor();
+export const goTo = (page, name) => page.getByRole("navigation").getByRole("link", { name }).click();
+
+export async function submitDialog(page, verb) {
+  await press(page.getByRole("dialog"), verb);
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+}

@@ -443,6 +443,7 @@ async fn staff_hear_of_an_approval_and_what_they_do_in_baton_shows_in_chatwoot()
     bot.model.tool("refund").await.ok(json!({}));
     bot.note("**succeeded**").await;
     bot.baton.delete(&format!("/v1/conversations/{ID}/owner")).await.ok();
+    bot.reply("").await.ok(json!({"id": 5}));
     bot.sets_status("pending").await;
     bot.baton.act(ID, "close", json!({})).await.ok();
     bot.sets_status("resolved").await;

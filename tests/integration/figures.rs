@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::harness::{Baton, Client, Site, column, has};
 
 const REFUND: [&str; 2] = ["INV-1001 was charged twice, please refund it", "yes"];
-const QUESTION: &str = "How do I change my password?";
+const QUESTION: &str = "How do I cancel my subscription?";
 
 async fn chat(baton: &Client, id: &str, texts: &[&str]) {
     for text in texts {
@@ -68,7 +68,7 @@ async fn a_case_that_comes_back_is_not_resolved() {
     let baton = Baton::sample().await;
     chat(&baton, "again", &[REFUND[0], REFUND[1], REFUND[0]]).await;
     chat(&baton, "no-help", &[QUESTION, "that didn't help"]).await;
-    for (id, later) in [("same", "I forgot my password"), ("other", "sync is stuck")] {
+    for (id, later) in [("same", "How long does a refund take?"), ("other", "sync is stuck")] {
         chat(&baton, id, &[QUESTION]).await;
         baton.act(id, "close", json!({})).await.ok();
         chat(&baton, id, &[later, "I want a person"]).await;
@@ -125,7 +125,7 @@ async fn a_resolved_case_closes_and_can_be_rated_with_one_tap() {
 
     has(baton.say("good", "Yes").await, "Glad to help");
     has(baton.say("bad", "No").await, "what is still wrong");
-    has(baton.say("more", "yes, but I was charged twice").await, "Which invoice");
+    has(baton.say("more", "yes, but sync is stuck").await, "restart");
     assert_eq!(baton.conversation("good").await["status"], "closed");
     assert_eq!(baton.conversation("open").await["status"], "waiting_for_customer");
     assert_eq!(baton.event("bad", "case.rated").await["rating"], "not_solved");

@@ -19,6 +19,7 @@ async fn by_the_customer_s_id_address_or_name_and_by_any_words_of_messages_and_n
     baton.act("old", "messages", json!({"text": "My parcels are late: INV-1001", "customer": customer})).await.ok();
     baton.act("new", "messages", json!({"text": "The parcel is damp", "customer": {"id": "cus_70"}})).await.ok();
     assert_eq!(found(&baton, &[("q", "parcel")]).await, ["new", "old"]);
+    baton.act("old", "assignee", json!({"assignee": "late"})).await.ok();
     baton.act("new", "messages", json!({"role": "note", "text": "Told the warehouse."})).await.ok();
     baton.act("new", "assignee", json!({"assignee": "early"})).await.ok();
 

@@ -131,16 +131,13 @@ async fn no_command_lands_on_a_conversation_that_has_moved_on() {
 }
 
 #[tokio::test]
-async fn only_its_customer_can_begin_an_erased_conversation_again() {
+async fn a_late_reply_does_not_begin_an_erased_conversation_again() {
     let baton = Baton::sample().await;
     baton.say("c", "I want a person").await;
     baton.delete("/v1/conversations/c").await.ok();
-    for role in ["agent", "note"] {
-        baton
-            .act("c", "messages", json!({"role": role, "text": "Sorry for the wait."}))
-            .await
-            .refused(404, "not_found");
-    }
+    baton.act("c", "messages", json!({"role": "agent", "text": "Sorry for the wait."})).await.refused(404, "not_found");
+    let note = json!({"role": "note", "text": "Chase this.", "expected_version": 1});
+    baton.act("c", "messages", note).await.refused(404, "not_found");
     assert!(ids(&baton, "").await.is_empty());
 
     let reply = json!({"role": "agent", "text": "Hello."});

@@ -88,8 +88,21 @@ export const get = async (path, query = {}) =>
  */
 export const post = async (path, body = {}) => (await request(path, { method: "POST", body })).json();
 
-/** @param {string} path */
-export const remove = (path) => request(path, { method: "DELETE" });
+/**
+ * @param {string} path
+ * @param {Record<string, string | null | undefined>} query
+ */
+export const remove = (path, query = {}) => request(path + queryString(query), { method: "DELETE" });
+
+/**
+ * @param {unknown} error
+ * @param {string[]} codes
+ * @returns {error is Problem}
+ */
+export const isProblem = (error, ...codes) => error instanceof Problem && codes.includes(error.code);
+
+/** @param {Api.DeskInfo} desk Gives the name under which the user's work is recorded. */
+export const ownName = (desk) => desk.key_name ?? "staff";
 
 /**
  * Reads a list, page by page, up to `most` items.

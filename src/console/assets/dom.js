@@ -50,7 +50,7 @@ const FOCUSABLE = "a, button, input, select, textarea, summary";
 
 /**
  * Makes `parent` show `items`. An item that has not changed keeps its element, and so whatever was typed, opened or
- * selected in it. One that has changed keeps the focus.
+ * selected in it. One that has changed keeps the focus, and one that has gone passes it to a neighbour.
  * @template {{id: string}} T
  * @param {Element} parent
  * @param {T[]} items
@@ -60,6 +60,7 @@ export function sync(parent, items, draw) {
   const before = new Map([...parent.children].map((element) => [drawn.get(element)?.key, element]));
   const focused = [...parent.children].find((element) => element.contains(document.activeElement));
   const place = [...(focused?.querySelectorAll(FOCUSABLE) ?? [])].findIndex((one) => one === document.activeElement);
+  const focusedIndex = [...parent.children].findIndex((element) => element === focused);
   const wanted = items.map((item) => {
     const [old, drawnFrom] = [before.get(item.id), JSON.stringify(item)];
     const element = old && drawn.get(old)?.drawnFrom === drawnFrom ? old : draw(item);
@@ -76,7 +77,13 @@ export function sync(parent, items, draw) {
   if (focused && !focused.contains(document.activeElement)) {
     const successor = wanted.find((element) => drawn.get(element)?.key === drawn.get(focused)?.key);
     const control = successor?.querySelectorAll(FOCUSABLE)[place];
-    if (control instanceof HTMLElement) control.focus({ preventScroll: true });
+    const heir = control ?? successor ?? wanted[focusedIndex] ?? wanted.at(-1) ?? parent.closest("[tabindex]");
+    // Never a neighbour's button: a second Enter would press it.
+    const target = heir?.matches("button") && !successor ? parent.closest("[tabindex]") : heir;
+    if (target instanceof HTMLElement) {
+      if (!target.matches(`${FOCUSABLE}, [tabindex]`)) target.tabIndex = -1;
+      target.focus({ preventScroll: true });
+    }
   }
 }
 

@@ -60,3 +60,7 @@ export function clock(time) {
 
 /** @param {number[]} values */
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
+
+/** @param {Api.Customer} customer Gives their name, address and id, as far as they are known. */
+export const customerName = ({ id, name, email }) =>
+  [...new Set([name, email, id])].filter((part) => typeof part === "string" && part).join(" · ");

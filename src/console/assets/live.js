@@ -67,8 +67,9 @@ export async function connect(signal, report) {
  * @param {() => Promise<void>} view.load
  * @param {(error?: unknown) => void} view.report Told how each run ended.
  * @param {number} [view.restMilliseconds]
+ * @param {number} [view.pollMilliseconds] An erasure leaves no event behind, so only looking again shows it.
  */
-export function keepFresh({ signal, matters, load, report, restMilliseconds = 400 }) {
+export function keepFresh({ signal, matters, load, report, restMilliseconds = 400, pollMilliseconds }) {
   let [stale, running] = [false, false];
   async function refresh() {
     stale = true;
@@ -85,6 +86,10 @@ export function keepFresh({ signal, matters, load, report, restMilliseconds = 40
   const listener = (event) => void ((!event || matters(event)) && refresh());
   listeners.add(listener);
   signal.addEventListener("abort", () => listeners.delete(listener));
+  if (pollMilliseconds) {
+    const timer = setInterval(() => document.hidden || refresh(), pollMilliseconds);
+    signal.addEventListener("abort", () => clearInterval(timer));
+  }
   void refresh();
   return refresh;
 }

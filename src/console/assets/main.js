@@ -10,10 +10,12 @@ let signedIn = new AbortController();
 
 /** @param {string} [reason] */
 function signOut(reason) {
+  // The API's words for a missing key are meant for a programmer.
+  const explanation = reason && !storedKey() ? "This desk now needs a key." : reason;
   signedIn.abort();
   forgetKey();
   document.title = "Sign in · Baton";
-  fill(document.body, signInPage(start, reason));
+  fill(document.body, signInPage(start, explanation));
   document.querySelector("input")?.focus();
 }
 

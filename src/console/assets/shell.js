@@ -5,9 +5,12 @@ import { fill, h } from "./dom.js";
 import { connect, keepFresh } from "./live.js";
 import { approvalsPage } from "./pages/approvals.js";
 import { conversationPage } from "./pages/conversation.js";
+import { correctionsPage } from "./pages/corrections.js";
 import { inboxPage } from "./pages/inbox.js";
 import { overviewPage } from "./pages/overview.js";
 import { tryPage } from "./pages/try.js";
+import { unansweredPage } from "./pages/unanswered.js";
+import { announcements, dismissAnnouncement } from "./parts/announcements.js";
 import { icon } from "./parts/icons.js";
 import { brand, tickTimes } from "./parts/widgets.js";
 import { toggleTheme } from "./theme.js";
@@ -23,6 +26,8 @@ const PAGES = [
   { name: "try", title: "Try it", draw: tryPage, picture: "chat" },
   { name: "inbox", title: "Inbox", draw: inboxPage, picture: "inbox" },
   { name: "approvals", title: "Approvals", draw: approvalsPage, picture: "approvals" },
+  { name: "unanswered", title: "Unanswered", draw: unansweredPage, picture: "question" },
+  { name: "corrections", title: "Corrections", draw: correctionsPage, picture: "route" },
   { name: "overview", title: "Overview", draw: overviewPage, picture: "overview" },
   { name: "conversation", title: "Conversation", draw: conversationPage, under: "inbox" },
 ];
@@ -41,7 +46,14 @@ function counter(signal, types, lists) {
     fill(element, total > MOST_COUNTED ? `${MOST_COUNTED}+` : total > 0 && String(total));
   }
   const report = (/** @type {unknown} */ error) => void (error && fill(element));
-  keepFresh({ signal, matters: (event) => types.includes(event.type), load, report, restMilliseconds: 1000 });
+  keepFresh({
+    signal,
+    matters: (event) => types.includes(event.type),
+    load,
+    report,
+    restMilliseconds: 1000,
+    pollMilliseconds: 30_000,
+  });
   return element;
 }
 
@@ -103,7 +115,7 @@ export function showShell(session, signOut) {
     tools,
   );
   const skip = h("button", { class: "skip", type: "button", onclick: () => main.focus() }, "Skip to the page");
-  fill(document.body, h("div", { class: "shell" }, skip, sidebar, main, offline));
+  fill(document.body, h("div", { class: "shell" }, skip, sidebar, main, offline, announcements));
 
   let visit = new AbortController();
   function showPage() {
@@ -119,10 +131,13 @@ export function showShell(session, signOut) {
     );
   }
   function navigate() {
+    dismissAnnouncement();
     showPage();
     scrollTo(0, 0);
     main.focus({ preventScroll: true });
   }
+  // A page is empty until it has loaded, so it finds its own place again.
+  history.scrollRestoration = "manual";
   addEventListener("hashchange", navigate, { signal });
   showPage();
   tickTimes(signal);

@@ -3,43 +3,39 @@
 use std::time::Duration;
 
 use super::Change;
-use crate::domain::{Case, Happened, Proof, Rating, ResolvedCase, Time};
+use crate::domain::{Happened, Proof, Rating, ResolvedCase, Time};
 
 /// A new case this soon after a resolved one may be the same one, come back.
 const COMES_BACK_WITHIN: Duration = Duration::from_hours(72);
 const REMEMBERED_FINGERPRINTS: usize = 20;
 
-/// How the case counts as resolved without a person, if it does.
-fn counted_as(case: &Case) -> Option<Proof> {
-    case.resolved_alone.then_some(case.outcome.proof)
-}
-
 impl Change<'_> {
     /// A request is complete, and no other is ready to be worked.
     pub fn note_resolution(&mut self) {
-        self.recount(|case| case.resolved_alone = !case.had_person && !case.outcome.came_back);
+        let before = self.counted_as();
+        self.state.case.resolved_alone = !self.state().case.had_person && !self.state().case.outcome.came_back;
+        self.recount(before);
     }
 
     pub fn note_proof(&mut self, proof: Proof) {
-        self.recount(|case| case.outcome.proof = case.outcome.proof.max(proof));
+        let before = self.counted_as();
+        self.state.case.outcome.proof = self.state().case.outcome.proof.max(proof);
+        self.recount(before);
     }
 
     pub fn note_person(&mut self) {
-        self.recount(|case| {
-            case.had_person = true;
-            case.resolved_alone = false;
-        });
+        let before = self.counted_as();
+        self.state.case.had_person = true;
+        self.state.case.resolved_alone = false;
+        self.recount(before);
     }
 
     /// Does nothing unless the case counts as resolved.
     pub fn note_comeback(&mut self) {
-        if self.state.case.resolved_alone {
-            self.add_to_statistic("came_back", "", 1, self.case_opened_at());
-            self.recount(|case| {
-                case.outcome.came_back = true;
-                case.resolved_alone = false;
-            });
-        }
+        let Some(proof) = self.counted_as() else { return };
+        self.state.case.outcome.came_back = true;
+        self.state.case.resolved_alone = false;
+        self.count_as_come_back(proof, self.case_opened_at());
     }
 
     pub fn remember_as_done(&mut self, fingerprints: Vec<String>) {
@@ -50,8 +46,8 @@ impl Change<'_> {
 
     /// For the case that is about to follow this one.
     pub(super) fn lately_resolved_case(&self) -> Option<ResolvedCase> {
-        let case = &self.state.case;
-        let proof = counted_as(case).filter(|_| self.now().since(self.state.updated_at) < COMES_BACK_WITHIN)?;
+        let case = &self.state().case;
+        let proof = self.counted_as().filter(|_| self.now().since(self.state().updated_at) < COMES_BACK_WITHIN)?;
         Some(ResolvedCase { opened_at: self.case_opened_at(), proof, route: case.route().cloned() })
     }
 
@@ -59,8 +55,7 @@ impl Change<'_> {
     pub fn compare_with_previous_case(&mut self, route: Option<&String>) {
         let Some(previous) = self.state.case.outcome.previous.take() else { return };
         if route.is_none() || route == previous.route.as_ref() {
-            self.count_as_resolved(previous.proof, -1, previous.opened_at);
-            self.add_to_statistic("came_back", "", 1, previous.opened_at);
+            self.count_as_come_back(previous.proof, previous.opened_at);
         }
     }
 
@@ -78,10 +73,14 @@ impl Change<'_> {
         }
     }
 
-    fn recount(&mut self, edit: impl FnOnce(&mut Case)) {
-        let before = counted_as(&self.state.case);
-        edit(&mut self.state.case);
-        let after = counted_as(&self.state.case);
+    /// How the case counts as resolved without a person, if it does.
+    fn counted_as(&self) -> Option<Proof> {
+        let case = &self.state().case;
+        case.resolved_alone.then_some(case.outcome.proof)
+    }
+
+    fn recount(&mut self, before: Option<Proof>) {
+        let after = self.counted_as();
         if before == after {
             return;
         }
@@ -91,6 +90,11 @@ impl Change<'_> {
         if let Some(proof) = after {
             self.count_as_resolved(proof, 1, self.case_opened_at());
         }
+    }
+
+    fn count_as_come_back(&mut self, proof: Proof, at: Time) {
+        self.count_as_resolved(proof, -1, at);
+        self.add_to_statistic("came_back", "", 1, at);
     }
 
     /// Formats 1 to 3 have only the first of these sums, so the assumed ones are whatever the second leaves over.
@@ -103,6 +107,6 @@ impl Change<'_> {
 
     /// For a case of an earlier format, its last change stands in: that is about when it was counted.
     fn case_opened_at(&self) -> Time {
-        self.state.case.opened_at.unwrap_or(self.state.updated_at)
+        self.state().case.opened_at.unwrap_or(self.state().updated_at)
     }
 }

@@ -15,13 +15,13 @@ impl Change<'_> {
     pub fn note_staff_reply(&mut self, text: &str) {
         let text = clip_middle(text, REMEMBERED_REPLY_BYTES);
         let in_reply = understanding::details(self.settings(), &text, self.now().date());
-        let in_request = self.state.unfinished_request().into_iter().flat_map(|request| request.details.values());
-        let in_open_requests = self.state.open_requests.iter().flat_map(|request| request.extracted_info.values());
+        let in_request = self.state().unfinished_request().into_iter().flat_map(|request| request.details.values());
+        let in_open_requests = self.state().open_requests.iter().flat_map(|request| request.extracted_info.values());
         let values = in_request.chain(in_open_requests).chain(in_reply.values());
         let firm = values.filter(|value| understanding::is_firm(value)).filter_map(Value::as_str);
         let firm: Vec<String> = firm.filter(|value| value.len() <= LONGEST_VALUE_BYTES).map(str::to_owned).collect();
 
-        let route = self.state.case.route().cloned();
+        let route = self.state().case.route().cloned();
         let staff = &mut self.state.case.staff;
         staff.route = route;
         staff.unsent_notices.clear();

@@ -31,7 +31,7 @@ pub fn add(api: &mut Api) {
         PARTIES,
         post_message,
         "Post a message. It is on disk before the answer, and creates the conversation if that is new. A staff reply \
-         (`agent`) is a takeover. A reply or a note cannot begin a conversation that was erased in the last 30 days. \
+         (`agent`) is a takeover. It cannot begin a conversation that was erased in the last 30 days. \
          A repeated `id` or `Idempotency-Key` gives the first one's result; with another body, 409.",
     )
     .takes::<NewMessage>()

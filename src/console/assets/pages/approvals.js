@@ -30,8 +30,22 @@ function section({ signal, title, events, read, nothing }) {
     notice.hidden = items.length > 0;
     more.hidden = !next_cursor;
   }
-  keepFresh({ signal, matters: ({ type }) => events.test(type), load, report: problem.report });
-  return h("section", { class: "stack" }, h("h2", {}, title), problem.element, cards, notice, more);
+  keepFresh({
+    signal,
+    matters: ({ type }) => events.test(type),
+    load,
+    report: problem.report,
+    pollMilliseconds: 10_000,
+  });
+  return h(
+    "section",
+    { class: "stack", tabindex: -1, "aria-label": title },
+    h("h2", {}, title),
+    problem.element,
+    cards,
+    notice,
+    more,
+  );
 }
 
 /** @param {Visit} visit */
@@ -43,7 +57,7 @@ export const approvalsPage = ({ signal }) =>
     section({
       signal,
       title: "Held calls",
-      events: /^(approval|message)\./,
+      events: /^(approval|message|action)\./,
       read: () => list("v1/approvals", {}, MOST_SHOWN),
       nothing: empty(
         "approvals",

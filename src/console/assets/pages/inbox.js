@@ -1,125 +1,115 @@
-// Conversations, live: those that wait for the desk, longest first, or all of them, newest first.
+// Conversations, live: those that wait for the desk, longest first, or any others, newest first.
 
-import { list, queryString } from "../api.js";
+import { list, ownName, queryString } from "../api.js";
 import { h, sync } from "../dom.js";
 import { words } from "../format.js";
 import { keepFresh } from "../live.js";
-import {
-  badge,
-  button,
-  conversationHref,
-  empty,
-  field,
-  pageHead,
-  problemBox,
-  select,
-  timeSince,
-} from "../parts/widgets.js";
+import { goToPlace, keepPlace, takePlace } from "../parts/place.js";
+import { conversationRows } from "../parts/rows.js";
+import { button, empty, field, pageHead, problemBox, select } from "../parts/widgets.js";
 
 const PAGE = 50;
-const STATUSES = ["waiting_for_owner", "waiting_for_approval", "working", "waiting_for_customer", "resolved", "closed"];
+const WAITING_STATUSES = ["waiting_for_owner", "waiting_for_approval", "working"];
+const OTHER_STATUSES = ["waiting_for_customer", "resolved", "closed"];
 const PRIORITIES = ["critical", "high", "medium", "low"];
-const COLUMNS = ["Conversation", "Owner", "Status", "Priority", "Waiting"];
+const VIEWS = [
+  ["", "Waiting for us"],
+  ["unassigned", "Unassigned"],
+  ["mine", "Mine"],
+  ["all", "All conversations"],
+];
 
-/** @param {Api.Conversation} conversation */
-const row = ({ id, subject, customer, owner, status, priority, waiting_since }) =>
-  h(
-    "tr",
-    {},
-    h(
-      "td",
-      { class: "subject" },
-      h("a", { href: conversationHref(id), dir: "auto" }, subject || id),
-      h("small", {}, customer && `${customer.id} · `, id),
-    ),
-    h("td", {}, owner?.name ?? h("span", { class: "muted" }, "Nobody")),
-    h("td", {}, badge(status)),
-    h("td", {}, badge(priority)),
-    h("td", { class: "muted" }, waiting_since && timeSince(waiting_since)),
-  );
+/**
+ * @param {string} view
+ * @param {string} me
+ * @returns {Record<string, string>}
+ */
+function queryOf(view, me) {
+  if (view === "all") return {};
+  if (view === "mine") return { assignee: me };
+  return view === "unassigned" ? { waiting: "true", assigned: "false" } : { waiting: "true" };
+}
 
-/** @param {KeyboardEvent} event */
-function moveBetweenRows(event) {
-  const here = event.target instanceof Element ? event.target.closest("tr") : null;
-  const there = { ArrowDown: here?.nextElementSibling, ArrowUp: here?.previousElementSibling }[event.key];
-  if (!there) return;
-  event.preventDefault();
-  there.querySelector("a")?.focus();
+/**
+ * @param {string} view
+ * @param {boolean} isFiltered
+ */
+function nothing(view, isFiltered) {
+  const link = (/** @type {string} */ href, /** @type {string} */ text) => h("a", { href }, text);
+  if (isFiltered) return empty("inbox", "Nothing matches", "No conversation fits this search and these filters.");
+  if (view === "all")
+    return empty(
+      "inbox",
+      "No conversations yet",
+      "They appear here as soon as a customer writes.",
+      link("#/try", "Start one in Try it"),
+    );
+  if (view === "mine")
+    return empty(
+      "check",
+      "Nothing is assigned to you",
+      "A conversation is yours once you take it or reply.",
+      link("#/inbox?view=unassigned", "See the unassigned ones"),
+    );
+  const title = view === "unassigned" ? "Everyone who waits has a person" : "Nobody is waiting";
+  const explanation = "A conversation appears here while it needs a person, an approval or an answer.";
+  return empty("check", title, explanation, link("#/inbox?view=all", "See all conversations"));
 }
 
 /** @param {Visit} visit */
-export function inboxPage({ specialists, query, signal }) {
+export function inboxPage({ desk, specialists, query, signal }) {
   /** @type {(name: string, values: string[], label?: (value: string) => string) => HTMLSelectElement} */
   const filter = (name, values, label = words) =>
     select([["", "Any"], ...values.map((value) => [value, label(value)])], query.get(name));
-  const view = select(
-    [
-      ["", "Waiting for us"],
-      ["all", "All conversations"],
-    ],
-    query.get("view"),
-  );
+  const view = select(VIEWS, query.get("view"));
   const owner = filter(
     "owner",
     specialists.map(({ name }) => name),
     String,
   );
-  const [status, priority] = [filter("status", STATUSES), filter("priority", PRIORITIES)];
-  const [problem, rows, notice] = [problemBox(), h("tbody"), h("div")];
-  const table = h(
-    "table",
-    { class: "inbox", hidden: true },
-    h(
-      "thead",
-      {},
-      h(
-        "tr",
-        {},
-        COLUMNS.map((name) => h("th", { scope: "col" }, name)),
-      ),
-    ),
-    rows,
-  );
-  const chosen = () => ({ owner: owner.value, status: status.value, priority: priority.value });
-  let most = PAGE;
+  const [status, priority] = [
+    filter("status", [...WAITING_STATUSES, ...OTHER_STATUSES]),
+    filter("priority", PRIORITIES),
+  ];
+  const wanted = h("input", {
+    type: "search",
+    maxlength: 256,
+    value: query.get("q") ?? "",
+    placeholder: "Customer, email, id or words",
+    "aria-label": "Search conversations",
+  });
+  const [me, problem, notice] = [ownName(desk), problemBox(), h("div")];
+  const rows = conversationRows(me);
+  let place = takePlace();
+  let most = place?.most ?? PAGE;
+  let searched = wanted.value;
+  /** What the rows were last loaded for. */
+  let loadedFor = "";
+  const chosen = () => ({ q: searched, owner: owner.value, status: status.value, priority: priority.value });
   const more = button("Show more", () => {
     most += PAGE;
     return refresh();
   });
   more.hidden = true;
 
-  function nothing() {
-    if (Object.values(chosen()).some(Boolean))
-      return empty("inbox", "Nothing matches", "No conversation fits these filters now.");
-    if (view.value) {
-      const start = h("a", { href: "#/try" }, "Start one in Try it");
-      return empty("inbox", "No conversations yet", "They appear here as soon as a customer writes.", start);
-    }
-    const all = h("a", { href: "#/inbox?view=all" }, "See all conversations");
-    return empty(
-      "check",
-      "Nobody is waiting",
-      "A conversation appears here while it needs a person, an approval or an answer.",
-      all,
-    );
-  }
-
   async function load() {
+    const [filters, asked] = [chosen(), `${most} ${location.hash}`];
     /** @type {List<Api.Conversation>} */
-    const { items, next_cursor } = await list(
-      "v1/conversations",
-      { ...chosen(), waiting: view.value ? null : "true" },
-      most,
+    const { items, next_cursor } = await list("v1/conversations", { ...filters, ...queryOf(view.value, me) }, most);
+    if (signal.aborted) return;
+    rows.show(items, asked !== loadedFor || items.length === 0);
+    loadedFor = asked;
+    sync(notice, items.length > 0 ? [] : [{ id: asked }], () =>
+      nothing(view.value, Object.values(filters).some(Boolean)),
     );
-    sync(rows, items, row);
-    sync(notice, items.length > 0 ? [] : [{ id: location.hash }], nothing);
-    table.hidden = items.length === 0;
     more.hidden = !next_cursor;
+    if (place) goToPlace(rows.body, place);
+    place = null;
   }
 
-  function onchange() {
+  function applyFilters() {
     // These never wait for the desk, so asking for them means all conversations.
-    if (STATUSES.indexOf(status.value) > STATUSES.indexOf("working")) {
+    if (OTHER_STATUSES.includes(status.value) && queryOf(view.value, me).waiting) {
       if (document.activeElement === view) status.value = "";
       else view.value = "all";
     }
@@ -128,37 +118,43 @@ export function inboxPage({ specialists, query, signal }) {
     return refresh();
   }
 
-  const refresh = keepFresh({ signal, matters: () => true, load, report: problem.report });
-  const wanted = h("input", {
-    type: "search",
-    required: true,
-    placeholder: "Open by id",
-    "aria-label": "Open a conversation by its id",
-  });
   /** @param {Event} event */
-  function onsubmit(event) {
+  function search(event) {
     event.preventDefault();
-    location.hash = conversationHref(wanted.value);
+    if (!searched && wanted.value.trim()) view.value = "all";
+    searched = wanted.value.trim();
+    return applyFilters();
   }
-  rows.addEventListener("keydown", moveBetweenRows);
+
+  const refresh = keepFresh({ signal, matters: () => true, load, report: problem.report, pollMilliseconds: 10_000 });
+  wanted.addEventListener("input", (event) => !wanted.value && search(event));
+  rows.body.addEventListener("click", ({ target }) => {
+    const opened = target instanceof Element && target.closest("tr");
+    if (opened) keepPlace(rows.body, opened, most);
+  });
   return h(
     "div",
     { class: "page" },
     pageHead(
       "Inbox",
-      "Those who wait for the desk, longest first; or all conversations, newest first.",
-      h("form", { onsubmit }, wanted),
+      "Those who wait for the desk, longest first. Yours, and all conversations, newest first.",
+      h(
+        "form",
+        { class: "row search", role: "search", onsubmit: search },
+        wanted,
+        h("button", { class: "button" }, "Search"),
+      ),
     ),
     h(
       "div",
-      { class: "row filters", onchange },
+      { class: "row filters", onchange: applyFilters },
       field("Show", view),
       field("Owner", owner),
       field("Status", status),
       field("Priority", priority),
     ),
     problem.element,
-    h("div", { class: "card" }, table, notice),
+    h("div", { class: "card" }, rows.element, notice),
     h("div", { class: "row" }, more),
   );
 }

@@ -1,22 +1,14 @@
 // The desk's figures, plotted.
 
-import { get, queryString } from "../api.js";
+import { get } from "../api.js";
 import { fill, h } from "../dom.js";
-import { cost, count, duration, escalation, percent, sum } from "../format.js";
+import { cost, count, duration, elapsed, escalation, percent, sum } from "../format.js";
 import { keepFresh } from "../live.js";
 import { MOST_SERIES, bars, columns } from "../parts/charts.js";
-import { conversationHref, empty, field, pageHead, problemBox, select, timeOf } from "../parts/widgets.js";
+import { periodSelect } from "../parts/period.js";
+import { empty, field, pageHead, problemBox } from "../parts/widgets.js";
 
 /** @import {Children} from "../dom.js" */
-
-const QUESTIONS_SHOWN = 20;
-
-const REACHES = [
-  ["1", "Last 24 hours"],
-  ["7", "Last 7 days"],
-  ["30", "Last 30 days"],
-  ["90", "Last 90 days"],
-];
 
 /** @param {Record<string, number>} counts */
 const ranked = (counts) =>
@@ -27,12 +19,14 @@ const ranked = (counts) =>
 /** @param {Record<string, number>} counts */
 const totalOf = (counts) => sum(Object.values(counts));
 
-/** @param {Api.Figures} figures A case can be resolved in a later period than it began, hence the cap. */
-const resolvedShare = ({ cases, resolved_without_person }) =>
-  cases ? Math.max(0, Math.min(1, resolved_without_person / cases)) : 0;
+/** @type {(part: number, whole: number) => number} */
+const ratio = (part, whole) => (whole ? part / whole : 0);
 
 /** @param {Api.Figures} figures */
-const meanAnswerTime = ({ turns, turn_milliseconds }) => (turns ? turn_milliseconds / turns : 0);
+const meanAnswerTime = ({ turns, turn_milliseconds }) => ratio(turn_milliseconds, turns);
+
+/** @param {Api.Figures} figures */
+const meanWait = ({ person_waits, person_wait_milliseconds }) => ratio(person_wait_milliseconds, person_waits);
 
 /** @param {Api.Stats} stats Gives every period up to now, with the quiet ones that the API leaves out. */
 function everyPeriod({ total, period_hours, periods }) {
@@ -54,8 +48,10 @@ function everyPeriod({ total, period_hours, periods }) {
 const tile = (label, value, note) =>
   h("div", { class: "card tile" }, h("dt", {}, label), h("dd", {}, h("strong", {}, value), h("small", {}, note)));
 
-/** @param {Api.Figures} total */
-function tiles(total) {
+/** @param {Api.Stats} stats */
+function tiles({ total, longest_waiting_since }) {
+  const ratings = totalOf(total.ratings);
+  const longest = longest_waiting_since ? `; the longest now is ${elapsed(longest_waiting_since)}` : "";
   const [decisions, tokens, spent] = [
     totalOf(total.routes) + total.abstentions,
     totalOf(total.tokens),
@@ -67,11 +63,26 @@ function tiles(total) {
     tile("Cases", count(total.cases), `${count(totalOf(total.escalations))} escalations`),
     tile(
       "Resolved without a person",
-      percent(resolvedShare(total)),
-      `${count(total.resolved_without_person)} of ${count(total.cases)}`,
+      percent(ratio(total.resolved_without_person, total.cases)),
+      `${count(total.resolved_without_person)} of ${count(total.cases)}: ${count(total.verified)} verified, ${count(total.confirmed)} confirmed, ${count(total.assumed)} assumed`,
+    ),
+    tile("Came back", count(total.came_back), "not counted as resolved"),
+    tile(
+      "Rated as solved",
+      ratings ? percent(ratio(total.ratings.solved ?? 0, ratings)) : "–",
+      `of ${count(ratings)} ratings`,
+    ),
+    tile(
+      "Wait for a person",
+      total.person_waits ? duration(meanWait(total)) : "–",
+      `mean of ${count(total.person_waits)}${longest}`,
+    ),
+    tile(
+      "Baton's time to answer",
+      total.turns ? duration(meanAnswerTime(total)) : "–",
+      `mean of ${count(total.turns)} turns`,
     ),
     tile("Corrections", count(total.corrections), `against ${count(decisions)} decisions`),
-    tile("Time to answer", total.turns ? duration(meanAnswerTime(total)) : "–", `mean of ${count(total.turns)} turns`),
     tile("Model cost", spent > 0 || tokens === 0 ? cost(spent) : "–", `${count(tokens)} tokens`),
   );
 }
@@ -103,6 +114,11 @@ function plots(stats) {
 
   const [routes, costs, tokens] = [byName("routes"), byName("cost"), byName("tokens")];
   const reasons = ranked(total.escalations).map(([reason, value]) => ({ label: escalation(reason), value }));
+  const resolved = [
+    series("verified by a check", ({ verified, cases }) => ratio(verified, cases)),
+    series("confirmed by the customer", ({ confirmed, cases }) => ratio(confirmed, cases)),
+    series("assumed", ({ assumed, cases }) => ratio(assumed, cases)),
+  ];
   const doubts = [
     series("corrected by staff", (figures) => figures.corrections),
     series("triage was unsure", (figures) => figures.abstentions),
@@ -113,7 +129,7 @@ function plots(stats) {
     plot("Volume by route", routes.length > 0 && columns(labels, routes, count, 2), "Triage has routed nothing yet."),
     plot(
       "Resolved without a person",
-      total.cases > 0 && columns(labels, [series("share of cases", resolvedShare)], percent, 1),
+      total.cases > 0 && columns(labels, resolved, percent, 1),
       "No case began in this time.",
     ),
     plot("Why conversations went to people", reasons.length > 0 && bars(reasons, count), "None went to people."),
@@ -123,7 +139,12 @@ function plots(stats) {
       "No route was corrected, and triage was never unsure.",
     ),
     plot(
-      "Mean time to answer",
+      "Mean wait for a person",
+      total.person_waits > 0 && columns(labels, [series("mean", meanWait)], duration, 2),
+      "No person has answered a waiting customer yet.",
+    ),
+    plot(
+      "Baton's mean time to answer",
       total.turns > 0 && columns(labels, [series("mean", meanAnswerTime)], duration, 2),
       "Baton has answered nothing yet.",
     ),
@@ -137,41 +158,16 @@ function plots(stats) {
   );
 }
 
-/** @param {Api.UnansweredQuestion[]} questions */
-function unanswered(questions) {
-  const rows = questions.map(({ conversation_id, text, articles, created_at }) =>
-    h(
-      "li",
-      {},
-      h("a", { href: conversationHref(conversation_id) }, text),
-      h(
-        "small",
-        {},
-        articles.length > 0 ? `Did not help: ${articles.join(", ")}` : "Nothing found",
-        " · ",
-        timeOf(created_at),
-      ),
-    ),
-  );
-  return plot(
-    "Latest questions that the articles did not answer",
-    rows.length > 0 && h("ul", { class: "questions" }, rows),
-    "There are none.",
-  );
-}
-
 /** @param {Visit} visit */
 export function overviewPage({ query, signal }) {
   const [reach, problem, body] = [
-    select(REACHES, query.get("days") ?? "7"),
+    periodSelect("overview", query.get("days") ?? "7", () => refresh()),
     problemBox(),
     h("div", { class: "stack wide" }),
   ];
   async function load() {
     /** @type {Api.Stats} */
     const stats = await get("v1/stats", { days: reach.value });
-    /** @type {List<Api.UnansweredQuestion>} */
-    const questions = await get("v1/unanswered-questions", { limit: String(QUESTIONS_SHOWN) });
     const start = h("a", { href: "#/try" }, "Start a conversation in Try it");
     const nothing = empty(
       "overview",
@@ -179,16 +175,16 @@ export function overviewPage({ query, signal }) {
       "Routes, outcomes, speed and cost are plotted here once customers write.",
       start,
     );
-    const figures = stats.periods.length > 0 && [tiles(stats.total), plots(stats), unanswered(questions.items)];
+    const figures = stats.periods.length > 0 && [tiles(stats), plots(stats)];
     fill(body, figures || h("div", { class: "card" }, nothing));
   }
   const matters = (/** @type {Api.Event} */ { type }) =>
-    ["turn.ended", "triage.corrected", "conversation.escalated"].includes(type);
+    ["turn.ended", "status.changed", "triage.corrected", "conversation.escalated"].includes(type);
   const refresh = keepFresh({ signal, matters, load, report: problem.report, restMilliseconds: 1000 });
-  reach.addEventListener("change", () => {
-    history.replaceState(null, "", `#/overview${queryString({ days: reach.value })}`);
-    void refresh();
-  });
-  const head = pageHead("Overview", "How the desk is doing. Days are counted in UTC.", field("Period", reach));
+  const head = pageHead(
+    "Overview",
+    "How the desk is doing. A case counts on the day that it began, in UTC.",
+    field("Period", reach),
+  );
   return h("div", { class: "page" }, head, problem.element, body);
 }

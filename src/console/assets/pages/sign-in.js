@@ -32,6 +32,7 @@ export function signInPage(enter, reason) {
     event.preventDefault();
     return problem.attempt(async () => {
       const secret = key.value.trim();
+      if (!secret) throw new Problem("Paste your API key.", "unauthorized");
       await staffDesk(secret);
       storeKey(secret, lasting.checked);
       await enter();

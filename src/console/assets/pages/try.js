@@ -1,10 +1,12 @@
 // Chat as a customer on one side, and watch what Baton does on the other.
 
-import { Problem, conversationPath, post, randomId } from "../api.js";
+import { conversationPath, isProblem, post, randomId, remove } from "../api.js";
 import { fill, h, stayAtEnd, sync } from "../dom.js";
 import { composer, transcript } from "../parts/chat.js";
+import { ask } from "../parts/dialog.js";
 import { follow } from "../parts/follow.js";
 import { icon } from "../parts/icons.js";
+import { outbox } from "../parts/outbox.js";
 import { pendingCards } from "../parts/pending.js";
 import { timeline } from "../parts/timeline.js";
 import { badge, button, conversationHref, field, pageHead, problemBox, select } from "../parts/widgets.js";
@@ -49,11 +51,19 @@ function panes({ desk, signal }, chat, restart) {
     h("div", { class: "row" }),
     h("p", { class: "hint" }),
   ];
-  const writer = composer({ label: "Write as the customer", draftName: "try", enterSends: true, send });
+  const unsent = outbox(send);
+  /** @type {(text: string, id: string) => Promise<boolean>} */
+  const queue = async (text, id) => {
+    unsent.add(text, id);
+    return true;
+  };
+  const writer = composer({ label: "Write as the customer", draftName: "try", enterSends: true, send: queue });
 
   /** @param {string} text */
-  async function suggest(text) {
-    if ((await writer.say(text)) && matchMedia("(pointer: fine)").matches) writer.box.focus();
+  function suggest(text) {
+    // A second click on a button is no second message.
+    if (unsent.isEmpty()) unsent.add(text, `console-${randomId()}`);
+    if (matchMedia("(pointer: fine)").matches) writer.box.focus();
   }
   const openers = suggestions.map(
     ({ title, messages: [first] }) =>
@@ -113,9 +123,7 @@ function panes({ desk, signal }, chat, restart) {
     fill(chatBody, messages.element, next, hint);
     fill(deskBody, events.element, pending.element);
     staffLink.hidden = false;
-    follow(chat.id, signal, show, (error) =>
-      error instanceof Problem && error.code === "not_found" ? restart() : problem.report(error),
-    );
+    follow(chat.id, signal, show, (error) => (isProblem(error, "not_found") ? restart() : problem.report(error)));
   }
 
   /**
@@ -140,6 +148,7 @@ function panes({ desk, signal }, chat, restart) {
       { class: "card pane" },
       h("header", {}, h("h2", {}, "What the customer sees"), staffLink),
       chatBody,
+      unsent.element,
       writer.element,
     ),
     h(
@@ -177,6 +186,12 @@ export function tryPage(visit) {
   if (stored) open(stored);
   else restart();
   const purpose = "Write as a customer, and watch Baton route, act and report. The desk's tools run for real.";
-  const head = pageHead("Try it", purpose, field("Customer", customer), button("New conversation", restart));
+  async function resetBooks() {
+    const explanation = "The invented invoices, orders and services are as they were at first. Conversations stay.";
+    const command = () => remove("v1/sample-books");
+    if (await ask({ title: "Reset the sample's books", explanation, verb: "Reset", command })) restart();
+  }
+  const reset = visit.desk.has_sample_books && button("Reset the books", resetBooks);
+  const head = pageHead("Try it", purpose, field("Customer", customer), button("New conversation", restart), reset);
   return h("div", { class: "page tall" }, head, split);
 }

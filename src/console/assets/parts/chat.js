@@ -40,47 +40,58 @@ export function transcript(reader) {
   return { element, show };
 }
 
+/** @param {string} name */
+const draftSetting = (name) => `baton.draft.${name}`;
+
+/** @param {string} name */
+export const forgetDraft = (name) => sessionStorage.removeItem(draftSetting(name));
+
 /**
  * @param {object} options
  * @param {string} options.label
  * @param {string} options.draftName What is typed is kept under this name until it is sent.
  * @param {boolean} options.enterSends Otherwise it takes Ctrl or ⌘ with Enter.
- * @param {(text: string, id: string) => Promise<unknown>} options.send
+ * @param {(text: string, id: string) => Promise<boolean>} options.send False if the user thought better of it.
  */
 export function composer({ label, draftName, enterSends, send }) {
-  const [problem, setting] = [problemBox(), `baton.draft.${draftName}`];
+  const [problem, setting] = [problemBox(), draftSetting(draftName)];
   const box = h("textarea", { rows: enterSends ? 1 : 3, dir: "auto", placeholder: label, "aria-label": label });
   const submit = h("button", { class: "button primary" }, "Send");
+  const saveDraft = () => sessionStorage.setItem(setting, box.value);
   box.value = sessionStorage.getItem(setting) ?? "";
   /** @type {{text: string, id: string} | undefined} Sent again under the same id, so that a retry is harmless. */
   let unconfirmed;
 
-  /** @param {string} text */
-  async function say(text) {
-    const message = unconfirmed?.text === text ? unconfirmed : { text, id: `console-${randomId()}` };
-    return problem.attempt(async () => {
-      unconfirmed = message;
-      await send(text, message.id);
-      unconfirmed = undefined;
-    });
+  async function sendTyped() {
+    const typed = box.value;
+    const text = typed.trim();
+    if (unconfirmed?.text !== text) unconfirmed = { text, id: `console-${randomId()}` };
+    if (!(await send(text, unconfirmed.id))) return;
+    unconfirmed = undefined;
+    if (box.value.startsWith(typed)) box.value = box.value.slice(typed.length);
+    saveDraft();
   }
 
   /** @param {Event} event */
-  async function onsubmit(event) {
+  function onsubmit(event) {
     event.preventDefault();
-    const typed = box.value;
-    if (!typed.trim() || !(await say(typed.trim()))) return;
-    if (box.value.startsWith(typed)) box.value = box.value.slice(typed.length);
-    sessionStorage.setItem(setting, box.value);
+    if (box.value.trim()) void problem.attempt(sendTyped);
+  }
+
+  /** @param {string} text Goes below what is typed. */
+  function insert(text) {
+    box.value = [box.value.trimEnd(), text].filter(Boolean).join("\n\n");
+    saveDraft();
+    box.focus();
   }
 
   const element = h("form", { class: "composer", onsubmit }, problem.element, box, submit);
-  box.addEventListener("input", () => sessionStorage.setItem(setting, box.value));
+  box.addEventListener("input", saveDraft);
   box.addEventListener("keydown", (event) => {
     const sends = event.ctrlKey || event.metaKey || (enterSends && !event.shiftKey);
     if (event.key !== "Enter" || event.isComposing || !sends) return;
     event.preventDefault();
     element.requestSubmit();
   });
-  return { element, box, submit, say };
+  return { element, box, submit, insert };
 }

@@ -1,137 +1,188 @@
 // What staff can do to a conversation.
 
-import { Problem, conversationPath, post, remove } from "../api.js";
+import { conversationPath, get, ownName, post, remove } from "../api.js";
 import { h } from "../dom.js";
-import { ask, field, select } from "./widgets.js";
+import { ask } from "./dialog.js";
+import { guard } from "./guard.js";
+import { inboxHref } from "./place.js";
+import { field, select } from "./widgets.js";
 
-/** @import {Snapshot} from "./follow.js" */
+/** @import {View} from "./follow.js" */
 /** @typedef {{id: string, kind?: string, run: () => unknown}} Command Its `id` is its label. */
 
 /** @param {{name: string, description: string}[]} destinations */
 const options = (destinations) => destinations.map(({ name, description }) => [name, `${name}: ${description}`]);
 
 /**
- * The commands that apply now. They read `latest` when they run, as the conversation may move on under a dialog.
+ * The commands that apply now. They look at `view` when they run, as their buttons outlive its updates.
  * @param {Visit} visit
- * @param {() => Snapshot} latest
+ * @param {View} view
  * @param {(command: () => Promise<unknown>) => unknown} attempt
  * @returns {Command[]}
  */
-export function commands({ desk, specialists }, latest, attempt) {
-  const { id, owner, status, handoff_id } = latest().conversation;
-  const path = conversationPath(id);
-  const destinations = [...specialists, ...desk.chains];
+export function commands({ desk, specialists }, view, attempt) {
+  const { id, owner, assignee, status } = view.shown().conversation;
+  const [path, me] = [conversationPath(id), ownName(desk)];
 
-  /** Gives a function that hands off, unless the conversation has changed since now or since the last warning. */
-  function guardedHandoff() {
-    let seen = latest().conversation.version;
-    /** @type {(to: string, message: string) => Promise<Api.Handoff>} */
-    const send = async (to, message) => {
-      try {
-        return await post(`${path}/handoffs`, { to, message, expected_version: seen });
-      } catch (error) {
-        if (!(error instanceof Problem && error.code === "stale_version")) throw error;
-        seen = latest().conversation.version;
-        throw new Problem("The conversation has just changed. Look at what is new, then try again.", error.code);
-      }
-    };
-    return send;
+  /** Warns of taking a colleague's conversation away from them. */
+  function colleagueWarning() {
+    const holder = view.shown().conversation.assignee;
+    return holder !== null && holder !== me && h("p", { class: "callout warn" }, `${holder} has this conversation.`);
   }
 
-  async function takeOver() {
-    const { conversation } = latest();
-    const send = guardedHandoff();
-    const offer = isOffered() ? conversation.handoff_id : (await send("human", "Staff took over in the console.")).id;
-    await post(`v1/handoffs/${encodeURIComponent(offer ?? "")}/accept`);
+  async function reassign() {
+    /** @type {Api.DeskInfo} */
+    const { staff } = await get("v1/desk");
+    const replaces = view.shown().conversation.assignee;
+    const others = staff.filter((name) => name !== replaces).map((name) => [name, name === me ? `${name} (me)` : name]);
+    const person = staff.length > 0 ? select([["", "Choose a person"], ...others]) : h("input");
+    person.required = true;
+    void ask({
+      title: "Assign",
+      explanation: "It appears under “Mine” in their inbox.",
+      fields: [colleagueWarning(), field("To", person)],
+      verb: "Assign",
+      command: () => post(`${path}/assignee`, { assignee: person.value.trim(), replaces }),
+    });
   }
 
-  /** Whether it lies in a queue of people, and nobody has taken it. */
-  function isOffered() {
-    const { conversation, events } = latest();
-    const current = conversation.handoff_id;
-    const offered = events.some(
-      ({ type, data }) => type === "handoff.created" && data.id === current && data.state === "offered",
-    );
-    const taken = events.some(({ type, data }) => type === "handoff.accepted" && data.handoff_id === current);
-    return conversation.owner?.kind === "human" && offered && !taken;
+  function returnToQueue() {
+    const guarded = guard(view, me);
+    const command = () => guarded((version) => remove(`${path}/assignee`, { expected_version: String(version) }));
+    const warning = colleagueWarning();
+    if (!warning) return attempt(command);
+    const explanation = "Anyone can then take it. A customer who is waiting keeps their place.";
+    return ask({ title: "Return to the queue", explanation, fields: warning, verb: "Return to the queue", command });
   }
 
   function handOff() {
-    const to = select(options(destinations.filter(({ name }) => name !== latest().conversation.owner?.name)));
-    const [message, send] = [h("textarea", { rows: 3, required: true }), guardedHandoff()];
-    ask({
+    const others = [...specialists, ...desk.chains].filter(
+      ({ name }) => name !== view.shown().conversation.owner?.name,
+    );
+    const [to, message, guarded] = [
+      select(options(others)),
+      h("textarea", { rows: 3, required: true }),
+      guard(view, me),
+    ];
+    void ask({
       title: "Hand off",
       explanation: "The receiver starts fresh, from a packet with your message. Private notes do not cross.",
-      fields: [field("To", to), field("What should they do?", message)],
+      fields: [colleagueWarning(), field("To", to), field("What should they do?", message)],
       verb: "Hand off",
-      command: () => send(to.value, message.value),
+      command: () =>
+        guarded((expected_version) =>
+          post(`${path}/handoffs`, { to: to.value, message: message.value, expected_version }),
+        ),
     });
   }
 
   function handBack() {
-    const bots = specialists.filter(({ kind }) => kind !== "human");
-    const senders = latest().events.flatMap(({ type, data }) => (type === "handoff.created" ? [data.from] : []));
-    const previous = senders.findLast((sender) => bots.some(({ name }) => name === sender));
-    const to = select([["", "Triage: route the customer's next message afresh"], ...options(bots)], previous);
-    const [message, send] = [
-      h("textarea", { rows: 2, required: true }, "Carry on with the customer's request."),
-      guardedHandoff(),
-    ];
-    const instruction = field("What should it do?", message);
-    const adapt = () => (instruction.hidden = message.disabled = !to.value);
-    to.addEventListener("change", adapt);
-    adapt();
-    ask({
+    const { conversation, events } = view.shown();
+    const bots = specialists.filter(({ kind, internal }) => kind !== "human" && !internal);
+    const senders = events.flatMap(({ type, data }) => (type === "handoff.created" ? [data.from] : []));
+    const to = select(
+      options(bots),
+      senders.findLast((sender) => bots.some(({ name }) => name === sender)),
+    );
+    const message = h("textarea", { rows: 2, required: true }, "Carry on with the customer's request.");
+    const details = h(
+      "fieldset",
+      { class: "stack", hidden: true, disabled: true },
+      field("Who", to),
+      field("What should it do?", message),
+    );
+    const carryOn = h("input", { type: "radio", name: "next", disabled: bots.length === 0 });
+    const choices = h(
+      "div",
+      { class: "stack", role: "radiogroup", onchange: () => (details.hidden = details.disabled = !carryOn.checked) },
+      h(
+        "label",
+        { class: "choice" },
+        h("input", { type: "radio", name: "next", checked: true }),
+        "Wait for the customer's next message",
+      ),
+      h("label", { class: "choice" }, carryOn, "Carry on with the request now"),
+    );
+    const guarded = guard(view, me);
+    const ifWaiting = conversation.waiting_since
+      ? " The customer is waiting, so Baton first answers what nobody has."
+      : "";
+    void ask({
       title: "Hand back",
-      explanation: "Baton answers the customer again. A specialist carries on at once.",
-      fields: [field("To", to), instruction],
+      explanation: `Baton answers the customer again, and knows what staff told them.${ifWaiting}`,
+      fields: [colleagueWarning(), choices, details],
       verb: "Hand back",
-      command: () => (to.value ? send(to.value, message.value) : remove(`${path}/owner`)),
+      command: () =>
+        guarded((expected_version) =>
+          carryOn.checked
+            ? post(`${path}/handoffs`, { to: to.value, message: message.value, expected_version })
+            : remove(`${path}/owner`, { expected_version: String(expected_version) }),
+        ),
     });
   }
 
-  function correct() {
-    const category = select([
-      ["", "Choose a route"],
-      ...options(specialists.filter(({ internal, kind }) => !internal || kind === "human")),
-    ]);
-    category.required = true;
-    ask({
+  async function correct() {
+    const guarded = guard(view, me);
+    /** @type {Api.Routing} */
+    const { text, category, would_move } = await get(`${path}/route`);
+    const routes = [...specialists.filter(({ internal, kind }) => !internal || kind === "human"), ...desk.chains];
+    const chosen = select([["", "Choose a route"], ...options(routes.filter(({ name }) => name !== category))]);
+    chosen.required = true;
+    const lesson = h(
+      "figure",
+      {},
+      h("figcaption", {}, "Triage will learn from this text"),
+      h("blockquote", { dir: "auto" }, text),
+    );
+    const now = category ? `Its route is ${category}.` : "Triage found no route for it.";
+    void ask({
       title: "Correct the route",
-      explanation:
-        "An open conversation moves there at once, and triage learns from its text. The first decision stays on record.",
-      fields: [field("It should have gone to", category)],
+      explanation: `${now} The conversation ${would_move ? "moves at once" : "stays where it is"}. You can undo this under Corrections.`,
+      fields: [lesson, field("It should have gone to", chosen)],
       verb: "Correct",
-      command: () => post(`${path}/corrections`, { category: category.value }),
+      command: () =>
+        guarded((expected_version) => post(`${path}/corrections`, { category: chosen.value, expected_version })),
     });
   }
 
   function close() {
-    const comment = h("input");
-    ask({
+    const [comment, guarded] = [h("input"), guard(view, me)];
+    const waits = view.shown().conversation.waiting_since;
+    void ask({
       title: "Close the case",
       explanation: "Pending approvals are cancelled. The customer's next message opens a new case.",
-      fields: [field("Comment (optional)", comment)],
+      fields: [
+        colleagueWarning(),
+        waits && h("p", { class: "callout warn" }, "The customer is still waiting for an answer."),
+        field("Comment (optional)", comment),
+      ],
       verb: "Close the case",
-      command: () => post(`${path}/close`, { comment: comment.value.trim() || undefined }),
+      command: () =>
+        guarded((expected_version) =>
+          post(`${path}/close`, { comment: comment.value.trim() || undefined, expected_version }),
+        ),
     });
   }
 
-  const erase = () =>
-    ask({
-      title: "Erase this conversation",
-      explanation: "Its messages, events and corrections are removed for good. This cannot be undone.",
-      verb: "Erase for good",
-      kind: "danger",
-      command: () => remove(path).then(() => location.replace("#/inbox")),
-    });
+  async function erase() {
+    const guarded = guard(view, me);
+    async function command() {
+      await guarded((version) => remove(path, { expected_version: String(version) }));
+      location.replace(inboxHref());
+    }
+    const explanation = "Its messages, events and corrections are removed for good. This cannot be undone.";
+    await ask({ title: "Erase this conversation", explanation, verb: "Erase for good", kind: "danger", command });
+  }
 
-  const [isOpen, withPeople] = [status !== "closed", owner?.kind === "human" && handoff_id !== null];
+  const takeOver = () => post(`${path}/assignee`);
+  const [isOpen, withPeople, isTaken] = [status !== "closed", owner?.kind === "human", assignee !== null];
   return [
-    isOpen && (!withPeople || isOffered()) && { id: "Take over", kind: "primary", run: () => attempt(takeOver) },
-    isOpen && withPeople && { id: "Hand back", run: handBack },
+    isOpen && !isTaken && { id: "Take over", kind: "primary", run: () => attempt(takeOver) },
+    isOpen && { id: "Assign", run: () => attempt(reassign) },
+    isTaken && { id: "Return to queue", run: returnToQueue },
+    withPeople && { id: "Hand back", run: handBack },
     isOpen && { id: "Hand off", run: handOff },
-    { id: "Correct route", run: correct },
+    { id: "Correct route", run: () => attempt(correct) },
     isOpen && { id: "Close", run: close },
     !isOpen && desk.role === "admin" && { id: "Erase", run: erase },
   ].filter((command) => command !== false);

@@ -12,40 +12,57 @@ import { keepFresh } from "../live.js";
  */
 
 /**
+ * @typedef {object} View What a user has before them.
+ * @property {() => Snapshot} shown
+ * @property {() => Promise<Snapshot>} read Gives the conversation as it is now.
+ */
+
+/**
+ * Gives a function that reads it afresh.
  * @param {string} id
  * @param {AbortSignal} signal
  * @param {(snapshot: Snapshot) => void} show
  * @param {(error?: unknown) => void} report
  */
 export function follow(id, signal, show, report) {
-  /** @type {Api.Event[]} The log only grows, so full pages are read once. */
-  const settled = [];
-  /** @type {string | null} */
-  let cursor = null;
+  /** @type {{began?: string, events: Api.Event[], cursor: string | null}} The log only grows, so full pages are read once. */
+  let known = { events: [], cursor: null };
 
-  /** @returns {Promise<Api.Event[]>} */
-  async function readEvents() {
-    /** @type {List<Api.Event>} */
-    const page = await get(`${conversationPath(id)}/events`, { cursor, limit: "200" });
-    if (!page.next_cursor) return [...settled, ...page.items];
-    settled.push(...page.items);
-    cursor = page.next_cursor;
-    return readEvents();
+  /** @param {Api.Conversation} conversation */
+  async function readEvents({ created_at }) {
+    // One that was erased and begun again has another log.
+    let { events, cursor } = known.began === created_at ? known : { events: [], cursor: null };
+    for (;;) {
+      /** @type {List<Api.Event>} */
+      const page = await get(`${conversationPath(id)}/events`, { cursor, limit: "200" });
+      events = [...events, ...page.items];
+      if (!page.next_cursor) return events;
+      cursor = page.next_cursor;
+      known = { began: created_at, events, cursor };
+    }
   }
 
-  async function load() {
-    // First, so that a command's `expected_version` is never older than what the user sees.
-    const events = await readEvents();
-    /** @type {[Api.Conversation, List<Api.Approval>, List<Api.Action>, List<Api.Action>]} */
-    const [conversation, approvals, unknown, failed] = await Promise.all([
-      get(conversationPath(id)),
+  /** @returns {Promise<Snapshot>} */
+  async function read() {
+    /** @type {Api.Conversation} First, so that its `version` is never newer than what the user sees. */
+    const conversation = await get(conversationPath(id));
+    /** @type {[Api.Event[], List<Api.Approval>, List<Api.Action>, List<Api.Action>]} */
+    const [events, approvals, unknown, failed] = await Promise.all([
+      readEvents(conversation),
       list("v1/approvals", { conversation_id: id }),
       list("v1/actions", { conversation_id: id, state: "unknown" }),
       list("v1/actions", { conversation_id: id, state: "failed" }),
     ]);
     const unsettled = [...unknown.items, ...failed.items.filter((action) => action.may_have_acted)];
-    if (!signal.aborted) show({ conversation, events, approvals: approvals.items, unsettled });
+    return { conversation, events, approvals: approvals.items, unsettled };
   }
 
-  keepFresh({ signal, matters: (event) => event.conversation_id === id, load, report, restMilliseconds: 100 });
+  async function load() {
+    const snapshot = await read();
+    if (!signal.aborted) show(snapshot);
+  }
+
+  const matters = (/** @type {Api.Event} */ event) => event.conversation_id === id;
+  keepFresh({ signal, matters, load, report, restMilliseconds: 100, pollMilliseconds: 4000 });
+  return read;
 }

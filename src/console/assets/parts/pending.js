@@ -1,57 +1,69 @@
 // What waits for a person's decision: held calls, and writes of unknown outcome.
 
-import { post } from "../api.js";
+import { isProblem, post } from "../api.js";
 import { h, sync } from "../dom.js";
+import { words } from "../format.js";
+import { announceFailure, announceSuccess } from "./announcements.js";
 import { json } from "./records.js";
 import { badge, button, conversationHref, problemBox, prose, timeOf } from "./widgets.js";
 
 /** @import {Children} from "../dom.js" */
+/** @typedef {{label: string, done: string, kind?: string, path: string, body?: object}} Answer */
 
 const SETTLE_MILLISECONDS = 700;
+/** After these the card goes, so it cannot show them itself. */
+const TOO_LATE = ["not_pending", "not_unknown", "no_longer_allowed", "not_found"];
 /** Comments being written, by the id of their call, so that a card that is drawn again keeps its own. */
 const typed = new Map();
 
 /**
  * @param {Api.Approval | Api.Action} call
  * @param {boolean} linked Whether it is shown away from its conversation.
- * @param {Children} explanation
- * @param {{label: string, kind?: string, path: string, body?: object}[]} answers
+ * @param {{title: string, state: HTMLElement, explanation: Children, answers: Answer[]}} content
  */
-function card(call, linked, explanation, answers) {
+function card(call, linked, { title, state, explanation, answers }) {
   const problem = problemBox();
   const comment = h("input", { placeholder: "Comment (optional)", "aria-label": `Comment on ${call.tool}` });
   comment.value = typed.get(call.id) ?? "";
   comment.addEventListener("input", () => typed.set(call.id, comment.value));
-  const later = "later_messages" in call ? call.later_messages : [];
-  const buttons = answers.map(({ label, kind, path, body }) =>
-    button(
-      label,
-      () => problem.attempt(() => post(path, { ...body, comment: comment.value.trim() || undefined })),
-      kind,
-    ),
+
+  /** @param {Answer} answer */
+  async function decide({ label, done, path, body }) {
+    try {
+      await post(path, { ...body, comment: comment.value.trim() || undefined });
+      announceSuccess(`${done}: ${title}`);
+    } catch (error) {
+      if (!isProblem(error, ...TOO_LATE)) throw error;
+      announceFailure(`Your “${label}” did not count. ${error.message}`);
+    }
+  }
+
+  const buttons = answers.map((answer) =>
+    button(answer.label, () => problem.attempt(() => decide(answer)), answer.kind),
   );
   const link = h("a", { href: conversationHref(call.conversation_id) }, call.conversation_id);
   return h(
     "article",
     { class: "card pending stack", "aria-label": `${call.tool} in ${call.conversation_id}` },
-    h(
-      "h3",
-      { class: "row" },
-      h("code", {}, call.tool),
-      "expires_at" in call ? badge("pending", "Needs approval") : badge("unknown", "Outcome unknown"),
-    ),
+    h("h3", { class: "row" }, h("span", { dir: "auto" }, title), state),
+    explanation,
     h(
       "p",
       { class: "muted" },
-      `From ${call.specialist}`,
-      linked && [" in ", link],
-      " at ",
-      timeOf(call.created_at),
-      ". ",
-      explanation,
+      `${call.specialist} `,
+      "expires_at" in call ? "will call " : "called ",
+      h("code", {}, call.tool),
+      " with exactly this:",
     ),
     json(call.arguments),
-    later.map((text) => h("p", {}, h("strong", {}, "The customer has since written: "), text)),
+    h(
+      "small",
+      {},
+      linked ? ["In ", link, " at "] : "At ",
+      timeOf(call.created_at),
+      ".",
+      "expires_at" in call && [" Expires ", timeOf(call.expires_at), "."],
+    ),
     problem.element,
     h("div", { class: "row" }, comment, h("div", { class: "row" }, buttons)),
   );
@@ -63,15 +75,20 @@ function card(call, linked, explanation, answers) {
  */
 function approvalCard(approval, linked) {
   const path = `v1/approvals/${encodeURIComponent(approval.id)}`;
-  return card(
-    approval,
-    linked,
-    [...prose(approval.reason), " Expires ", timeOf(approval.expires_at), "."],
-    [
-      { label: "Reject", path: `${path}/reject` },
-      { label: "Approve", kind: "primary", path: `${path}/approve` },
+  const { summary, tool, reason, repeat_warning, later_messages } = approval;
+  return card(approval, linked, {
+    title: summary ? summary.charAt(0).toUpperCase() + summary.slice(1) : words(tool),
+    state: badge("pending", "Needs approval"),
+    explanation: [
+      h("p", {}, prose(reason)),
+      repeat_warning && h("p", { class: "callout warn" }, repeat_warning),
+      ...later_messages.map((text) => h("p", {}, h("strong", {}, "The customer has since written: "), text)),
     ],
-  );
+    answers: [
+      { label: "Reject", done: "Rejected", path: `${path}/reject` },
+      { label: "Approve", done: "Approved", kind: "primary", path: `${path}/approve` },
+    ],
+  });
 }
 
 /**
@@ -85,15 +102,15 @@ function unsettledCard(action, linked) {
   const outcome = late
     ? [`The tool has since said that it ${late.succeeded ? "succeeded" : "failed"}: ${late.text}`]
     : prose(action.error ?? "");
-  return card(
-    action,
-    linked,
-    [...advice, ...outcome],
-    [
-      { label: "It did not happen", path, body: { outcome: "not_done" } },
-      { label: "It happened", path, body: { outcome: "done" } },
+  return card(action, linked, {
+    title: words(action.tool),
+    state: badge("unknown", "Outcome unknown"),
+    explanation: h("p", {}, advice, outcome),
+    answers: [
+      { label: "It did not happen", done: "Settled as not done", path, body: { outcome: "not_done" } },
+      { label: "It happened", done: "Settled as done", path, body: { outcome: "done" } },
     ],
-  );
+  });
 }
 
 /**

@@ -56,7 +56,8 @@ function meaningInWords(meaning) {
  * @param {Api.Event} event
  * @returns {Entry | undefined} Nothing for what the transcript or the heading already shows.
  */
-function entry({ type, data, conversation_id }) {
+function entry({ type, data, by, conversation_id }) {
+  const byWhom = by ? [" by ", who(by)] : [];
   switch (type) {
     case "message.understood": {
       const meanings = data.meanings.map(meaningInWords).join("; ");
@@ -71,21 +72,47 @@ function entry({ type, data, conversation_id }) {
       return { picture: "route", tone: "accent", title, details: decisionDetails(data) };
     }
     case "triage.corrected": {
-      const title = ["Route corrected from ", who(data.previous_category ?? "no route"), " to ", who(data.category)];
-      return { picture: "route", tone: "warn", title, details: remark("Triage learns from this.") };
+      const title = [
+        "Route corrected from ",
+        who(data.previous_category ?? "no route"),
+        " to ",
+        who(data.category),
+        ...byWhom,
+      ];
+      return {
+        picture: "route",
+        tone: "warn",
+        title,
+        details: h("p", { class: "muted" }, "Triage learns from ", h("q", { dir: "auto" }, data.text)),
+      };
     }
+    case "triage.correction_removed":
+      return { picture: "route", title: ["The correction to ", who(data.category), " was undone", ...byWhom] };
     case "handoff.created": {
-      const title = ["Handoff from ", who(data.from), " to ", who(data.to)];
+      if (data.from === data.to)
+        return { picture: "inbox", title: ["Returned to the queue ", who(data.to), ...byWhom] };
+      const title = ["Handoff from ", who(data.from), " to ", who(data.to), ...byWhom];
       return { picture: "handoff", tone: "accent", title, details: handoffDetails(data) };
     }
     case "handoff.accepted":
       return { picture: "person", tone: "good", title: [who(data.by ?? "The owner"), " took the conversation"] };
+    case "assignee.changed": {
+      const from = data.previous ? [" from ", who(data.previous)] : [];
+      const title =
+        by === data.assignee
+          ? [who(by), " took the conversation", ...from]
+          : ["Assigned to ", who(data.assignee), ...byWhom];
+      return { picture: "person", tone: "good", title };
+    }
     case "handoff.declined":
       return { title: [who(data.by ?? "The owner"), " declined the offer"], details: remark(data.reason) };
     case "handoff.expired":
       return { title: "The offer ended", details: remark(data.reason) };
     case "owner.changed":
-      return data.owner ? undefined : { title: [who(data.previous ?? ""), " no longer owns it. ", data.reason] };
+      if (data.owner) return undefined;
+      if (by && data.reason === "It was reset.")
+        return { picture: "back", title: [who(by), " handed it back to Baton"] };
+      return { title: [who(data.previous ?? ""), " no longer owns it. ", data.reason] };
     case "conversation.escalated":
       return { picture: "person", tone: "warn", title: ["Went to people ", badge("pending", escalation(data.reason))] };
     case "requests.changed":
@@ -130,6 +157,7 @@ function entry({ type, data, conversation_id }) {
       return {
         picture: "tool",
         title: [who(data.by ?? "Staff"), " settled ", h("code", {}, data.tool), " ", badge(data.state)],
+        details: remark(data.comment ?? null),
       };
     case "action.answered_late":
       return {
@@ -168,7 +196,7 @@ function entry({ type, data, conversation_id }) {
     }
     case "return_packet.created": {
       const title = [
-        who(data.specialist),
+        who(by ?? data.specialist),
         data.consulted_by ? ` answered ${data.consulted_by} ` : " returned ",
         badge(data.status),
       ];
@@ -187,6 +215,14 @@ function entry({ type, data, conversation_id }) {
       return { title: "Interrupted work was taken up again" };
     case "case.closed":
       return { picture: "check", title: [who(data.by), " closed the case"], details: remark(data.comment) };
+    case "case.rated":
+      return {
+        picture: "check",
+        tone: data.rating === "solved" ? "good" : "bad",
+        title: ["The customer rated it: ", who(words(data.rating))],
+      };
+    case "case.opened":
+      return { title: ["A case was opened", ...byWhom] };
     default:
       return undefined;
   }
@@ -214,9 +250,14 @@ export function timeline() {
   /** @param {Api.Event[]} events */
   function show(events) {
     const finished = new Set(events.flatMap(({ type, data }) => (type === "action.finished" ? [data.id] : [])));
+    /** @type {(event: Api.Event, index: number) => boolean} Whether another entry, or the heading, tells it. */
+    const isToldElsewhere = ({ type, data }, index) =>
+      (type === "case.opened" && index === 0) ||
+      (type === "action.started" && finished.has(data.id)) ||
+      (type === "handoff.accepted" && events[index + 1]?.type === "assignee.changed");
     sync(
       element,
-      events.filter(({ type, data }) => type !== "action.started" || !finished.has(data.id)),
+      events.filter((event, index) => !isToldElsewhere(event, index)),
       draw,
     );
   }

@@ -13,7 +13,7 @@ const TONES = Object.entries({
   good: ["resolved", "complete", "succeeded", "approved"],
   warn: ["high", "waiting_for_approval", "waiting_for_owner", "pending", "unknown", "blocked"],
   bad: ["critical", "failed", "rejected", "refused"],
-  accent: ["working", "started"],
+  accent: ["working", "started", "assigned"],
 });
 
 /** @param {string} state A status, a priority or the like. */
@@ -130,43 +130,6 @@ export function problemBox() {
   }
 
   return { element, report, attempt };
-}
-
-/**
- * Asks before a command. It stays open, with what was typed, if the command fails.
- * @param {object} dialog
- * @param {string} dialog.title
- * @param {string} dialog.explanation
- * @param {HTMLElement[]} [dialog.fields]
- * @param {string} dialog.verb
- * @param {string} [dialog.kind]
- * @param {() => Promise<unknown>} dialog.command
- */
-export function ask({ title, explanation, fields, verb, kind = "primary", command }) {
-  const problem = problemBox();
-  /** @param {Event} event */
-  async function onsubmit(event) {
-    event.preventDefault();
-    if (await problem.attempt(command)) dialog.close();
-  }
-  const buttons = [button("Cancel", () => dialog.close()), h("button", { class: `button ${kind}` }, verb)];
-  /** @type {HTMLDialogElement} */
-  const dialog = h(
-    "dialog",
-    { "aria-label": title },
-    h(
-      "form",
-      { class: "stack", onsubmit },
-      h("h2", {}, title),
-      h("p", { class: "muted" }, explanation),
-      fields,
-      problem.element,
-      h("div", { class: "row end" }, buttons),
-    ),
-  );
-  dialog.addEventListener("close", () => dialog.remove());
-  document.querySelector("main")?.append(dialog);
-  dialog.showModal();
 }
 
 /**
