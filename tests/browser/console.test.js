@@ -105,7 +105,8 @@ test("a refund with an approval, a takeover and a correction", async (t) => {
     await press(page, "Hand back");
     await page.getByLabel("Carry on with the request now").check();
     await submitDialog(page, "Hand back");
-    await see(timeline, "Handoff from human to technical");
+    await see(timeline, "Handoff from human to technical by day-shift");
+    await timeline.getByText("technical returned").nth(1).waitFor();
     await press(page, "Correct route");
     await see(page.getByRole("dialog").locator("blockquote"), "sync is stuck");
     assert.equal(await page.getByRole("option", { name: /^technical/ }).count(), 0);
@@ -269,7 +270,8 @@ test("in Try it, a second Enter on a slow link is kept, and the books can be res
   const baton = await startBaton(t);
   const { page, errors } = await openPage(t, browser, baton.url);
   await signIn(page, baton.admin);
-  const { promise: linkIsBack, resolve: restoreLink } = Promise.withResolvers();
+  let restoreLink;
+  const linkIsBack = new Promise((resolve) => (restoreLink = resolve));
   await page.route("**/messages?wait=0", (route) => linkIsBack.then(() => route.continue()));
   const said = ["I was charged twice and I want a refund", "it was last month", "INV-1001"];
   for (const text of said) {

@@ -66,7 +66,11 @@ export async function openPage(test, browser, url, options = {}) {
   test.after(() => context.close());
   const [page, errors] = [await context.newPage(), []];
   page.setDefaultTimeout(PATIENCE);
-  page.on("console", (message) => ["error", "warning"].includes(message.type()) && errors.push(message.text()));
+  page.on("console", (message) => {
+    // A command that crosses an update gets a 409, which the console deals with.
+    if (["error", "warning"].includes(message.type()) && !message.text().includes("status of 409"))
+      errors.push(message.text());
+  });
   page.on("pageerror", (error) => errors.push(error.stack));
   page.on("dialog", (dialog) => errors.push(`a script opened a dialog: ${dialog.message()}`) && dialog.dismiss());
   page.on("request", (request) => {
