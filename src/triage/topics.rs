@@ -12,9 +12,10 @@ use crate::{
     intake::words::{fold, is_filler, searchable_words},
 };
 
-/// Two groups are joined if their texts are at least this alike on average, by meaning or else by words.
-const ALIKE_IN_MEANING: f32 = 0.5;
-const ALIKE_IN_WORDS: f32 = 0.2;
+/// Two groups are joined if their texts are at least this alike on average, by meaning or else by words. Both were
+/// chosen on the training rows of BANKING77 and CLINC150.
+const ALIKE_IN_MEANING: f32 = 0.4;
+const ALIKE_IN_WORDS: f32 = 0.1;
 
 /// The places of the texts, in groups. The largest group is first, and in each the most typical text.
 pub(super) fn group(texts: &[&str], embeddings: &[Embedding]) -> Vec<Vec<usize>> {
