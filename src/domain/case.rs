@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ActionTaken, ArtifactRef, CaseOutcome, Choice, CorrectionId, EarlierHandoff, FailedAttempt, Lookup, Map,
-    PendingMessage, RequestId, Time,
+    ActionId, ActionTaken, ArtifactRef, CaseOutcome, Choice, CorrectionId, EarlierHandoff, FailedAttempt, Lookup, Map,
+    PendingMessage, RecordId, RequestId, Time,
 };
 
 /// From a first message to a close.
@@ -67,8 +67,8 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 pub struct StaffWork {
     /// Their latest replies, oldest first.
     pub replies: Vec<String>,
-    /// The ids and addresses in those replies, and in the requests that they answered.
-    pub values: Vec<String>,
+    /// The ids and addresses in those replies, and in the requests that they answered, each after its detail's name.
+    pub values: Vec<(String, String)>,
     /// The route of the request that they last answered.
     pub route: Option<String>,
     /// What Baton would have told the customer of an approval, had a person not owned the conversation.
@@ -87,6 +87,9 @@ pub struct Request {
     /// The procedure that was chosen for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub procedure: Option<String>,
+    /// Fingerprints of the writes that were made for it before staff handed it back, with their actions' ids.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_writes: Vec<(String, ActionId)>,
 }
 
 impl Request {
@@ -100,7 +103,13 @@ impl Request {
             summary: String::new(),
             artifacts: Vec::new(),
             procedure: None,
+            earlier_writes: Vec::new(),
         }
+    }
+
+    /// Whether the record was made after this request began.
+    pub fn began_before(&self, record: &impl RecordId) -> bool {
+        self.id.address().map(|address| address.number) < record.address().map(|address| address.number)
     }
 
     pub fn text(&self) -> String {

@@ -38,7 +38,9 @@ pub struct CaseOutcome {
     /// Fingerprints of the writes that completed its requests, and of what those requests were about.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub done: Vec<String>,
-    pub awaits_rating: bool,
+    /// Until when a yes or a no is the customer's rating.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub awaits_rating_until: Option<Time>,
     /// The case before this one, until triage has shown whether this one is about the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub previous: Option<ResolvedCase>,

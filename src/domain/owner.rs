@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Handoff, Time};
+use super::{Handoff, HandoffState, Time};
 
 /// Who does a specialist's work: Baton, someone else's bot, or people.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -36,9 +36,9 @@ pub struct Assignment {
     pub awaited_since: Option<Time>,
     /// How many messages the customer has written to that person or bot since its last answer.
     pub unanswered: usize,
-    /// The request that came with the handoff has had its answer, or needed none.
+    /// The request that came with the handoff has had its answer, or needed none. Formats 1 to 3 did not note it.
     #[serde(default)]
-    pub request_answered: bool,
+    pub request_answered: Option<bool>,
     /// When an offer or an owed answer passes to the fallback.
     pub expires_at: Option<Time>,
     /// The person who has taken it from a queue of people.
@@ -49,7 +49,7 @@ pub struct Assignment {
 impl Assignment {
     /// Whether a person or an outside bot has yet to answer the request that it was handed.
     pub fn owes_request(&self) -> bool {
-        self.awaited_since.is_some() && !self.request_answered
+        self.awaited_since.is_some() && !self.request_answered.unwrap_or(self.handoff.state == HandoffState::Accepted)
     }
 }
 

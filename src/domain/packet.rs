@@ -99,7 +99,7 @@ pub struct HandoffPacket {
     /// The writes of this case so far, from the ledger. People are also given the reads.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub actions: Vec<ActionTaken>,
-    /// For bots: the latest things that staff have told the customer in this case, oldest first.
+    /// For workers: the latest things that staff have told the customer in this case, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub staff_replies: Vec<String>,
     /// For people: what awaits a decision.

@@ -30,7 +30,7 @@ impl Desk {
     }
 
     /// Gives what the command gave, and the state after it.
-    async fn command_of<T: Send>(
+    async fn run_as<T: Send>(
         &self,
         actor: &Actor,
         id: &ConversationId,
@@ -47,7 +47,7 @@ impl Desk {
     ) -> Result<Handoff, DeskError> {
         owners::require_destination(&self.settings, Some(actor), "to", &request.to)?;
         mask_cards([&mut request.message].into_iter().chain(&mut request.summary).chain(&mut request.reason));
-        Ok(self.command_of(actor, id, |change| owners::hand_off(change, &request, actor)).await?.0)
+        Ok(self.run_as(actor, id, |change| owners::hand_off(change, &request, actor)).await?.0)
     }
 
     /// Accepts or declines an offer.
@@ -61,7 +61,7 @@ impl Desk {
         let is_to_actor = |offer: &Handoff| actor.specialist.as_ref().is_none_or(|name| *name == offer.to);
         let offer = self.handoff(id).await?.filter(is_to_actor).ok_or(Refusal::NotFound("handoff"))?;
         let answer = |change: &mut Change<'_>| owners::answer_offer(change, id, accept, actor, reason);
-        Ok(self.command_of(actor, &offer.conversation_id, answer).await?.0)
+        Ok(self.run_as(actor, &offer.conversation_id, answer).await?.0)
     }
 
     pub async fn post_return(
@@ -75,7 +75,7 @@ impl Desk {
         let Report { reply, summary, findings, next_actions, open_questions, remaining_work, .. } = &mut report;
         let lists = [summary, next_actions, open_questions, remaining_work].into_iter().flatten();
         mask_cards(lists.chain(reply).chain(findings.iter_mut().map(|finding| &mut finding.text)));
-        Ok(self.command_of(actor, id, |change| owners::report(change, handoff_id, &report, actor)).await?.0)
+        Ok(self.run_as(actor, id, |change| owners::report(change, handoff_id, &report, actor)).await?.0)
     }
 
     pub async fn decide(
@@ -87,7 +87,7 @@ impl Desk {
     ) -> Result<Approval, DeskError> {
         let stored: Approval = self.store.record(id).await?.ok_or(Refusal::NotFound("approval"))?;
         let decide = |change: &mut Change<'_>| decisions::decide(change, id, choice, actor, comment);
-        Ok(self.command_of(actor, &stored.conversation_id, decide).await?.0?)
+        Ok(self.run_as(actor, &stored.conversation_id, decide).await?.0?)
     }
 
     pub async fn settle(
@@ -99,7 +99,7 @@ impl Desk {
     ) -> Result<Action, DeskError> {
         let stored: Action = self.store.record(id).await?.ok_or(Refusal::NotFound("action"))?;
         let settle = |change: &mut Change<'_>| decisions::settle(change, id, done, actor, comment);
-        Ok(self.command_of(actor, &stored.conversation_id, settle).await?.0)
+        Ok(self.run_as(actor, &stored.conversation_id, settle).await?.0)
     }
 
     pub async fn assign(
@@ -109,15 +109,15 @@ impl Desk {
         replaces: Option<&str>,
         actor: &Actor,
     ) -> Result<Arc<State>, DeskError> {
-        Ok(self.command_of(actor, id, |change| assignees::assign(change, person, replaces, actor)).await?.1)
+        Ok(self.run_as(actor, id, |change| assignees::assign(change, person, replaces, actor)).await?.1)
     }
 
     pub async fn return_to_queue(&self, id: &ConversationId, actor: &Actor) -> Result<Arc<State>, DeskError> {
-        Ok(self.command_of(actor, id, assignees::return_to_queue).await?.1)
+        Ok(self.run_as(actor, id, assignees::return_to_queue).await?.1)
     }
 
     pub async fn reset(&self, id: &ConversationId, actor: &Actor) -> Result<Arc<State>, DeskError> {
-        Ok(self.command_of(actor, id, staff::reset).await?.1)
+        Ok(self.run_as(actor, id, staff::reset).await?.1)
     }
 
     pub async fn close(
@@ -126,7 +126,7 @@ impl Desk {
         actor: &Actor,
         comment: Option<&str>,
     ) -> Result<Arc<State>, DeskError> {
-        let changed = self.command_of(actor, id, |change| {
+        let changed = self.run_as(actor, id, |change| {
             closing::close(change, actor, comment);
             Ok(())
         });
@@ -135,15 +135,14 @@ impl Desk {
 
     pub async fn correct(&self, id: &ConversationId, category: &str, actor: &Actor) -> Result<Correction, DeskError> {
         owners::require_destination(&self.settings, None, "category", category)?;
-        let (correction, _) =
-            self.command_of(actor, id, |change| corrections::correct(change, category, actor)).await?;
+        let (correction, _) = self.run_as(actor, id, |change| corrections::correct(change, category, actor)).await?;
         self.corrections_changed.notify_one();
         Ok(correction)
     }
 
     pub async fn remove_correction(&self, id: &CorrectionId, actor: &Actor) -> Result<(), DeskError> {
         let stored: Correction = self.store.record(id).await?.ok_or(Refusal::NotFound("correction"))?;
-        self.command_of(actor, &stored.conversation_id, |change| corrections::undo(change, id)).await?;
+        self.run_as(actor, &stored.conversation_id, |change| corrections::undo(change, id)).await?;
         self.corrections_changed.notify_one();
         Ok(())
     }

@@ -100,8 +100,7 @@ impl Store {
         };
         let text = "UPDATE conversations SET due_at = updated_at + ? WHERE status = 'resolved' AND key > ? AND key <= ?
                     AND (due_at IS NULL OR due_at > updated_at + ?)";
-        let milliseconds = Time(0) + after;
-        self.write(vec![sql!(text, milliseconds, after_key, last_key, milliseconds)]).await?;
+        self.write(vec![sql!(text, after, after_key, last_key, after)]).await?;
         Ok(Some(last_key))
     }
 

@@ -50,6 +50,7 @@ macro_rules! cell_from {
 cell_from! {
     i64 => |number| Cell::Number(Some(number)),
     usize => |number| Cell::Number(Some(i64::try_from(number).unwrap_or(i64::MAX))),
+    Duration => |span: Duration| Cell::Number(Some(i64::try_from(span.as_millis()).unwrap_or(i64::MAX))),
     Time => |time: Time| Cell::Number(Some(time.0)),
     Option<Time> => |time: Option<Time>| Cell::Number(time.map(|time| time.0)),
     ConversationKey => |key: ConversationKey| Cell::Number(Some(key.0)),

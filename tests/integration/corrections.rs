@@ -103,6 +103,8 @@ async fn a_correction_leaves_a_person_s_conversation_with_them() {
     baton.act("taken", "assignee", json!({"assignee": "early"})).await.ok();
     baton.say("asked", "refund my payment").await;
     baton.say("asked", "I want a person").await;
+    baton.act("asked", "assignee", json!({})).await.ok();
+    baton.delete("/v1/conversations/asked/assignee").await.ok();
     for id in ["taken", "asked"] {
         baton.act(id, "corrections", json!({"category": "marketing"})).await.ok();
         assert_eq!(baton.owner(id).await, "human");

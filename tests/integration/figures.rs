@@ -137,10 +137,12 @@ async fn a_resolved_case_closes_and_can_be_rated_with_one_tap() {
 async fn cases_that_were_resolved_before_the_setting_was_made_close_too() {
     let baton = Baton::sample().await;
     chat(&baton, "c", &[QUESTION]).await;
+    let updated_at = baton.conversation("c").await["updated_at"].take();
     let site = baton.stop().await;
     write_sample(&site, "close_resolved_after = '1ms'").await;
     let baton = site.serve().await;
     baton.event("c", "case.closed").await;
+    assert_eq!(baton.conversation("c").await["updated_at"], updated_at);
     assert_eq!(baton.replies("c").await.len(), 1);
 }
 

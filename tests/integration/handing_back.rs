@@ -43,14 +43,25 @@ async fn after_an_answer_baton_waits_for_the_next_message() {
 #[tokio::test]
 async fn what_staff_may_have_done_by_hand_is_not_done_again_without_their_approval() {
     let baton = Baton::sample().await;
-    baton.say("c", "INV-1001 was charged twice, please refund it").await;
-    staff_reply(&baton, "c", "I refunded it by hand.").await;
-    hand_back(&baton, "c").await;
-
-    baton.say("c", "INV-1001 was charged twice, please refund it").await;
-    has(baton.say("c", "yes").await, "waiting for approval");
-    has(baton.list("/v1/approvals").await[0]["reason"].to_string(), "I refunded it by hand.");
+    for (id, first, reply) in [
+        ("named", "INV-1001 was charged twice, please refund it", "I refunded it by hand."),
+        ("unnamed", "I was charged twice", "I refunded it by hand. The receipt went to one@example.com."),
+        ("unrouted", "I want a person", "I refunded it by hand."),
+    ] {
+        baton.say(id, first).await;
+        staff_reply(&baton, id, reply).await;
+        hand_back(&baton, id).await;
+        baton.say(id, "INV-1001 was charged twice, please refund it").await;
+        has(baton.say(id, "yes").await, "waiting for approval");
+        has(baton.list("/v1/approvals").await.pop().unwrap()["reason"].to_string(), reply);
+    }
     assert_eq!(refunds(&baton).await, 0);
+
+    baton.say("other", "INV-1003 was charged twice, please refund it").await;
+    staff_reply(&baton, "other", "I refunded it by hand.").await;
+    hand_back(&baton, "other").await;
+    baton.say("other", "INV-1001 was charged twice, please refund it").await;
+    has(baton.say("other", "yes").await, "I've refunded");
 }
 
 #[tokio::test]
@@ -84,6 +95,12 @@ async fn a_customer_who_has_had_no_answer_gets_one() {
     baton.say("asked", "I want a person").await;
     assert_eq!(hand_back(&baton, "asked").await["owner"]["name"], "billing");
     has(baton.replies("asked").await.pop().unwrap(), "Which invoice");
+
+    ask_for_the_large_refund(&baton, "second").await;
+    baton.say("second", "my account was hacked").await;
+    let handoffs = baton.its("second", "handoffs").await.len();
+    assert_eq!(hand_back(&baton, "second").await["status"], "waiting_for_owner");
+    assert_eq!(column(&baton.its("second", "handoffs").await[handoffs..], "to"), ["account", "human"]);
 
     baton.say("bare", "I want a person").await;
     hand_back(&baton, "bare").await;
@@ -123,6 +140,9 @@ async fn a_request_that_is_worked_afresh_does_not_repeat_its_write() {
     baton.settled("c").await;
 
     baton.delete("/v1/conversations/c/owner").await.ok();
+    mock.model("billing").await.finish("needs_input", "Shall I post it?");
+    baton.settled("c").await;
+    baton.send("c", "yes").await;
     mock.model("billing").await.call("send_letter", json!({"text": "Your invoice."}));
     assert!(mock.model("billing").await.last().contains("L-1"));
     assert_eq!(baton.list("/v1/actions").await.len(), 1);
@@ -131,11 +151,11 @@ async fn a_request_that_is_worked_afresh_does_not_repeat_its_write() {
 #[tokio::test]
 async fn an_approval_after_a_takeover_stays_in_the_queue_until_the_customer_is_told() {
     let baton = Baton::sample().await;
-    for id in ["handed-back", "answered"] {
+    for id in ["handed-back", "answered", "closed"] {
         ask_for_the_large_refund(&baton, id).await;
         staff_reply(&baton, id, "Let me look.").await;
     }
-    for id in ["handed-back", "answered"] {
+    for id in ["handed-back", "answered", "closed"] {
         let replies = baton.replies(id).await;
         baton.approve_oldest().await.ok();
         let paid = baton.when(id, |conversation| conversation["unsent_notices"].is_array()).await;
@@ -147,6 +167,8 @@ async fn an_approval_after_a_takeover_stays_in_the_queue_until_the_customer_is_t
 
     assert_eq!(hand_back(&baton, "handed-back").await["status"], "waiting_for_customer");
     has(baton.replies("handed-back").await.pop().unwrap(), "approved and carried out");
+    baton.act("closed", "close", json!({})).await.ok();
+    has(baton.replies("closed").await.pop().unwrap(), "approved and carried out");
     staff_reply(&baton, "answered", "It is refunded.").await;
     hand_back(&baton, "answered").await;
     has(baton.replies("answered").await.pop().unwrap(), "waiting for approval");

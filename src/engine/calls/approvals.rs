@@ -157,8 +157,8 @@ pub fn resolve(
     }
     match resolution {
         Resolution::Approved => change.set_call_stage(index, CallStage::Approved),
-        Resolution::Rejected => turn_down(change, index, &REJECTED, comment),
-        Resolution::Expired => turn_down(change, index, &EXPIRED, comment),
+        Resolution::Rejected => turn_down(change, index, &approval, &REJECTED),
+        Resolution::Expired => turn_down(change, index, &approval, &EXPIRED),
         Resolution::Cancelled => drop(change.remove_call(index)),
     }
     approval
@@ -176,16 +176,16 @@ const REJECTED: Denial =
 const EXPIRED: Denial =
     Denial { kind: FaultKind::Expired, message: "Nobody approved it in time.", notice: Notice::ApprovalExpired };
 
-fn turn_down(change: &mut Change<'_>, index: usize, denial: &Denial, comment: Option<&str>) {
+fn turn_down(change: &mut Change<'_>, index: usize, approval: &Approval, denial: &Denial) {
     let subject = change.state().calls[index].subject();
     let OpenCall { action, origin, meanwhile, .. } = change.remove_call(index);
     change.note_failure(&action.specialist, &action.tool, denial.message);
     let notice = change.settings().notices.about(&subject, denial.notice, change.state().language.as_deref());
-    change.tell_or_leave_to_staff(notice);
+    change.tell_or_leave_to_staff(notice, &approval.id);
     if !change.state().is_current(&origin) {
         return;
     }
-    let comment = comment.map(|comment| format!(" {comment}")).unwrap_or_default();
+    let comment = approval.comment.as_ref().map(|comment| format!(" {comment}")).unwrap_or_default();
     let fault = denial.kind.because(format!("{}{comment} The customer has been told.", denial.message));
     let tool = change.settings().present_name_of(&action.tool).unwrap_or(&action.tool);
     let result =

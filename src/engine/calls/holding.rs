@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::{
     config::ToolSettings,
-    domain::{Effect, Map, State},
+    domain::{Assignment, Effect, Map, State},
+    engine::ownership::order::CORRECTION,
 };
 
 pub struct HoldReason {
@@ -45,13 +46,22 @@ fn by_rule(tool: &ToolSettings, scope: &Map) -> Option<String> {
 fn after_staff(state: &State, specialist: &str, tool: &ToolSettings, arguments: &Map) -> Option<String> {
     let staff = &state.case.staff;
     let said = staff.replies.last().filter(|_| tool.effect() == Effect::Write)?;
-    let is_asked_for = state.assignment().is_some_and(|assignment| assignment.by_staff);
-    let is_the_same_matter = if staff.values.is_empty() {
-        tool.once_per.is_some() && staff.route.as_deref() == Some(specialist)
-    } else {
-        let mut texts = arguments.values().filter_map(Value::as_str);
-        texts.any(|text| staff.values.iter().any(|value| value.eq_ignore_ascii_case(text)))
-    };
-    (is_the_same_matter && !is_asked_for)
-        .then(|| format!("Staff have answered about this, and may have done it by hand. They last wrote: “{said}”"))
+    let is_an_argument =
+        |value: &str| arguments.values().filter_map(Value::as_str).any(|text| text.eq_ignore_ascii_case(value));
+    let has_their_value = staff.values.iter().any(|(_, value)| is_an_argument(value));
+    // They dealt with one invoice, say, and this is for another.
+    let is_for_another = staff.values.iter().any(|(detail, _)| {
+        state.request.as_ref().and_then(|request| request.details.get(detail)?.as_str()).is_some_and(is_an_argument)
+    });
+    let is_in_their_area = tool.once_per.is_some() && staff.route.as_ref().is_none_or(|route| route == specialist);
+    let may_be_done = has_their_value || (is_in_their_area && !is_for_another);
+    (may_be_done && !staff_asked_for_it(state))
+        .then(|| format!("Staff have answered in this case, and may have done this by hand. They last wrote: “{said}”"))
+}
+
+/// Whether staff handed this very request to the owner, to carry on with.
+fn staff_asked_for_it(state: &State) -> bool {
+    state.assignment().zip(state.request.as_ref()).is_some_and(|(Assignment { by_staff, handoff, .. }, request)| {
+        *by_staff && handoff.request_id == request.id && handoff.reason.as_deref() != Some(CORRECTION)
+    })
 }

@@ -22,7 +22,8 @@ pub fn fingerprint(change: &Change<'_>, tool: &str, arguments: &Map) -> String {
     change.setup().hasher.fingerprint("call", json!([tool, arguments]))
 }
 
-/// A tool with `once_per` is looked up by its keys, across conversations. Any other write is known within its turn.
+/// A tool with `once_per` is looked up by its keys, across conversations. Any other write is known within its turn,
+/// and within a request that staff have handed back.
 pub fn find_earlier(change: &Change<'_>, action: &Action) -> Result<Earlier, Halt> {
     if action.effect == Effect::Read {
         return Ok(Earlier::Never(None));
@@ -33,7 +34,9 @@ pub fn find_earlier(change: &Change<'_>, action: &Action) -> Result<Earlier, Hal
     let earlier_id = match &keys {
         Some(keys) => first_holder(change, keys)?,
         None => {
-            let mut writes = change.state().turn.iter().flat_map(|turn| &turn.writes);
+            let state = change.state();
+            let before_handing_back = state.request.iter().flat_map(|request| request.earlier_writes.iter().rev());
+            let mut writes = state.turn.iter().flat_map(|turn| &turn.writes).chain(before_handing_back);
             writes.find(|(other, _)| *other == own_fingerprint).map(|(_, id)| id.clone())
         }
     };
@@ -47,7 +50,7 @@ pub fn find_earlier(change: &Change<'_>, action: &Action) -> Result<Earlier, Hal
         _ if earlier.may_have_acted => {
             Earlier::InDoubt(format!("{id} reported an error but may have acted first, so check and settle it"))
         }
-        // A person has settled it as not done, within the turn that remembers it.
+        // A person has settled it as not done, while it is still remembered.
         ActionState::Failed if keys.is_none() => Earlier::Never(None),
         // It failed after its key was read, and has freed the key since.
         ActionState::Failed | ActionState::Started => Earlier::UnderWay,

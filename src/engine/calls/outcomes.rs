@@ -203,15 +203,13 @@ fn deliver(change: &mut Change<'_>, call: &OpenCall, mut result: CallResult) -> 
         change.append_to_journal(call.origin.consulted.as_deref(), Item::Result(result));
         return Ok(());
     }
-    if call.action.approval_id.is_none() || state.case.closed {
-        return Ok(());
-    }
+    let Some(approval) = call.action.approval_id.as_ref().filter(|_| !state.case.closed) else { return Ok(()) };
     match &result.outcome {
         Ok(_) => {
             let done =
                 change.settings().notices.about(&call.subject(), Notice::ApprovedActionDone, state.language.as_deref());
             let notice = report(change, call, &result)?.unwrap_or(done);
-            change.tell_or_leave_to_staff(notice);
+            change.tell_or_leave_to_staff(notice, approval);
         }
         Err(fault) => {
             escalate(change, Escalation::Blocked, &format!("The approved {} failed: {}", result.tool, fault.message))?;

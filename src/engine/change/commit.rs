@@ -11,6 +11,10 @@ impl Change<'_> {
         self.is_forced = true;
     }
 
+    pub fn keep_updated_at(&mut self) {
+        self.keeps_updated_at = true;
+    }
+
     /// `None` if nothing changed.
     pub fn into_commit(mut self) -> Option<Commit> {
         let before = self.before;
@@ -31,7 +35,9 @@ impl Change<'_> {
         self.update_lease();
         if !self.records.events.is_empty() {
             self.state.version += 1;
-            self.state.updated_at = self.now();
+            if !self.keeps_updated_at {
+                self.state.updated_at = self.now();
+            }
         }
         self.state.revision += 1;
         self.count_stored_bytes(stored_bytes(&self.records));

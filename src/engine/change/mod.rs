@@ -34,6 +34,7 @@ pub struct Change<'a> {
     state: State,
     records: Records,
     is_forced: bool,
+    keeps_updated_at: bool,
     /// The channel that reported this change.
     source: Option<&'static str>,
     /// The person or outside bot whose command this is.
@@ -50,6 +51,7 @@ impl<'a> Change<'a> {
             state: State::clone(before),
             records: Records::default(),
             is_forced: false,
+            keeps_updated_at: false,
             source: None,
             actor: None,
             mails_checked: 0,

@@ -7,6 +7,7 @@ use crate::domain::{Happened, Proof, Rating, ResolvedCase, Time};
 
 /// A new case this soon after a resolved one may be the same one, come back.
 const COMES_BACK_WITHIN: Duration = Duration::from_hours(72);
+const RATED_WITHIN: Duration = Duration::from_hours(7 * 24);
 const REMEMBERED_FINGERPRINTS: usize = 20;
 
 impl Change<'_> {
@@ -60,11 +61,11 @@ impl Change<'_> {
     }
 
     pub fn await_rating(&mut self) {
-        self.state.case.outcome.awaits_rating = true;
+        self.state.case.outcome.awaits_rating_until = Some(self.now() + RATED_WITHIN);
     }
 
     pub fn note_rating(&mut self, rating: Rating) {
-        self.state.case.outcome.awaits_rating = false;
+        self.state.case.outcome.awaits_rating_until = None;
         self.add_to_statistic("ratings", rating.into(), 1, self.case_opened_at());
         self.emit(Happened::CaseRated { rating });
         match rating {

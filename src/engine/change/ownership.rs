@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Change;
-use crate::domain::{Assignment, HandoffState, Happened, OfferAnswer, OwnerKind, Ownership};
+use crate::domain::{ApprovalId, Assignment, HandoffState, Happened, OfferAnswer, OwnerKind, Ownership};
 
 const BOT_ANSWERS_WITHIN: Duration = Duration::from_mins(5);
 
@@ -41,9 +41,7 @@ impl Change<'_> {
             return;
         }
         for notice in self.take_unsent_notices() {
-            if !self.state().case.closed {
-                self.say_as_baton(&notice, Vec::new());
-            }
+            self.say_as_baton(&notice, Vec::new());
         }
     }
 
@@ -59,14 +57,18 @@ impl Change<'_> {
         self.emit(Happened::AssigneeChanged { previous, assignee: person.to_owned() });
     }
 
-    /// Baton does not talk over a person. While they own the conversation, the notice waits for them in their queue.
-    pub fn tell_or_leave_to_staff(&mut self, notice: String) {
-        if self.state().is_with_people() {
-            self.keep_unsent(notice);
-            self.await_owner();
-        } else {
-            self.say_as_baton(&notice, Vec::new());
+    /// Tells the customer what became of an approval. Baton does not talk over a person, so while people own the
+    /// conversation, the notice waits for them in their queue.
+    pub fn tell_or_leave_to_staff(&mut self, notice: String, approval: &ApprovalId) {
+        if !self.state().is_with_people() {
+            return self.say_as_baton(&notice, Vec::new());
         }
+        let answers_request = self.state().request.as_ref().is_some_and(|request| request.began_before(approval));
+        if let Some(assignment) = self.assignment_mut().filter(|_| answers_request) {
+            assignment.request_answered = Some(true);
+        }
+        self.keep_unsent(notice);
+        self.await_owner();
     }
 
     fn assignment_mut(&mut self) -> Option<&mut Assignment> {
@@ -139,7 +141,7 @@ impl Change<'_> {
         // After a takeover, a person owes a reply that the customer has not been waiting for.
         let was_waited_for = assignment.owes_request() || assignment.unanswered > 0;
         let since = assignment.awaited_since.take();
-        assignment.request_answered = true;
+        assignment.request_answered = Some(true);
         assignment.unanswered = 0;
         assignment.expires_at = None;
         if let Some(since) = since.filter(|since| is_person && was_waited_for && *since < self.now()) {

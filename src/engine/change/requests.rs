@@ -1,7 +1,7 @@
 //! The request that is being worked, and the open ones that wait behind it.
 
 use super::Change;
-use crate::domain::{Map, OpenRequest, PendingMessage, Request, TriageDecision, clip_middle};
+use crate::domain::{ActionId, Map, OpenRequest, PendingMessage, Request, TriageDecision, clip_middle};
 
 const MOST_OPEN_REQUESTS: usize = 20;
 
@@ -42,6 +42,11 @@ impl Change<'_> {
 
     pub fn set_request_texts(&mut self, texts: Vec<String>) {
         self.request_mut().texts = texts;
+    }
+
+    /// The ledger answers for the `earlier_writes`, if the new work on the request makes them again.
+    pub fn begin_request_afresh(&mut self, texts: Vec<String>, earlier_writes: Vec<(String, ActionId)>) {
+        self.state.request = Some(Request { texts, earlier_writes, ..Request::new(self.next_id()) });
     }
 
     pub fn add_details(&mut self, details: Map) {

@@ -1,7 +1,5 @@
 //! What staff have told the customer in this case, and what Baton has left for them to tell.
 
-use serde_json::Value;
-
 use super::Change;
 use crate::{domain::clip_middle, understanding};
 
@@ -15,11 +13,14 @@ impl Change<'_> {
     pub fn note_staff_reply(&mut self, text: &str) {
         let text = clip_middle(text, REMEMBERED_REPLY_BYTES);
         let in_reply = understanding::details(self.settings(), &text, self.now().date());
-        let in_request = self.state().unfinished_request().into_iter().flat_map(|request| request.details.values());
-        let in_open_requests = self.state().open_requests.iter().flat_map(|request| request.extracted_info.values());
-        let values = in_request.chain(in_open_requests).chain(in_reply.values());
-        let firm = values.filter(|value| understanding::is_firm(value)).filter_map(Value::as_str);
-        let firm: Vec<String> = firm.filter(|value| value.len() <= LONGEST_VALUE_BYTES).map(str::to_owned).collect();
+        let of_request = self.state().unfinished_request().into_iter().flat_map(|request| &request.details);
+        let of_open_requests = self.state().open_requests.iter().flat_map(|request| &request.extracted_info);
+        let firm = of_request.chain(of_open_requests).chain(&in_reply).filter_map(|(detail, value)| {
+            let text =
+                value.as_str().filter(|text| understanding::is_firm(value) && text.len() <= LONGEST_VALUE_BYTES)?;
+            Some((detail.clone(), text.to_owned()))
+        });
+        let firm: Vec<_> = firm.collect();
 
         let route = self.state().case.route().cloned();
         let staff = &mut self.state.case.staff;

@@ -44,7 +44,7 @@ pub fn return_to_queue(change: &mut Change<'_>) -> Result<(), Halt> {
         to: handoff.to.clone(),
         message: handoff.message.clone(),
         summary: handoff.summary.clone(),
-        reason: Some("returned to the queue".to_owned()),
+        reason: handoff.reason.clone(),
         initiator: Initiator::Staff,
         chain: chain.clone(),
         previous: handoff.packet.previous.clone(),

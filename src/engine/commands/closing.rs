@@ -37,6 +37,8 @@ pub fn close_if_due(change: &mut Change<'_>) {
     let closes_at = settings.desk.close_resolved_after.and_then(|after| change.state().closes_at(after.0));
     let Some(closes_at) = closes_at.filter(|at| *at <= now) else { return };
     close(change, &Actor::named("baton"), None);
+    // Retention counts from the last change that someone made.
+    change.keep_updated_at();
     // A channel such as Chatwoot has its own survey.
     let is_own = change.state().channel_links.is_empty();
     if settings.desk.ask_for_rating && is_own && now.since(closes_at) < LATEST_QUESTION {
@@ -51,7 +53,7 @@ pub fn close_if_due(change: &mut Change<'_>) {
 /// The rating that a customer's message gives, if one is awaited and the message says no more than that.
 pub(super) fn rating_in(change: &Change<'_>, text: &str) -> Result<Option<Rating>, Halt> {
     let case = &change.state().case;
-    if !(case.closed && case.outcome.awaits_rating) {
+    if !(case.closed && case.outcome.awaits_rating_until.is_some_and(|until| change.now() < until)) {
         return Ok(None);
     }
     let meanings = change.meanings(text)?;

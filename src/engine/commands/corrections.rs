@@ -6,8 +6,12 @@ use crate::{
         change::Change,
         commands::owners::hand_over_by_staff,
         error::{Halt, Refusal},
-        ownership::{actor::Actor, order::Order},
+        ownership::{
+            actor::Actor,
+            order::{CORRECTION, Order},
+        },
     },
+    understanding,
 };
 
 /// The text that triage last saw, or else the text that it would have seen.
@@ -16,7 +20,12 @@ pub fn text_to_learn(state: &State) -> Result<String, Refusal> {
     let request = state.request.as_ref().map(|request| request.text());
     let first_message = state.turn.as_ref().and_then(|turn| turn.messages.first()).map(|message| message.text.clone());
     let text = triaged.or(request).or(first_message).filter(|text| !text.is_empty());
-    text.ok_or_else(|| Refusal::conflict("nothing_to_correct", "The customer has not written yet."))
+    let text = text.ok_or_else(|| Refusal::conflict("nothing_to_correct", "The customer has not written yet."))?;
+    // A later "I want a person" belongs to no route.
+    Ok(match text.rsplit_once("\n\n") {
+        Some((request, last)) if understanding::wants_human(last) => request.to_owned(),
+        _ => text,
+    })
 }
 
 /// Records the right route, and sends the request there. `category` has passed `require_destination`.
@@ -40,7 +49,7 @@ pub fn correct(change: &mut Change<'_>, category: &str, actor: &Actor) -> Result
         if change.request().texts.is_empty() && change.state().turn.is_none() {
             change.set_request_texts(vec![correction.text.clone()]);
         }
-        hand_over_by_staff(change, Order { reason: Some("correction".to_owned()), ..Order::to(category.to_owned()) })?;
+        hand_over_by_staff(change, Order { reason: Some(CORRECTION.to_owned()), ..Order::to(category.to_owned()) })?;
     }
     Ok(correction)
 }

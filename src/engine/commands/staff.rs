@@ -1,7 +1,7 @@
 //! How staff take a conversation from Baton, and hand it back.
 
 use crate::{
-    domain::{Effect, Escalation, RecordId, State},
+    domain::{ActionId, Effect, Escalation, State},
     engine::{calls::ledger::fingerprint, change::Change, error::Halt, ownership::handoff::escalate},
     understanding,
 };
@@ -28,17 +28,17 @@ pub fn report_undelivered_reply(change: &mut Change<'_>, detail: &str) -> Result
 /// customer's next message.
 pub fn reset(change: &mut Change<'_>) -> Result<(), Halt> {
     let state = change.state();
-    if state.ownership.is_none() {
-        return Ok(());
-    }
+    let Some(assignment) = state.assignment() else { return Ok(()) };
     let (has_turn, unanswered) = (state.turn.is_some(), unanswered_texts(state));
     // A person was given every open request, and has dealt with them as they saw fit.
-    if state.is_with_people() && !state.case.staff.replies.is_empty() {
+    let has_dealt_with_all =
+        state.is_with_people() && !assignment.owes_request() && !state.case.staff.replies.is_empty();
+    let writes = if assignment.owes_request() { writes_of_request(change)? } else { Vec::new() };
+    if has_dealt_with_all {
         change.drop_open_requests();
     }
     if !unanswered.is_empty() {
         change.open_turn_in_owners_place();
-        guard_against_repeated_writes(change)?;
     }
     change.note_person();
     change.release("It was reset.");
@@ -48,7 +48,7 @@ pub fn reset(change: &mut Change<'_>) -> Result<(), Halt> {
     if !has_turn {
         change.drop_request();
         if !unanswered.is_empty() {
-            change.set_request_texts(unanswered);
+            change.begin_request_afresh(unanswered, writes);
         }
     }
     Ok(())
@@ -58,7 +58,7 @@ pub fn reset(change: &mut Change<'_>) -> Result<(), Halt> {
 fn unanswered_texts(state: &State) -> Vec<String> {
     let (Some(assignment), Some(request)) = (state.assignment(), &state.request) else { return Vec::new() };
     let (handed_over, later) = request.texts.split_at(request.texts.len().saturating_sub(assignment.unanswered));
-    let awaits_verdict = state.pending_approvals().next().is_some() || !state.case.staff.unsent_notices.is_empty();
+    let awaits_verdict = state.pending_approvals().any(|approval| request.began_before(&approval.id));
     if !assignment.owes_request() || awaits_verdict {
         return later.to_vec();
     }
@@ -68,17 +68,17 @@ fn unanswered_texts(state: &State) -> Vec<String> {
     if telling.is_empty() { request.texts.clone() } else { telling }
 }
 
-/// The request is worked afresh, so its writes count as this turn's: the ledger answers for them.
-fn guard_against_repeated_writes(change: &mut Change<'_>) -> Result<(), Halt> {
-    let state = change.state();
-    let began = state.request.as_ref().and_then(|request| request.id.address()).map(|address| address.number);
-    let writes = state.case.actions.iter().filter(|action| action.effect == Effect::Write);
-    let of_request = writes.filter(|write| write.id.address().map(|address| address.number) > began);
-    let ids: Vec<_> = of_request.map(|write| write.id.clone()).collect();
-    for id in ids {
-        if let Some(write) = change.action(&id)? {
-            change.note_write(fingerprint(change, &write.tool, &write.arguments), &id);
+/// The fingerprint and the id of each write that has been made for the request.
+fn writes_of_request(change: &Change<'_>) -> Result<Vec<(String, ActionId)>, Halt> {
+    let Some(request) = &change.state().request else { return Ok(Vec::new()) };
+    let mut writes = request.earlier_writes.clone();
+    for taken in &change.state().case.actions {
+        if taken.effect == Effect::Write
+            && request.began_before(&taken.id)
+            && let Some(write) = change.action(&taken.id)?
+        {
+            writes.push((fingerprint(change, &write.tool, &write.arguments), write.id));
         }
     }
-    Ok(())
+    Ok(writes)
 }

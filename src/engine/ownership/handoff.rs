@@ -30,7 +30,10 @@ pub fn hand_over(change: &mut Change<'_>, mut order: Order) -> Result<Handoff, H
     let by_staff = order.initiator == Initiator::Staff;
     let reaches_people = receiver.kind == OwnerKind::Human && !change.state().is_with_people();
     let state = change.state();
-    let is_owed = state.turn.is_some() || state.assignment().is_some_and(Assignment::owes_request);
+    // Only staff can take a conversation in which nobody is waiting for its request to be answered.
+    let is_owed = (!by_staff && !state.case.settled)
+        || state.turn.is_some()
+        || state.assignment().is_some_and(Assignment::owes_request);
     let unanswered = state.assignment().map_or(0, |assignment| assignment.unanswered);
     if by_staff {
         change.note_person();
@@ -71,7 +74,7 @@ pub fn hand_over(change: &mut Change<'_>, mut order: Order) -> Result<Handoff, H
         journal_from: change.state().journal_length,
         awaited_since: (!is_worker).then(|| change.state().waiting_since().unwrap_or(now)),
         unanswered: if is_worker { 0 } else { unanswered },
-        request_answered: !is_owed,
+        request_answered: Some(!is_owed),
         expires_at: accept_within.map(|within| now + within),
         assignee: None,
     };

@@ -4,6 +4,8 @@ use crate::domain::{ChainPosition, Escalation, HUMAN, Map};
 
 /// The message of a handoff that nobody wrote one for.
 pub const DEFAULT_MESSAGE: &str = "Help the customer with this request.";
+/// The reason of a handoff that a correction made.
+pub const CORRECTION: &str = "correction";
 
 /// Who decided on a handoff.
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -44,6 +44,8 @@ pub fn for_handoff(
     let actions = actions.filter(|action| for_people || (action.effect == Effect::Write && !is_later_phase));
     let triaged_route = case.triaged.as_ref().and_then(|(_, route)| route.as_ref()).filter(|_| for_people);
     let chain = order.chain.as_ref().map(|position| &position.chain);
+    // An outside bot is told of earlier messages only as its `history` says.
+    let follows_staff = receiver.kind == OwnerKind::Worker && !is_later_phase;
     let packet = HandoffPacket {
         customer_query: request.text(),
         message,
@@ -58,7 +60,7 @@ pub fn for_handoff(
         artifacts,
         failed_attempts: case.failed_attempts.clone(),
         actions: actions.cloned().collect(),
-        staff_replies: if for_people || is_later_phase { Vec::new() } else { case.staff.replies.clone() },
+        staff_replies: if follows_staff { case.staff.replies.clone() } else { Vec::new() },
         pending_approvals: if for_people { state.pending_approvals().cloned().collect() } else { Vec::new() },
         earlier_handoffs: if for_people { case.handoffs.clone() } else { Vec::new() },
         previous: order.previous.clone(),

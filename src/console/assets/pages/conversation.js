@@ -62,6 +62,8 @@ export function conversationPage(visit) {
   const about = h("div", { class: "about" });
   const chatBody = h("div", { class: "pane-body", tabindex: 0 }, messages.element, pending.element);
   const deskBody = h("div", { class: "pane-body", tabindex: 0 }, about, events.element);
+  // Suggestions and warnings take their room from the transcript, whose last line should stay in sight.
+  new ResizeObserver(() => stayAtEnd(chatBody, () => {})).observe(chatBody);
   const content = [
     h("a", { class: "back", href: inboxHref() }, "← Inbox"),
     pageHead(subject, standing, buttons),

@@ -34,7 +34,7 @@ function draw(correction) {
       h(
         "small",
         {},
-        `${previous_category ?? "no route"} → `,
+        previous_category === category ? "Back to " : `${previous_category ?? "no route"} → `,
         h("b", {}, category),
         by && ` · ${by}`,
         " · ",

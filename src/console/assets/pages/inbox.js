@@ -75,7 +75,7 @@ export function inboxPage({ desk, specialists, query, signal }) {
     type: "search",
     maxlength: 256,
     value: query.get("q") ?? "",
-    placeholder: "Customer, email, id or words",
+    placeholder: "Customer, email or words",
     "aria-label": "Search conversations",
   });
   const [me, problem, notice] = [ownName(desk), problemBox(), h("div")];

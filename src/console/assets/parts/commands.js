@@ -3,7 +3,7 @@
 import { conversationPath, get, ownName, post, remove } from "../api.js";
 import { h } from "../dom.js";
 import { ask } from "./dialog.js";
-import { guard } from "./guard.js";
+import { catchUp, guard } from "./guard.js";
 import { inboxHref } from "./place.js";
 import { field, select } from "./widgets.js";
 
@@ -33,7 +33,7 @@ export function commands({ desk, specialists }, view, attempt) {
   async function reassign() {
     /** @type {Api.DeskInfo} */
     const { staff } = await get("v1/desk");
-    const replaces = view.shown().conversation.assignee;
+    let replaces = view.shown().conversation.assignee;
     const others = staff.filter((name) => name !== replaces).map((name) => [name, name === me ? `${name} (me)` : name]);
     const person = staff.length > 0 ? select([["", "Choose a person"], ...others]) : h("input");
     person.required = true;
@@ -42,12 +42,17 @@ export function commands({ desk, specialists }, view, attempt) {
       explanation: "It appears under “Mine” in their inbox.",
       fields: [colleagueWarning(), field("To", person)],
       verb: "Assign",
-      command: () => post(`${path}/assignee`, { assignee: person.value.trim(), replaces }),
+      // A lost race names the winner, so the next try knows whom it replaces.
+      command: () =>
+        post(`${path}/assignee`, { assignee: person.value.trim(), replaces }).finally(async () => {
+          await catchUp(view);
+          replaces = view.shown().conversation.assignee;
+        }),
     });
   }
 
   function returnToQueue() {
-    const guarded = guard(view, me);
+    const guarded = guard(view);
     const command = () => guarded((version) => remove(`${path}/assignee`, { expected_version: String(version) }));
     const warning = colleagueWarning();
     if (!warning) return attempt(command);
@@ -59,11 +64,7 @@ export function commands({ desk, specialists }, view, attempt) {
     const others = [...specialists, ...desk.chains].filter(
       ({ name }) => name !== view.shown().conversation.owner?.name,
     );
-    const [to, message, guarded] = [
-      select(options(others)),
-      h("textarea", { rows: 3, required: true }),
-      guard(view, me),
-    ];
+    const [to, message, guarded] = [select(options(others)), h("textarea", { rows: 3, required: true }), guard(view)];
     void ask({
       title: "Hand off",
       explanation: "The receiver starts fresh, from a packet with your message. Private notes do not cross.",
@@ -103,10 +104,8 @@ export function commands({ desk, specialists }, view, attempt) {
       ),
       h("label", { class: "choice" }, carryOn, "Carry on with the request now"),
     );
-    const guarded = guard(view, me);
-    const ifWaiting = conversation.waiting_since
-      ? " The customer is waiting, so Baton first answers what nobody has."
-      : "";
+    const guarded = guard(view);
+    const ifWaiting = conversation.waiting_since ? " It first takes up whatever has had no answer." : "";
     void ask({
       title: "Hand back",
       explanation: `Baton answers the customer again, and knows what staff told them.${ifWaiting}`,
@@ -122,7 +121,7 @@ export function commands({ desk, specialists }, view, attempt) {
   }
 
   async function correct() {
-    const guarded = guard(view, me);
+    const guarded = guard(view);
     /** @type {Api.Routing} */
     const { text, category, would_move } = await get(`${path}/route`);
     const routes = [...specialists.filter(({ internal, kind }) => !internal || kind === "human"), ...desk.chains];
@@ -146,7 +145,7 @@ export function commands({ desk, specialists }, view, attempt) {
   }
 
   function close() {
-    const [comment, guarded] = [h("input"), guard(view, me)];
+    const [comment, guarded] = [h("input"), guard(view)];
     const waits = view.shown().conversation.waiting_since;
     void ask({
       title: "Close the case",
@@ -165,7 +164,7 @@ export function commands({ desk, specialists }, view, attempt) {
   }
 
   async function erase() {
-    const guarded = guard(view, me);
+    const guarded = guard(view);
     async function command() {
       await guarded((version) => remove(path, { expected_version: String(version) }));
       location.replace(inboxHref());
@@ -174,7 +173,7 @@ export function commands({ desk, specialists }, view, attempt) {
     await ask({ title: "Erase this conversation", explanation, verb: "Erase for good", kind: "danger", command });
   }
 
-  const takeOver = () => post(`${path}/assignee`);
+  const takeOver = () => post(`${path}/assignee`).then(() => catchUp(view));
   const [isOpen, withPeople, isTaken] = [status !== "closed", owner?.kind === "human", assignee !== null];
   return [
     isOpen && !isTaken && { id: "Take over", kind: "primary", run: () => attempt(takeOver) },

@@ -14,7 +14,7 @@ import { keepFresh } from "../live.js";
 /**
  * @typedef {object} View What a user has before them.
  * @property {() => Snapshot} shown
- * @property {() => Promise<Snapshot>} read Gives the conversation as it is now.
+ * @property {() => Promise<Snapshot>} read Shows the conversation as it is now, and gives it.
  */
 
 /**
@@ -27,6 +27,9 @@ import { keepFresh } from "../live.js";
 export function follow(id, signal, show, report) {
   /** @type {{began?: string, events: Api.Event[], cursor: string | null}} The log only grows, so full pages are read once. */
   let known = { events: [], cursor: null };
+
+  let reads = 0;
+  let lastShown = 0;
 
   /** @param {Api.Conversation} conversation */
   async function readEvents({ created_at }) {
@@ -44,6 +47,7 @@ export function follow(id, signal, show, report) {
 
   /** @returns {Promise<Snapshot>} */
   async function read() {
+    const number = ++reads;
     /** @type {Api.Conversation} First, so that its `version` is never newer than what the user sees. */
     const conversation = await get(conversationPath(id));
     /** @type {[Api.Event[], List<Api.Approval>, List<Api.Action>, List<Api.Action>]} */
@@ -54,14 +58,14 @@ export function follow(id, signal, show, report) {
       list("v1/actions", { conversation_id: id, state: "failed" }),
     ]);
     const unsettled = [...unknown.items, ...failed.items.filter((action) => action.may_have_acted)];
-    return { conversation, events, approvals: approvals.items, unsettled };
+    const snapshot = { conversation, events, approvals: approvals.items, unsettled };
+    // Two reads can overlap, and the earlier one can end last.
+    if (!signal.aborted && number > lastShown) show(snapshot);
+    lastShown = Math.max(lastShown, number);
+    return snapshot;
   }
 
-  async function load() {
-    const snapshot = await read();
-    if (!signal.aborted) show(snapshot);
-  }
-
+  const load = async () => void (await read());
   const matters = (/** @type {Api.Event} */ event) => event.conversation_id === id;
   keepFresh({ signal, matters, load, report, restMilliseconds: 100, pollMilliseconds: 4000 });
   return read;

@@ -10,15 +10,12 @@ const QUOTED_CHARACTERS = 200;
 
 /**
  * @param {Api.Event} event
- * @param {string} me
  * @returns {string | undefined} Nothing for what could not change the user's mind.
  */
-function asNews({ type, data, by }, me) {
-  if (by === me) return undefined;
+function asNews({ type, data }) {
   switch (type) {
     case "message.created": {
       const isCustomers = data.role === "customer";
-      if (!isCustomers && data.author === me) return undefined;
       const text = data.text.replaceAll("`", "'").slice(0, QUOTED_CHARACTERS);
       return `${isCustomers ? "The customer" : data.author} ${data.role === "note" ? "noted" : "wrote"}: “${text}”`;
     }
@@ -41,30 +38,35 @@ function asNews({ type, data, by }, me) {
 /**
  * @param {Snapshot} seen
  * @param {Snapshot} now
- * @param {string} me
  */
-function newsSince(seen, now, me) {
+function newsSince(seen, now) {
   const known = new Set(seen.events.map(({ id }) => id));
-  return now.events.flatMap((event) => (!known.has(event.id) && asNews(event, me)) || []);
+  return now.events.flatMap((event) => (!known.has(event.id) && asNews(event)) || []);
 }
+
+/**
+ * Shows what the user's own command did, so that their next one does not take it for news.
+ * @param {View} view
+ */
+export const catchUp = (view) => view.read().catch(() => {});
 
 /**
  * Gives a function that sends a command with the version that is shown now. If there is news since, it fails and tells
  * the news. The user has then seen that, and can try again.
  * @param {View} view
- * @param {string} me
  */
-export function guard(view, me) {
+export function guard(view) {
   let seen = view.shown();
   /** @param {(expected_version: number) => Promise<unknown>} send */
   return async (send) => {
     for (let tries = 1; ; tries++) {
       try {
-        return await send(seen.conversation.version);
+        await send(seen.conversation.version);
+        return await catchUp(view);
       } catch (error) {
         if (!isProblem(error, "stale_version")) throw error;
         const now = await view.read();
-        const news = newsSince(seen, now, me).slice(-MOST_NEWS);
+        const news = newsSince(seen, now).slice(-MOST_NEWS);
         seen = now;
         if (news.length === 0 && tries < MOST_TRIES) continue;
         const lines = [

@@ -8,11 +8,22 @@ export function outbox(send) {
   /** @type {{id: string, text: string}[]} */
   const waiting = [];
   const [problem, bubbles] = [problemBox(), h("div", { class: "transcript unsent" })];
-  const retry = button("Send again", flush, "chip");
+  const retry = h(
+    "div",
+    { class: "row", hidden: true },
+    button("Discard", discard, "chip"),
+    button("Send again", flush, "chip"),
+  );
   const draw = () =>
     sync(bubbles, waiting, ({ text }) => h("div", { class: "message own" }, h("p", { dir: "auto" }, text)));
   let isSending = false;
-  retry.hidden = true;
+
+  function discard() {
+    waiting.shift();
+    problem.report();
+    draw();
+    return flush();
+  }
 
   async function flush() {
     if (isSending) return;

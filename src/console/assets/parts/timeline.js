@@ -72,13 +72,9 @@ function entry({ type, data, by, conversation_id }) {
       return { picture: "route", tone: "accent", title, details: decisionDetails(data) };
     }
     case "triage.corrected": {
-      const title = [
-        "Route corrected from ",
-        who(data.previous_category ?? "no route"),
-        " to ",
-        who(data.category),
-        ...byWhom,
-      ];
+      const from =
+        data.previous_category === data.category ? ["back"] : ["from ", who(data.previous_category ?? "no route")];
+      const title = ["Route corrected ", ...from, " to ", who(data.category), ...byWhom];
       return {
         picture: "route",
         tone: "warn",

@@ -40,7 +40,7 @@ export function writingArea({ desk }, id, view) {
 
   /** @type {(text: string, messageId: string) => Promise<boolean>} */
   async function sendReply(text, messageId) {
-    const [guarded, question] = [guard(view, me), caution(view.shown().conversation, me)];
+    const [guarded, question] = [guard(view), caution(view.shown().conversation, me)];
     if (question && !(await ask(question))) return false;
     await guarded((expected_version) => post(path(), { id: messageId, role: "agent", text, expected_version }));
     return true;
@@ -48,7 +48,7 @@ export function writingArea({ desk }, id, view) {
 
   /** @type {(text: string, messageId: string) => Promise<boolean>} */
   async function sendNote(text, messageId) {
-    await guard(view, me)((expected_version) => post(path(), { id: messageId, role: "note", text, expected_version }));
+    await guard(view)((expected_version) => post(path(), { id: messageId, role: "note", text, expected_version }));
     return true;
   }
 
