@@ -11,6 +11,8 @@ use crate::domain::Time;
 
 const DAY_NAMES: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const DAYS_SEARCHED: usize = 400;
+/// A longer night shift is more likely a slip, such as `09:00-05:00` for nine to five.
+const LONGEST_NIGHT_HOURS: i64 = 16;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -93,7 +95,15 @@ impl TryFrom<String> for Shift {
     type Error = String;
 
     fn try_from(text: String) -> Result<Shift, String> {
-        Shift::parse(&text).ok_or_else(|| format!("`{text}` is not days and hours such as \"mon-fri 09:00-17:00\""))
+        let shift = Shift::parse(&text);
+        let shift = shift.ok_or_else(|| format!("`{text}` is not days and hours such as \"mon-fri 09:00-17:00\""))?;
+        let is_overnight = shift.length > civil::Time::MAX.duration_since(shift.start) + SignedDuration::from_secs(1);
+        if is_overnight && shift.length > SignedDuration::from_hours(LONGEST_NIGHT_HOURS) {
+            return Err(format!(
+                "`{text}` would run overnight for more than {LONGEST_NIGHT_HOURS} hours; use a 24-hour clock"
+            ));
+        }
+        Ok(shift)
     }
 }
 
@@ -184,6 +194,7 @@ mod tests {
         for (hours, named) in [
             ("time_zone = 'Berlin'\nopen = []", "`Berlin`"),
             ("time_zone = 'UTC'\nopen = ['mon-fri 9-5']", "`mon-fri 9-5`"),
+            ("time_zone = 'UTC'\nopen = ['mon 9:00-5:00']", "24-hour clock"),
             ("time_zone = 'UTC'\nopen = ['09:00-17:00']", "`09:00-17:00`"),
             ("time_zone = 'UTC'\nopen = []\nholidays = ['25-12']", "`25-12`"),
         ] {

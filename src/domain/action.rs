@@ -114,7 +114,7 @@ pub struct Approval {
     /// The tool's `approve_when`, if that is why.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
-    /// Only in the list of pending approvals: that the same call has been made already, and what approving would do.
+    /// Only in the list of pending approvals: that the same has been done already, or may have been by staff.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeat_warning: Option<String>,
     /// The last things that the customer wrote while it was pending. They may have changed their mind.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ActionId, ActionTaken, ArtifactRef, CaseOutcome, Choice, CorrectionId, EarlierHandoff, FailedAttempt, Lookup, Map,
-    PendingMessage, RecordId, RequestId, Time,
+    PendingMessage, RecordId, RequestId, StaffWork, Time,
 };
 
 /// From a first message to a close.
@@ -59,20 +59,6 @@ impl Case {
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
-}
-
-/// What staff have said in a case, for the specialists that come after them, and what they have yet to say.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct StaffWork {
-    /// Their latest replies, oldest first.
-    pub replies: Vec<String>,
-    /// The ids and addresses in those replies, and in the requests that they answered, each after its detail's name.
-    pub values: Vec<(String, String)>,
-    /// The route of the request that they last answered.
-    pub route: Option<String>,
-    /// What Baton would have told the customer of an approval, had a person not owned the conversation.
-    pub unsent_notices: Vec<String>,
 }
 
 /// What the customer wants at present.

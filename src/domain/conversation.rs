@@ -43,8 +43,8 @@ pub struct Conversation {
     pub handoff_id: Option<HandoffId>,
     /// Since when the customer has waited for the desk.
     pub waiting_since: Option<Time>,
-    /// What became of approvals while a person owned it, worded for the customer, who has not been told. Baton sends
-    /// these if it is handed back or closed before staff reply. Left out when there are none, and for all but staff.
+    /// What became of approvals while a person owned it, worded for the customer. Baton sends these when it is handed
+    /// back or closed. Left out when there are none, and for all but staff.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(default)]
     pub unsent_notices: Vec<String>,

@@ -23,6 +23,7 @@ mod owner;
 mod packet;
 mod pick;
 mod sign_in;
+mod staff;
 mod state;
 mod text;
 mod time;
@@ -31,7 +32,7 @@ mod turn;
 pub use self::{
     access::*, action::*, case::*, commit::*, completion::*, consent::*, conversation::*, decision::*, delivery::*,
     event::*, ids::*, journal::*, json::*, lookup::*, meaning::*, message::*, notice::*, open_call::*, outcome::*,
-    owner::*, packet::*, pick::*, sign_in::*, state::*, text::*, time::*, turn::*,
+    owner::*, packet::*, pick::*, sign_in::*, staff::*, state::*, text::*, time::*, turn::*,
 };
 
 /// The queue of people that always exists.

@@ -198,7 +198,7 @@ impl State {
             language: self.language.clone(),
             handoff_id: self.handoff_id().cloned(),
             waiting_since: self.waiting_since(),
-            unsent_notices: self.case.staff.unsent_notices.clone(),
+            unsent_notices: self.case.staff.unsent_notices.iter().map(|notice| notice.text.clone()).collect(),
             context: self.context.clone(),
             usage: self.usage.clone(),
             created_at: self.created_at,

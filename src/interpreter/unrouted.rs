@@ -42,7 +42,8 @@ impl Interpreter {
             decision = self.read_again(state, text, decision).await;
         }
         let mut reading = Reading { model_calls, ..Reading::default() };
-        let may_answer_staff = !state.case.staff.replies.is_empty();
+        // It may be about what staff said, whichever route its words suggest.
+        let may_answer_staff = state.case.staff.has_spoken();
         if !latest.is_empty() && (may_answer_staff || !self.is_for_a_bot(&decision)) {
             reading.meanings = self.meanings(latest).await;
         }

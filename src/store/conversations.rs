@@ -63,14 +63,9 @@ impl Store {
         }
         if !filter.terms.is_empty() {
             if self.dialect == Dialect::Sqlite && !filter.waiting && conditions.text.is_empty() {
-                return self.newest_with_terms(&filter.terms, window).await;
+                return self.newest_in_sqlite(&filter.terms, window).await;
             }
-            // The plus makes SQLite walk the other conditions' index, and not read every conversation that matches.
-            let key = if self.dialect == Dialect::Sqlite { "+key" } else { "key" };
-            conditions
-                .push(sql!(format!(" AND {key} IN (SELECT {} FROM search_terms WHERE ", self.dialect.search_key())));
-            conditions.push(self.dialect.has_terms(&filter.terms));
-            conditions.push(sql!(")"));
+            conditions.push(self.has_terms(&filter.terms).await?);
         }
         let mut query = if filter.waiting {
             let Cursor(since, key) = window.after.unwrap_or_default();
@@ -85,17 +80,6 @@ impl Store {
         };
         query.push(conditions);
         query.push(sql!(if filter.waiting { " ORDER BY 2, 3" } else { " ORDER BY 2 DESC" }));
-        self.page(query, window).await
-    }
-
-    /// SQLite's index is in the order of the keys, so this reads no more of it than one page needs.
-    async fn newest_with_terms(&self, terms: &[String], window: Window) -> Result<Page<State>, StoreError> {
-        let mut query = sql!(
-            "SELECT state, key, key FROM search_terms CROSS JOIN conversations ON key = search_terms.rowid WHERE "
-        );
-        query.push(self.dialect.has_terms(terms));
-        let before = window.after.map_or(i64::MAX, |at| at.0);
-        query.push(sql!(" AND search_terms.rowid < ? ORDER BY search_terms.rowid DESC", before));
         self.page(query, window).await
     }
 

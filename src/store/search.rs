@@ -8,13 +8,14 @@ use serde::Deserialize;
 use sqlx::Row;
 
 use super::{
-    Dialect, Store, StoreError,
+    Dialect, Page, Store, StoreError, Window,
     sql::{Sql, cells, json, sql},
 };
-use crate::domain::{ConversationId, ConversationKey, Customer, Event, Happened};
+use crate::domain::{ConversationId, ConversationKey, Customer, Event, Happened, State};
 
 const CONVERSATIONS_AT_ONCE: usize = 256;
 const MESSAGES_AT_ONCE: usize = 2_048;
+const MANY_MATCHES: usize = 2_000;
 
 /// A conversation that the index is behind on.
 pub struct Unindexed {
@@ -45,17 +46,38 @@ impl Dialect {
             Dialect::Postgres => "search_terms.conversation",
         }
     }
-
-    /// The condition that a row of `search_terms` has all of these terms.
-    pub(super) fn has_terms(self, terms: &[String]) -> Sql {
-        match self {
-            Dialect::Sqlite => sql!("search_terms MATCH ?", terms.join(" ")),
-            Dialect::Postgres => sql!("search_terms.terms @> string_to_array(?, ' ')", terms.join(" ")),
-        }
-    }
 }
 
 impl Store {
+    /// A condition on `conversations`: that the index has all of these terms for it.
+    pub(super) async fn has_terms(&self, terms: &[String]) -> Result<Sql, StoreError> {
+        let terms = terms.join(" ");
+        if self.dialect == Dialect::Sqlite {
+            // The plus makes it walk the other conditions' index, and not read every conversation that matches.
+            return Ok(sql!(" AND +key IN (SELECT rowid FROM search_terms WHERE search_terms MATCH ?)", terms));
+        }
+        // PostgreSQL cannot tell how rare a set of terms is, and would read the whole table in search of a rare one. So
+        // its index is asked first. If many match, a walk through the conversations soon fills a page.
+        const HAS_ALL: &str = "terms @> (SELECT string_to_array(?, ' '))";
+        let text = format!(
+            "WITH found AS MATERIALIZED (SELECT conversation FROM search_terms WHERE {HAS_ALL})
+             SELECT CAST(conversation AS TEXT) FROM found LIMIT ?"
+        );
+        let keys: Vec<String> = self.texts(sql!(text, terms.as_str(), MANY_MATCHES)).await?;
+        Ok(if keys.len() < MANY_MATCHES {
+            sql!(" AND key IN (SELECT unnest(CAST(string_to_array(?, ' ') AS BIGINT[])))", keys.join(" "))
+        } else {
+            sql!(format!(" AND (SELECT {HAS_ALL} FROM search_terms WHERE conversation = key)"), terms)
+        })
+    }
+
+    /// SQLite's index is in the order of the keys, so this reads no more of it than one page needs.
+    pub(super) async fn newest_in_sqlite(&self, terms: &[String], window: Window) -> Result<Page<State>, StoreError> {
+        let text = "SELECT state, key, key FROM search_terms CROSS JOIN conversations ON key = search_terms.rowid
+                    WHERE search_terms MATCH ? AND search_terms.rowid < ? ORDER BY search_terms.rowid DESC";
+        self.page(sql!(text, terms.join(" "), window.after.map_or(i64::MAX, |at| at.0)), window).await
+    }
+
     /// The newest of the queue, and whether more may wait behind them. A damaged record adds no words.
     pub async fn unindexed(&self) -> Result<(Vec<Unindexed>, bool), StoreError> {
         let terms = if self.dialect == Dialect::Sqlite { "terms" } else { "array_to_string(terms, ' ')" };

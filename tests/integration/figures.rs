@@ -116,7 +116,7 @@ async fn a_resolved_case_closes_and_can_be_rated_with_one_tap() {
     write_sample(&site, "close_resolved_after = '1ms'\nask_for_rating = true").await;
     let baton = site.serve().await;
     chat(&baton, "open", &["I was charged twice"]).await;
-    for id in ["good", "bad", "more"] {
+    for id in ["good", "bad", "more", "worse"] {
         chat(&baton, id, &[QUESTION]).await;
         assert_eq!(baton.event(id, "case.closed").await["by"], "baton");
     }
@@ -126,11 +126,12 @@ async fn a_resolved_case_closes_and_can_be_rated_with_one_tap() {
     has(baton.say("good", "Yes").await, "Glad to help");
     has(baton.say("bad", "No").await, "what is still wrong");
     has(baton.say("more", "yes, but sync is stuck").await, "restart");
+    has(baton.say("worse", "no, I was charged twice").await, "Which invoice");
     assert_eq!(baton.conversation("good").await["status"], "closed");
     assert_eq!(baton.conversation("open").await["status"], "waiting_for_customer");
     assert_eq!(baton.event("bad", "case.rated").await["rating"], "not_solved");
-    assert_eq!(total(&baton).await["ratings"], json!({"solved": 1, "not_solved": 1}));
-    assert_eq!(outcomes(&baton).await, [0, 1, 1, 1]);
+    assert_eq!(total(&baton).await["ratings"], json!({"solved": 1, "not_solved": 2}));
+    assert_eq!(outcomes(&baton).await, [0, 1, 1, 2]);
 }
 
 #[tokio::test]

@@ -38,6 +38,7 @@ async fn after_an_answer_baton_waits_for_the_next_message() {
     assert_eq!(baton.replies("c").await, replies);
     has(baton.say("c", "did it go through?").await, "I have locked it");
     has(baton.say("c", "thanks").await, "Glad to help");
+    has(baton.say("c", "still not working").await, "passed this to a person");
 }
 
 #[tokio::test]
@@ -55,6 +56,11 @@ async fn what_staff_may_have_done_by_hand_is_not_done_again_without_their_approv
         has(baton.say(id, "yes").await, "waiting for approval");
         has(baton.list("/v1/approvals").await.pop().unwrap()["reason"].to_string(), reply);
     }
+    baton.say("closed", "INV-1001 was charged twice").await;
+    staff_reply(&baton, "closed", "I refunded it by hand.").await;
+    baton.act("closed", "close", json!({})).await.ok();
+    baton.say("closed", "INV-1001 was charged twice").await;
+    has(baton.say("closed", "yes").await, "waiting for approval");
     assert_eq!(refunds(&baton).await, 0);
 
     baton.say("other", "INV-1003 was charged twice, please refund it").await;
@@ -165,11 +171,14 @@ async fn an_approval_after_a_takeover_stays_in_the_queue_until_the_customer_is_t
     }
     assert_eq!(refunds(&baton).await, 1);
 
+    staff_reply(&baton, "handed-back", "One moment.").await;
     assert_eq!(hand_back(&baton, "handed-back").await["status"], "waiting_for_customer");
-    has(baton.replies("handed-back").await.pop().unwrap(), "approved and carried out");
+    let notice = baton.replies("handed-back").await.pop().unwrap();
+    has(notice.clone(), "approved and carried out");
+    assert_eq!(baton.say("handed-back", "did it go through?").await, notice);
     baton.act("closed", "close", json!({})).await.ok();
     has(baton.replies("closed").await.pop().unwrap(), "approved and carried out");
-    staff_reply(&baton, "answered", "It is refunded.").await;
+    staff_reply(&baton, "answered", &format!("Good news. {notice}")).await;
     hand_back(&baton, "answered").await;
     has(baton.replies("answered").await.pop().unwrap(), "waiting for approval");
 }
@@ -184,6 +193,8 @@ async fn an_approval_says_what_why_and_whether_it_is_done_already() {
     assert_eq!((&held["rule"], &held["repeat_warning"]), (&json!("args.amount > 100"), &Value::Null));
     has(held["summary"].to_string(), "INV-1003");
 
+    staff_reply(&baton, "second", "I refunded it by hand.").await;
+    has(baton.list("/v1/approvals").await[1]["repeat_warning"].to_string(), "I refunded it by hand.");
     baton.approve_oldest().await.ok();
     baton.when("first", |conversation| conversation["status"] == "resolved").await;
     has(baton.list("/v1/approvals").await[0]["repeat_warning"].to_string(), "already done, in the conversation first");

@@ -3,7 +3,7 @@
 use crate::{
     domain::{
         Approval, ApprovalState, CallResult, CallStage, Escalation, FaultKind, HUMAN, Happened, Item, Notice, OpenCall,
-        ReturnStatus, State,
+        ReturnStatus, State, UnsentNotice,
     },
     engine::{
         calls::{holding::HoldReason, ledger::fingerprint, outcomes::note_refusal},
@@ -180,8 +180,8 @@ fn turn_down(change: &mut Change<'_>, index: usize, approval: &Approval, denial:
     let subject = change.state().calls[index].subject();
     let OpenCall { action, origin, meanwhile, .. } = change.remove_call(index);
     change.note_failure(&action.specialist, &action.tool, denial.message);
-    let notice = change.settings().notices.about(&subject, denial.notice, change.state().language.as_deref());
-    change.tell_or_leave_to_staff(notice, &approval.id);
+    let text = change.settings().notices.about(&subject, denial.notice, change.state().language.as_deref());
+    change.tell_or_leave_to_staff(UnsentNotice { text, is_done: false }, &approval.id);
     if !change.state().is_current(&origin) {
         return;
     }

@@ -45,7 +45,6 @@ fn by_rule(tool: &ToolSettings, scope: &Map) -> Option<String> {
 /// What staff did by hand is in no ledger, so only they can tell whether a write would repeat it.
 fn after_staff(state: &State, specialist: &str, tool: &ToolSettings, arguments: &Map) -> Option<String> {
     let staff = &state.case.staff;
-    let said = staff.replies.last().filter(|_| tool.effect() == Effect::Write)?;
     let is_an_argument =
         |value: &str| arguments.values().filter_map(Value::as_str).any(|text| text.eq_ignore_ascii_case(value));
     let has_their_value = staff.values.iter().any(|(_, value)| is_an_argument(value));
@@ -53,10 +52,16 @@ fn after_staff(state: &State, specialist: &str, tool: &ToolSettings, arguments: 
     let is_for_another = staff.values.iter().any(|(detail, _)| {
         state.request.as_ref().and_then(|request| request.details.get(detail)?.as_str()).is_some_and(is_an_argument)
     });
-    let is_in_their_area = tool.once_per.is_some() && staff.route.as_ref().is_none_or(|route| route == specialist);
-    let may_be_done = has_their_value || (is_in_their_area && !is_for_another);
-    (may_be_done && !staff_asked_for_it(state))
-        .then(|| format!("Staff have answered in this case, and may have done this by hand. They last wrote: “{said}”"))
+    let is_in_their_area = !staff.replies.is_empty()
+        && tool.once_per.is_some()
+        && staff.route.as_ref().is_none_or(|route| route == specialist);
+    let may_be_done = tool.effect() == Effect::Write && (has_their_value || (is_in_their_area && !is_for_another));
+    (may_be_done && !staff_asked_for_it(state)).then(|| match staff.replies.last() {
+        Some(said) => {
+            format!("Staff have answered in this case, and may have done this by hand. They last wrote: “{said}”")
+        }
+        None => "Staff answered about this in an earlier case, and may have done it by hand.".to_owned(),
+    })
 }
 
 /// Whether staff handed this very request to the owner, to carry on with.

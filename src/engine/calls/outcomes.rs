@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::{
     domain::{
         Action, ActionId, ActionState, ArtifactRef, CallFault, CallOrigin, CallResult, CallStage, Effect, Escalation,
-        FaultKind, Happened, Item, LateAnswer, Map, Notice, OpenCall, Role, Unparsed, clip, too_deep,
+        FaultKind, Happened, Item, LateAnswer, Map, Notice, OpenCall, Role, Unparsed, UnsentNotice, clip, too_deep,
     },
     engine::{
         calls::{ledger::fingerprint, scope},
@@ -208,8 +208,8 @@ fn deliver(change: &mut Change<'_>, call: &OpenCall, mut result: CallResult) -> 
         Ok(_) => {
             let done =
                 change.settings().notices.about(&call.subject(), Notice::ApprovedActionDone, state.language.as_deref());
-            let notice = report(change, call, &result)?.unwrap_or(done);
-            change.tell_or_leave_to_staff(notice, approval);
+            let text = report(change, call, &result)?.unwrap_or(done);
+            change.tell_or_leave_to_staff(UnsentNotice { text, is_done: true }, approval);
         }
         Err(fault) => {
             escalate(change, Escalation::Blocked, &format!("The approved {} failed: {}", result.tool, fault.message))?;

@@ -3,7 +3,7 @@
 use super::Change;
 use crate::domain::{
     Action, Case, CaseOutcome, Choice, Correction, EarlierHandoff, Effect, FailedAttempt, Handoff, Happened, Lookup,
-    ModelCall, Priority, clip,
+    ModelCall, Priority, StaffWork, clip,
 };
 
 const SUBJECT_BYTES: usize = 120;
@@ -19,8 +19,9 @@ const FAILURES_BEFORE_SUMMARISING: usize = 8;
 impl Change<'_> {
     pub fn open_case(&mut self) {
         let outcome = CaseOutcome { previous: self.lately_resolved_case(), ..CaseOutcome::default() };
+        let staff = StaffWork { values: self.state().case.staff.values.clone(), ..StaffWork::default() };
         self.state.case =
-            Case { since: self.state().serial + 1, opened_at: Some(self.now()), outcome, ..Case::default() };
+            Case { since: self.state().serial + 1, opened_at: Some(self.now()), outcome, staff, ..Case::default() };
         self.set_priority(Priority::default());
         self.emit(Happened::CaseOpened {});
     }

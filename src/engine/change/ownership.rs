@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Change;
-use crate::domain::{ApprovalId, Assignment, HandoffState, Happened, OfferAnswer, OwnerKind, Ownership};
+use crate::domain::{ApprovalId, Assignment, HandoffState, Happened, OfferAnswer, OwnerKind, Ownership, UnsentNotice};
 
 const BOT_ANSWERS_WITHIN: Duration = Duration::from_mins(5);
 
@@ -59,9 +59,9 @@ impl Change<'_> {
 
     /// Tells the customer what became of an approval. Baton does not talk over a person, so while people own the
     /// conversation, the notice waits for them in their queue.
-    pub fn tell_or_leave_to_staff(&mut self, notice: String, approval: &ApprovalId) {
+    pub fn tell_or_leave_to_staff(&mut self, notice: UnsentNotice, approval: &ApprovalId) {
         if !self.state().is_with_people() {
-            return self.say_as_baton(&notice, Vec::new());
+            return self.say_as_baton(&notice.text, Vec::new());
         }
         let answers_request = self.state().request.as_ref().is_some_and(|request| request.began_before(approval));
         if let Some(assignment) = self.assignment_mut().filter(|_| answers_request) {

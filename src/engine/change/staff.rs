@@ -1,7 +1,10 @@
 //! What staff have told the customer in this case, and what Baton has left for them to tell.
 
 use super::Change;
-use crate::{domain::clip_middle, understanding};
+use crate::{
+    domain::{UnsentNotice, clip_middle},
+    understanding,
+};
 
 const REMEMBERED_REPLIES: usize = 3;
 const REMEMBERED_REPLY_BYTES: usize = 1_000;
@@ -10,8 +13,8 @@ const LONGEST_VALUE_BYTES: usize = 256;
 const MOST_UNSENT_NOTICES: usize = 10;
 
 impl Change<'_> {
-    pub fn note_staff_reply(&mut self, text: &str) {
-        let text = clip_middle(text, REMEMBERED_REPLY_BYTES);
+    pub fn note_staff_reply(&mut self, reply: &str) {
+        let text = clip_middle(reply, REMEMBERED_REPLY_BYTES);
         let in_reply = understanding::details(self.settings(), &text, self.now().date());
         let of_request = self.state().unfinished_request().into_iter().flat_map(|request| &request.details);
         let of_open_requests = self.state().open_requests.iter().flat_map(|request| &request.extracted_info);
@@ -23,9 +26,12 @@ impl Change<'_> {
         let firm: Vec<_> = firm.collect();
 
         let route = self.state().case.route().cloned();
+        let now = self.now();
         let staff = &mut self.state.case.staff;
+        staff.replied_at = Some(now);
+        staff.sent_notice = None;
         staff.route = route;
-        staff.unsent_notices.clear();
+        staff.unsent_notices.retain(|notice| notice.is_done && !reply.contains(&notice.text));
         staff.replies.push(text);
         staff.replies.drain(..staff.replies.len().saturating_sub(REMEMBERED_REPLIES));
         for value in firm {
@@ -35,13 +41,18 @@ impl Change<'_> {
         staff.values.drain(..staff.values.len().saturating_sub(REMEMBERED_VALUES));
     }
 
-    pub(super) fn keep_unsent(&mut self, notice: String) {
+    pub(super) fn keep_unsent(&mut self, notice: UnsentNotice) {
         let unsent = &mut self.state.case.staff.unsent_notices;
         unsent.push(notice);
         unsent.drain(..unsent.len().saturating_sub(MOST_UNSENT_NOTICES));
     }
 
     pub(super) fn take_unsent_notices(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.state.case.staff.unsent_notices)
+        let staff = &mut self.state.case.staff;
+        let texts: Vec<String> = staff.unsent_notices.drain(..).map(|notice| notice.text).collect();
+        if let Some(last) = texts.last() {
+            staff.sent_notice = Some(last.clone());
+        }
+        texts
     }
 }

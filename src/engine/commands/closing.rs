@@ -50,24 +50,28 @@ pub fn close_if_due(change: &mut Change<'_>) {
     }
 }
 
-/// The rating that a customer's message gives, if one is awaited and the message says no more than that.
-pub(super) fn rating_in(change: &Change<'_>, text: &str) -> Result<Option<Rating>, Halt> {
+/// Notes the rating that a customer's message gives, if one is awaited. Gives it if the message says no more than that.
+pub(super) fn note_rating_in(change: &mut Change<'_>, text: &str) -> Result<Option<Rating>, Halt> {
     let case = &change.state().case;
     if !(case.closed && case.outcome.awaits_rating_until.is_some_and(|until| change.now() < until)) {
         return Ok(None);
     }
     let meanings = change.meanings(text)?;
-    let is_yes = meanings.contains(&Meaning::Agree)
-        && meanings.iter().all(|meaning| meaning.is_yes_or_courtesy() || meaning.is_parting());
-    Ok(match meanings {
-        [Meaning::Decline] => Some(Rating::NotSolved),
-        _ => is_yes.then_some(Rating::Solved),
-    })
+    let is_polite = |meaning: &Meaning| meaning.is_yes_or_courtesy() || meaning.is_parting();
+    if meanings.contains(&Meaning::Agree) && meanings.iter().all(is_polite) {
+        change.note_rating(Rating::Solved);
+        return Ok(Some(Rating::Solved));
+    }
+    // "No thanks" declines the question, and does not answer it.
+    let is_no = meanings.contains(&Meaning::Decline) && !meanings.iter().any(Meaning::is_parting);
+    if is_no || meanings.contains(&Meaning::NotHelped) {
+        change.note_rating(Rating::NotSolved);
+    }
+    Ok((meanings == [Meaning::Decline]).then_some(Rating::NotSolved))
 }
 
 /// The case stays closed.
-pub(super) fn take_rating(change: &mut Change<'_>, message: PendingMessage, rating: Rating) {
-    change.note_rating(rating);
+pub(super) fn answer_rating(change: &mut Change<'_>, message: PendingMessage, rating: Rating) {
     change.add_unread(message);
     change.take_unread(1);
     change.notify(if rating == Rating::Solved { Notice::YouAreWelcome } else { Notice::RatedNotSolved });

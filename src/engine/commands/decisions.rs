@@ -56,7 +56,7 @@ fn not_pending(approval: Option<&Approval>) -> Refusal {
     Refusal::conflict("not_pending", format!("This approval is no longer pending. {fate}"))
 }
 
-/// Says so if the call that awaits this approval has been made already. It changes nothing.
+/// Says so if the call that awaits this approval has been made already, or may have been. It changes nothing.
 pub fn repeat_warning(change: &Change<'_>, id: &ApprovalId) -> Result<Option<String>, Halt> {
     let state = change.state();
     let Some(held) = find_held(state, |approval| approval.id == *id) else { return Ok(None) };
@@ -74,7 +74,14 @@ pub fn repeat_warning(change: &Change<'_>, id: &ApprovalId) -> Result<Option<Str
         Earlier::Never(_) => {
             let done = ActionTaken { state: ActionState::Succeeded, ..action.taken() }.as_done();
             let is_done = done.is_some() && state.case.actions.iter().any(|earlier| earlier.as_done() == done);
-            is_done.then(|| "This is already done, earlier in this case. Approving does it again.".to_owned())
+            let staff = &state.case.staff;
+            match staff.replies.last().filter(|_| staff.replied_at > Some(held.approval.created_at)) {
+                _ if is_done => Some("This is already done, earlier in this case. Approving does it again.".to_owned()),
+                Some(said) => {
+                    Some(format!("Staff have replied since, so check that it was not done by hand: “{said}”"))
+                }
+                None => None,
+            }
         }
     })
 }

@@ -159,10 +159,10 @@ fn store_and_act(change: &mut Change<'_>, prepared: &PreparedMessage, actor: &Ac
     let role = prepared.incoming.role;
     if role == Role::Customer
         && !prepared.cleaned.automatic
-        && let Some(rating) = closing::rating_in(change, &prepared.cleaned.text)?
+        && let Some(rating) = closing::note_rating_in(change, &prepared.cleaned.text)?
     {
         let stored = store(change, prepared, actor);
-        closing::take_rating(change, pending(&stored, prepared), rating);
+        closing::answer_rating(change, pending(&stored, prepared), rating);
         return Ok(stored);
     }
     let reason_to_ignore = reason_to_ignore(change, prepared)?;

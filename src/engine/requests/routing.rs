@@ -23,6 +23,9 @@ pub const MOST_JOINS: u32 = 4;
 /// Acts on triage's decision about the request and the first `count` unread messages.
 pub fn route(change: &mut Change<'_>, decision: &TriageDecision, reading: &Reading, count: usize) -> Result<(), Halt> {
     note_reaction(change, &reading.meanings);
+    if change.state().case.staff.has_spoken() && is_only(&reading.meanings, &Meaning::NotHelped) {
+        return escalate(change, Escalation::Blocked, "What staff told the customer did not help.");
+    }
     let continued = continued_request(change, decision);
     if continued.is_none() && answer_small_talk(change, reading, count) {
         return Ok(());
@@ -112,12 +115,8 @@ fn answer_small_talk(change: &mut Change<'_>, reading: &Reading, count: usize) -
         && reading.meanings.contains(&Meaning::Agree)
         && !reading.meanings.contains(&Meaning::Bye);
     let (settings, language) = (change.settings(), state.language.as_deref());
-    let asks_what_happened =
-        reading.meanings.contains(&Meaning::WhatHappened) && !reading.meanings.contains(&Meaning::Unclear);
-    let talk = match state.case.staff.replies.last().filter(|_| asks_what_happened) {
-        Some(said) => {
-            Some(SmallTalk { reply: settings.notices.about(said, Notice::StaffSaid, language), ends_request: false })
-        }
+    let talk = match last_word_of_staff(change).filter(|_| is_only(&reading.meanings, &Meaning::WhatHappened)) {
+        Some(reply) => Some(SmallTalk { reply, ends_request: false }),
         None => small_talk(settings, &reading.meanings, language),
     };
     let Some(SmallTalk { reply, ends_request }) = talk.filter(|_| !is_an_answer) else { return false };
@@ -137,6 +136,18 @@ fn answer_small_talk(change: &mut Change<'_>, reading: &Reading, count: usize) -
     true
 }
 
+/// Whether the meanings have this one, and nothing that asks for other work.
+fn is_only(meanings: &[Meaning], meaning: &Meaning) -> bool {
+    meanings.contains(meaning) && !meanings.contains(&Meaning::Unclear)
+}
+
+/// What became of the case while people had it, in words for the customer.
+fn last_word_of_staff(change: &Change<'_>) -> Option<String> {
+    let (staff, language) = (&change.state().case.staff, change.state().language.as_deref());
+    let quote = |said: &String| change.settings().notices.about(said, Notice::StaffSaid, language);
+    staff.sent_notice.clone().or_else(|| staff.replies.last().map(quote))
+}
+
 fn may_read_on(turn: &Turn) -> bool {
     !turn.unread().is_empty() && turn.joins < MOST_JOINS
 }
@@ -152,7 +163,8 @@ fn handle_abstention(change: &mut Change<'_>, reading: &Reading, continued: Opti
     }
     let (settings, language) = (change.settings(), change.state().language.clone());
     let latest = change.request().texts.last().cloned().unwrap_or_default();
-    if reading.candidates.is_empty() && understanding::could_be_a_topic(&latest) {
+    let is_a_chaser = reading.meanings.contains(&Meaning::WhatHappened);
+    if reading.candidates.is_empty() && !is_a_chaser && understanding::could_be_a_topic(&latest) {
         change.store_unanswered(None, &Lookup::new(&latest, LookupResult::Nothing));
     }
     if change.state().case.clarified {

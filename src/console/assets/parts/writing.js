@@ -98,7 +98,7 @@ export function writingArea({ desk }, id, view) {
       h(
         "p",
         { class: "callout warn row" },
-        h("span", {}, h("b", {}, "The customer has not been told: "), text),
+        h("span", {}, h("b", {}, "Baton has yet to tell the customer: "), text),
         button("Use in the reply", () => reply.insert(text)),
       ),
     );
