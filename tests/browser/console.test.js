@@ -162,6 +162,7 @@ test("a suggested chat runs on a phone, and no page scrolls sideways", async (t)
   await see(page, "Transcript");
   await fits();
   await baton.say("x".repeat(150), `I want a person. ${"y".repeat(300)}`);
+  await baton.conversation("x".repeat(150), "/assignee", { assignee: "z".repeat(100) });
   for (const [name, text] of [
     ["Inbox", "I want a person"],
     ["Approvals", "Nothing to approve"],
@@ -257,6 +258,7 @@ test("nothing typed is lost, sent twice or applied to a conversation that has mo
   assert.equal((await baton.conversation("c")).owner.name, "human");
   await submitDialog(page, "Hand off");
   await see(page.locator(".timeline"), "Find the order.");
+  await see(page.locator(".timeline"), "orders returned");
 
   await press(page, "Close");
   await submitDialog(page, "Close the case");

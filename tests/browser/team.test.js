@@ -92,6 +92,21 @@ test("two agents work one queue", async (t) => {
     assert.equal(items.filter(({ role }) => role === "agent").length, 1);
   });
 
+  await t.test("nor do they if the first lands while the second's page is loading", async () => {
+    const { conversation } = await baton.say("third", "I want a person");
+    await baton.conversation("third", "/messages", { role: "agent", author: "early", text: "I have this." });
+    let isLagging = true;
+    await late.route("**/v1/conversations/third", (route) =>
+      isLagging ? route.fulfill({ json: conversation }) : route.continue(),
+    );
+    await open(late, baton, "third");
+    await late.getByLabel("Reply to the customer").fill("So have I.");
+    await race(late, "**/messages?wait=0", async () => (isLagging = false));
+    await press(late, "Send reply");
+    await see(late.getByRole("alert"), "It was assigned to early.");
+    await open(late, baton, "second");
+  });
+
   await t.test("it is reassigned and returned to the queue, and the timeline says by whom", async () => {
     await press(early, "Assign");
     await early.getByRole("dialog").getByLabel("To").selectOption("late");

@@ -18,6 +18,18 @@ import { keepFresh } from "../live.js";
  */
 
 /**
+ * Leaves out what happened after the conversation was read, so that the transcript is never ahead of the heading and its
+ * warnings. Those events bring about another read.
+ * @param {Api.Event[]} events
+ * @param {Api.Conversation} conversation
+ */
+function asOf(events, { updated_at, status }) {
+  const last = events.findLastIndex(({ created_at }) => created_at === updated_at);
+  // A case that closes by itself keeps its `updated_at`.
+  return last < 0 || status === "closed" ? events : events.slice(0, last + 1);
+}
+
+/**
  * Gives a function that reads it afresh.
  * @param {string} id
  * @param {AbortSignal} signal
@@ -58,7 +70,7 @@ export function follow(id, signal, show, report) {
       list("v1/actions", { conversation_id: id, state: "failed" }),
     ]);
     const unsettled = [...unknown.items, ...failed.items.filter((action) => action.may_have_acted)];
-    const snapshot = { conversation, events, approvals: approvals.items, unsettled };
+    const snapshot = { conversation, events: asOf(events, conversation), approvals: approvals.items, unsettled };
     // Two reads can overlap, and the earlier one can end last.
     if (!signal.aborted && number > lastShown) show(snapshot);
     lastShown = Math.max(lastShown, number);
