@@ -10,10 +10,25 @@ CREATE TABLE unindexed (
 );
 INSERT INTO unindexed (conversation, revision, indexed_to) SELECT key, revision, 0 FROM conversations;
 
--- Hashes of each conversation's words, with spaces between them. The rowid is the conversation's key.
-CREATE VIRTUAL TABLE search_terms USING fts5 (terms, detail = none, columnsize = 0, tokenize = ascii);
--- A deleted row's terms leave the index at once, and not at its next merge.
-INSERT INTO search_terms (search_terms, rank) VALUES ('secure-delete', 1);
+-- Hashes of each conversation's words, with spaces between them. More are only ever added at the end.
+CREATE TABLE search_terms (
+    conversation INTEGER PRIMARY KEY,
+    terms        TEXT NOT NULL
+);
+
+-- The index of those, by the conversation's key. A deleted row's terms leave it at once, and not at its next merge.
+-- That is slow, so an update adds only the new terms, under the same rowid.
+CREATE VIRTUAL TABLE search_index USING fts5 (terms, content = '', detail = none, columnsize = 0, tokenize = ascii);
+INSERT INTO search_index (search_index, rank) VALUES ('secure-delete', 1);
+CREATE TRIGGER search_terms_insert AFTER INSERT ON search_terms BEGIN
+    INSERT INTO search_index (rowid, terms) VALUES (new.conversation, new.terms);
+END;
+CREATE TRIGGER search_terms_update AFTER UPDATE ON search_terms BEGIN
+    INSERT INTO search_index (rowid, terms) VALUES (new.conversation, substr(new.terms, length(old.terms) + 1));
+END;
+CREATE TRIGGER search_terms_delete AFTER DELETE ON search_terms BEGIN
+    INSERT INTO search_index (search_index, rowid, terms) VALUES ('delete', old.conversation, old.terms);
+END;
 
 -- Keyed hashes of the ids of conversations that were erased lately, so that a late reply does not begin one again.
 CREATE TABLE erasures (

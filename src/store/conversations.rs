@@ -107,10 +107,10 @@ impl Store {
             "deliveries",
             "lanes",
             "unindexed",
+            "search_terms",
         ];
         let statements = tables.map(|table| delete(table, "conversation")).into_iter();
-        let last = [delete("search_terms", self.dialect.search_key()), delete("conversations", "key")];
-        Ok(self.write(statements.chain(last).collect()).await? > 0)
+        Ok(self.write(statements.chain([delete("conversations", "key")]).collect()).await? > 0)
     }
 
     pub async fn note_erasure(&self, id_hash: &str, now: Time) -> Result<(), StoreError> {

@@ -22,8 +22,10 @@ pub struct Unindexed {
     pub names: Names,
     /// The text of each message that the index lacks.
     pub texts: Vec<String>,
-    /// What the index has so far, with spaces between them. `save_search_terms` stores them as they then are.
+    /// What the index has so far, with spaces between them.
     pub terms: String,
+    /// For `save_search_terms` to add. None of them may be among `terms`.
+    pub new_terms: Vec<String>,
     key: ConversationKey,
     revision: i64,
     indexed_to: i64,
@@ -38,23 +40,13 @@ pub struct Names {
     pub customer: Option<Customer>,
 }
 
-impl Dialect {
-    /// The column of `search_terms` that has the conversation's key.
-    pub(super) fn search_key(self) -> &'static str {
-        match self {
-            Dialect::Sqlite => "search_terms.rowid",
-            Dialect::Postgres => "search_terms.conversation",
-        }
-    }
-}
-
 impl Store {
     /// A condition on `conversations`: that the index has all of these terms for it.
     pub(super) async fn has_terms(&self, terms: &[String]) -> Result<Sql, StoreError> {
         let terms = terms.join(" ");
         if self.dialect == Dialect::Sqlite {
             // The plus makes it walk the other conditions' index, and not read every conversation that matches.
-            return Ok(sql!(" AND +key IN (SELECT rowid FROM search_terms WHERE search_terms MATCH ?)", terms));
+            return Ok(sql!(" AND +key IN (SELECT rowid FROM search_index WHERE search_index MATCH ?)", terms));
         }
         // PostgreSQL cannot tell how rare a set of terms is, and would read the whole table in search of a rare one. So
         // its index is asked first. If many match, a walk through the conversations soon fills a page.
@@ -73,8 +65,8 @@ impl Store {
 
     /// SQLite's index is in the order of the keys, so this reads no more of it than one page needs.
     pub(super) async fn newest_in_sqlite(&self, terms: &[String], window: Window) -> Result<Page<State>, StoreError> {
-        let text = "SELECT state, key, key FROM search_terms CROSS JOIN conversations ON key = search_terms.rowid
-                    WHERE search_terms MATCH ? AND search_terms.rowid < ? ORDER BY search_terms.rowid DESC";
+        let text = "SELECT state, key, key FROM search_index CROSS JOIN conversations ON key = search_index.rowid
+                    WHERE search_index MATCH ? AND search_index.rowid < ? ORDER BY search_index.rowid DESC";
         self.page(sql!(text, terms.join(" "), window.after.map_or(i64::MAX, |at| at.0)), window).await
     }
 
@@ -83,10 +75,9 @@ impl Store {
         let terms = if self.dialect == Dialect::Sqlite { "terms" } else { "array_to_string(terms, ' ')" };
         let text = format!(
             "SELECT state, key, queued.revision, indexed_to,
-             COALESCE((SELECT {terms} FROM search_terms WHERE {} = key), '')
+             COALESCE((SELECT {terms} FROM search_terms WHERE search_terms.conversation = key), '')
              FROM (SELECT * FROM unindexed ORDER BY conversation DESC LIMIT ?) AS queued
-             JOIN conversations ON key = queued.conversation",
-            self.dialect.search_key()
+             JOIN conversations ON key = queued.conversation"
         );
         let mut batch = BTreeMap::new();
         for row in self.rows(sql!(text, CONVERSATIONS_AT_ONCE)).await? {
@@ -95,6 +86,7 @@ impl Store {
                 names: json(&row).unwrap_or_default(),
                 texts: Vec::new(),
                 terms: row.try_get(4)?,
+                new_terms: Vec::new(),
                 key,
                 revision: row.try_get(2)?,
                 indexed_to: row.try_get(3)?,
@@ -135,23 +127,24 @@ impl Store {
     pub async fn save_search_terms(&self, batch: Vec<Unindexed>) -> Result<(), StoreError> {
         const IS_UNCHANGED: &str = "conversation = column1 AND revision = column2 AND indexed_to = column3";
         let (mut terms, mut finished, mut unfinished) = (Vec::new(), Vec::new(), Vec::new());
-        for Unindexed { key, revision, indexed_to, stopped_at, terms: its_terms, .. } in batch {
-            terms.push(cells![key, revision, indexed_to, its_terms]);
+        for Unindexed { key, revision, indexed_to, stopped_at, new_terms, .. } in batch {
+            if !new_terms.is_empty() {
+                terms.push(cells![key, revision, indexed_to, new_terms.join(" ")]);
+            }
             match stopped_at {
                 Some(number) => unfinished.push(cells![key, revision, indexed_to, number]),
                 None => finished.push(cells![key, revision, indexed_to]),
             }
         }
         let unchanged = format!("FROM ({{rows}}) AS next JOIN unindexed ON {IS_UNCHANGED}");
-        let save = match self.dialect {
-            Dialect::Sqlite => {
-                format!("INSERT OR REPLACE INTO search_terms (rowid, terms) SELECT column1, column4 {unchanged} ORDER BY 1")
-            }
-            Dialect::Postgres => format!(
-                "INSERT INTO search_terms (conversation, terms) SELECT column1, string_to_array(column4, ' ') {unchanged}
-                 ON CONFLICT (conversation) DO UPDATE SET terms = excluded.terms"
-            ),
+        let (given, joint) = match self.dialect {
+            Dialect::Sqlite => ("column4", "|| ' ' ||"),
+            Dialect::Postgres => ("string_to_array(column4, ' ')", "||"),
         };
+        let save = format!(
+            "INSERT INTO search_terms (conversation, terms) SELECT column1, {given} {unchanged} ORDER BY 1
+             ON CONFLICT (conversation) DO UPDATE SET terms = search_terms.terms {joint} excluded.terms"
+        );
         let finish = format!("DELETE FROM unindexed WHERE conversation IN (SELECT conversation {unchanged})");
         let advance = format!("UPDATE unindexed SET indexed_to = column4 FROM ({{rows}}) AS next WHERE {IS_UNCHANGED}");
         let statements = [(save, terms), (finish, finished), (advance, unfinished)].into_iter();

@@ -68,20 +68,25 @@ async fn a_conversation_with_more_messages_than_one_batch_is_indexed_whole() {
 #[tokio::test]
 async fn erasure_clears_the_index() {
     let baton = Baton::start(DESK).await;
+    baton.say("other", "it is late").await;
     baton.say("c", "the xylophone is late").await;
     assert_eq!(found(&baton, &[("q", "xylophone")]).await, ["c"]);
     baton.say("c", "and so is the zither").await;
-    assert_eq!(found(&baton, &[("q", "zither")]).await, ["c"]);
+    assert_eq!(found(&baton, &[("q", "late zither")]).await, ["c"]);
     baton.say("c", "not yet indexed").await;
     let term = &hex::encode(<sha2::Sha256 as sha2::Digest>::digest("zither"))[2..12];
     assert!(postgres().is_some() || baton.site.on_disk(term));
 
     baton.delete("/v1/conversations/c").await.ok();
     assert!(found(&baton, &[("q", "xylophone")]).await.is_empty());
-    assert_eq!(
-        baton.site.number("SELECT (SELECT COUNT(*) FROM search_terms) + (SELECT COUNT(*) FROM unindexed)").await,
-        0
-    );
+    assert_eq!(found(&baton, &[("q", "late")]).await, ["other"]);
+    assert_eq!(baton.site.number("SELECT COUNT(*) FROM search_terms").await, 1);
+    if postgres().is_none() {
+        assert_eq!(
+            baton.site.number("SELECT COUNT(*) FROM pragma_integrity_check WHERE integrity_check <> 'ok'").await,
+            0
+        );
+    }
     assert!(!baton.site.on_disk(term));
 }
 

@@ -55,7 +55,7 @@ impl Desk {
                 return Ok(());
             }
             let indexing = tokio::task::spawn_blocking(move || {
-                batch.iter_mut().for_each(terms::add_new);
+                batch.iter_mut().for_each(terms::find_new);
                 batch
             });
             let batch = indexing.await.map_err(|error| StoreError::Database(error.to_string()))?;

@@ -3,13 +3,14 @@
 //! A term is a short hash, so both databases see the same plain tokens, whatever the language or the punctuation. The
 //! stored index depends on these rules: a change to them needs a migration that queues every conversation again.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use rust_stemmers::{Algorithm, Stemmer};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::{
+    domain::Customer,
     intake::words::{fold, searchable_words},
     store::Unindexed,
 };
@@ -44,25 +45,20 @@ pub(super) fn of_customer(name: &str) -> String {
     hash(&if name.contains('@') { name.to_lowercase() } else { name.to_owned() }, CUSTOMER_HASH_BYTES)
 }
 
-/// Words are only ever added. The customer's own terms are replaced, as their address can change.
-pub(super) fn add_new(conversation: &mut Unindexed) {
-    let Unindexed { names, texts, terms, .. } = conversation;
-    let words = terms.split_whitespace().filter(|term| term.len() == 2 * WORD_HASH_BYTES);
-    let mut all: BTreeSet<String> = words.map(str::to_owned).collect();
-    let mut sources = vec![&*names.id];
-    if let Some(customer) = &names.customer {
-        let email = customer.attributes.get("email").and_then(Value::as_str);
-        all.extend([&*customer.id].into_iter().chain(email).map(of_customer));
-        sources.push(&customer.id);
-        sources.extend(customer.attributes.values().filter_map(Value::as_str));
+pub(super) fn find_new(conversation: &mut Unindexed) {
+    let Unindexed { names, texts, terms, new_terms, .. } = conversation;
+    let (mut identities, mut sources) = (Vec::new(), vec![&*names.id]);
+    if let Some(Customer { id, attributes }) = &names.customer {
+        identities.push(&**id);
+        identities.extend(attributes.get("email").and_then(Value::as_str));
+        sources.push(id);
+        sources.extend(attributes.values().filter_map(Value::as_str));
     }
-    for term in sources.into_iter().chain(texts.iter().map(String::as_str)).flat_map(of_text) {
-        if all.len() >= MOST_TERMS {
-            break;
-        }
-        all.insert(term);
-    }
-    *terms = Vec::from_iter(all).join(" ");
+    let words = sources.into_iter().chain(texts.iter().map(String::as_str)).flat_map(of_text);
+    let mut known: HashSet<String> = terms.split_whitespace().map(str::to_owned).collect();
+    let room = MOST_TERMS.saturating_sub(known.len());
+    let all = identities.into_iter().map(of_customer).chain(words);
+    *new_terms = all.filter(|term| known.insert(term.clone())).take(room).collect();
 }
 
 #[cfg(test)]
