@@ -29,6 +29,8 @@ const SECOND_NAMES: [(&str, &str); 5] = [
     (WITH_THE_PROCEDURE[0], WITH_THE_PROCEDURE[1]),
     (QUEUES[0], QUEUES[1]),
 ];
+/// So many of those, at the start, are tools.
+const RENAMED_TOOLS: usize = 2;
 const REMOVABLE: [(&str, &str); 3] = [("tools", "refund"), ("specialists", "bot"), ("specialists", QUEUES[0])];
 
 fn toggle(names: &mut Vec<&'static str>, name: &'static str) {
@@ -90,10 +92,13 @@ impl Edition {
 
     pub fn desk(&self) -> String {
         let mut desk: toml::Table = include_str!("desk.toml").replace("\"STEPS\"", &self.steps()).parse().unwrap();
-        let refund = desk["tools"]["refund"].as_table_mut().unwrap();
         // Every start has other URLs, so Baton cannot recognise a renamed tool by itself.
-        let former = if self.renamed.contains(&"refund") { "FIRST_NAME" } else { "pay_back" };
-        refund.insert("formerly".to_owned(), vec![former].into());
+        for (first, second) in &SECOND_NAMES[..RENAMED_TOOLS] {
+            let former =
+                if self.renamed.contains(first) { format!("FIRST_NAME_{first}") } else { (*second).to_owned() };
+            desk["tools"][*first].as_table_mut().unwrap().insert("formerly".to_owned(), vec![former].into());
+        }
+        let refund = desk["tools"]["refund"].as_table_mut().unwrap();
         if self.refund_binds_tenant {
             refund["bind"].as_table_mut().unwrap().insert("tenant".to_owned(), "'acme'".into());
         }
@@ -115,6 +120,6 @@ impl Edition {
                 text = text.replace(&form.replace("NAME", first), &form.replace("NAME", self.name(first)));
             }
         }
-        text.replace("FIRST_NAME", "refund")
+        text.replace("FIRST_NAME_", "")
     }
 }

@@ -37,7 +37,10 @@ pub fn find_earlier(change: &Change<'_>, action: &Action) -> Result<Earlier, Hal
             let state = change.state();
             let before_handing_back = state.request.iter().flat_map(|request| request.earlier_writes.iter().rev());
             let mut writes = state.turn.iter().flat_map(|turn| &turn.writes).chain(before_handing_back);
-            writes.find(|(other, _)| *other == own_fingerprint).map(|(_, id)| id.clone())
+            let former_names = change.settings().tools.get(&action.tool).and_then(|tool| tool.formerly.as_ref());
+            let as_formerly: Vec<_> =
+                former_names.into_iter().flatten().map(|name| fingerprint(change, name, &action.arguments)).collect();
+            writes.find(|(other, _)| *other == own_fingerprint || as_formerly.contains(other)).map(|(_, id)| id.clone())
         }
     };
     let Some(id) = earlier_id else { return Ok(Earlier::Never(keys)) };
