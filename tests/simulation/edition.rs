@@ -33,13 +33,6 @@ const SECOND_NAMES: [(&str, &str); 5] = [
 const RENAMED_TOOLS: usize = 2;
 const REMOVABLE: [(&str, &str); 3] = [("tools", "refund"), ("specialists", "bot"), ("specialists", QUEUES[0])];
 
-fn toggle(names: &mut Vec<&'static str>, name: &'static str) {
-    match names.iter().position(|other| *other == name) {
-        Some(at) => drop(names.remove(at)),
-        None => names.push(name),
-    }
-}
-
 impl Edition {
     pub fn first() -> Edition {
         Edition {
@@ -64,8 +57,21 @@ impl Edition {
             7 => self.looks_up_first ^= true,
             8 => self.refund_binds_tenant ^= true,
             9 => self.refund_is_capped ^= true,
-            10..14 => toggle(&mut self.renamed, SECOND_NAMES.choose(rng).unwrap().0),
+            10..14 => self.rename(SECOND_NAMES.choose(rng).unwrap().0),
             _ => self.removed.push(REMOVABLE.choose(rng).unwrap().1),
+        }
+    }
+
+    /// The name that `desk.toml` has for it, if it has a second one.
+    pub fn renamable(name: &str) -> Option<&'static str> {
+        SECOND_NAMES.iter().find(|(first, second)| [*first, *second].contains(&name)).map(|(first, _)| *first)
+    }
+
+    /// Gives it whichever of its two names it does not have.
+    pub fn rename(&mut self, first: &'static str) {
+        match self.renamed.iter().position(|other| *other == first) {
+            Some(at) => drop(self.renamed.remove(at)),
+            None => self.renamed.push(first),
         }
     }
 

@@ -134,7 +134,14 @@ impl World {
         // An edit matters most while a question is open.
         let is_asked = self.conversations[index].audit.is_asked;
         if self.rng.random_bool(if is_asked { 0.3 } else { 0.04 }) {
-            return self.edit().await;
+            return self.edit(Edition::edit).await;
+        }
+        // And while the customer waits for an owner that the edit takes away.
+        let waiting = self.conversations[index].state.as_ref().filter(|state| state.waiting_since().is_some());
+        if let Some(owner) = waiting.and_then(State::owner_name).and_then(Edition::renamable)
+            && self.rng.random_bool(0.06)
+        {
+            return self.edit(|edition, _| edition.rename(owner)).await;
         }
         match self.rng.random_range(0..100) {
             0..3 => {
@@ -171,10 +178,10 @@ impl World {
         Ok(())
     }
 
-    async fn edit(&mut self) -> anyhow::Result<()> {
+    async fn edit(&mut self, change: impl FnOnce(&mut Edition, &mut StdRng)) -> anyhow::Result<()> {
         self.perhaps_just_after_an_answer().await?;
         let mut edition = self.edition();
-        edition.edit(&mut self.rng);
+        change(&mut edition, &mut self.rng);
         self.trace.push(format!("the desk is edited: {edition:?}"));
         self.editions.push((self.cluster.edit(&edition).await?, edition));
         Ok(())
