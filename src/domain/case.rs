@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ActionId, ActionTaken, ArtifactRef, CaseOutcome, Choice, CorrectionId, EarlierHandoff, FailedAttempt, Lookup, Map,
-    PendingMessage, RecordId, RequestId, StaffWork, Time,
+    PendingMessage, RecordId, RequestId, StaffWork, Time, keep_last,
 };
 
 /// From a first message to a close.
@@ -109,6 +109,6 @@ impl Request {
         self.texts.push(message.text.clone());
         self.details.extend(message.details.clone());
         self.artifacts.extend(message.artifact.clone());
-        self.artifacts.drain(..self.artifacts.len().saturating_sub(Self::MOST_TEXTS));
+        keep_last(&mut self.artifacts, Self::MOST_TEXTS);
     }
 }

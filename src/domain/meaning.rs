@@ -95,6 +95,11 @@ impl Meaning {
         matches!(self, Meaning::Agree | Meaning::Thank | Meaning::Greet)
     }
 
+    /// A yes, thanks, a hello or a goodbye.
+    pub fn is_polite(&self) -> bool {
+        self.is_yes_or_courtesy() || self.is_parting()
+    }
+
     /// A no, or a "forget it".
     pub fn is_refusal(&self) -> bool {
         matches!(self, Meaning::Decline | Meaning::Withdraw)

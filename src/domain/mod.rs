@@ -13,6 +13,7 @@ mod event;
 mod ids;
 mod journal;
 mod json;
+mod list;
 mod lookup;
 mod meaning;
 mod message;
@@ -31,10 +32,12 @@ mod turn;
 
 pub use self::{
     access::*, action::*, case::*, commit::*, completion::*, consent::*, conversation::*, decision::*, delivery::*,
-    event::*, ids::*, journal::*, json::*, lookup::*, meaning::*, message::*, notice::*, open_call::*, outcome::*,
-    owner::*, packet::*, pick::*, sign_in::*, staff::*, state::*, text::*, time::*, turn::*,
+    event::*, ids::*, journal::*, json::*, list::*, lookup::*, meaning::*, message::*, notice::*, open_call::*,
+    outcome::*, owner::*, packet::*, pick::*, sign_in::*, staff::*, state::*, text::*, time::*, turn::*,
 };
 
+/// The author of notices, and of whatever else Baton does by itself.
+pub const BATON: &str = "baton";
 /// The queue of people that always exists.
 pub const HUMAN: &str = "human";
 /// What templates and rules take a conversation's language to be until it is known.

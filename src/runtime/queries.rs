@@ -141,12 +141,13 @@ impl Desk {
         window: Window,
     ) -> Result<Page<Approval>, StoreError> {
         let mut page: Page<Approval> = self.records(conversation, Some(state.into()), window).await?;
+        if state != ApprovalState::Pending {
+            return Ok(page);
+        }
         for Approval { id, conversation_id, repeat_warning, .. } in &mut page.items {
-            if state == ApprovalState::Pending {
-                // A conversation that is damaged, or has just been erased, must not hide the others' approvals.
-                let found = self.change(conversation_id, Start::Stored, |change| decisions::repeat_warning(change, id));
-                *repeat_warning = found.await.ok().and_then(|(warning, _)| warning);
-            }
+            // A conversation that is damaged, or has just been erased, must not hide the others' approvals.
+            let found = self.change(conversation_id, Start::Stored, |change| decisions::repeat_warning(change, id));
+            *repeat_warning = found.await.ok().and_then(|(warning, _)| warning);
         }
         Ok(page)
     }

@@ -49,9 +49,9 @@ impl Shelf for Arc<Desk> {
 pub async fn reset_books(desk: &Desk) -> Result<(), StoreError> {
     let stored: Option<Stored> =
         desk.named_value(STORED_AS).await?.map(|text| serde_json::from_str(&text)).transpose()?;
-    let receipts = stored.unwrap_or_default().receipts;
+    let keys: Vec<String> = stored.unwrap_or_default().receipts.into_iter().map(|receipt| receipt.key).collect();
     // A write's `Idempotency-Key` is its action's id, in quotes.
-    let is_own = |action: &ActionId| receipts.iter().any(|receipt| receipt.key == digest(format!("\"{action}\"")));
+    let is_own = |action: &ActionId| keys.contains(&digest(format!("\"{action}\"")));
     desk.forget_once_keys(is_own).await?;
     desk.set_named_value(STORED_AS, serde_json::to_string(&Stored::default())?).await
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Run;
 use crate::{
-    domain::{CallToConfirm, Choice, Item, Map, Notice, Offer, Question},
+    domain::{CallToConfirm, Choice, Item, Map, Offer, Question},
     understanding,
 };
 
@@ -67,7 +67,7 @@ impl Run<'_> {
     }
 
     pub(super) fn yes_and_no(&self) -> Vec<Choice> {
-        [Notice::Yes, Notice::No].map(|notice| Choice::saying(self.notice(notice))).into()
+        self.settings.notices.yes_and_no(self.language)
     }
 
     /// What the customer is told that a call is about: its procedure or its tool, and those of its values that the

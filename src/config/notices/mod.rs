@@ -46,6 +46,10 @@ impl Notices {
         self.about(&lines.join("\n"), notice, language)
     }
 
+    pub fn yes_and_no(&self, language: Option<&str>) -> Vec<Choice> {
+        [Notice::Yes, Notice::No].map(|notice| Choice::saying(self.text(notice, language))).into()
+    }
+
     pub fn person_button(&self, language: Option<&str>) -> Choice {
         Choice::saying(self.text(Notice::TalkToPerson, language))
     }

@@ -2,7 +2,7 @@
 
 use super::Change;
 use crate::domain::{
-    Action, ActionId, Approval, CallOrigin, CallStage, HandoffId, OnceClaim, OpenCall, clip, clip_middle,
+    Action, ActionId, Approval, CallOrigin, CallStage, HandoffId, OnceClaim, OpenCall, clip, clip_middle, keep_last,
 };
 
 const MESSAGES_SHOWN_TO_APPROVERS: usize = 5;
@@ -37,7 +37,7 @@ impl Change<'_> {
             if let CallStage::Held(approval) = &mut call.stage {
                 let later = &mut approval.later_messages;
                 later.push(clip(text, SHOWN_MESSAGE_BYTES));
-                later.drain(..later.len().saturating_sub(MESSAGES_SHOWN_TO_APPROVERS));
+                keep_last(later, MESSAGES_SHOWN_TO_APPROVERS);
                 self.records.approvals.push(Approval::clone(approval));
             }
         }
@@ -48,7 +48,7 @@ impl Change<'_> {
         let text = clip_middle(text, self.settings().limits.artifact_bytes);
         for call in self.state.calls.iter_mut().filter(|call| call.origin.handoff_id == *handoff_id) {
             call.meanwhile.push(text.clone());
-            call.meanwhile.drain(..call.meanwhile.len().saturating_sub(MESSAGES_KEPT_FOR_THE_RUN));
+            keep_last(&mut call.meanwhile, MESSAGES_KEPT_FOR_THE_RUN);
         }
     }
 

@@ -3,7 +3,7 @@
 use super::Change;
 use crate::domain::{
     Action, Case, CaseOutcome, Choice, Correction, EarlierHandoff, Effect, FailedAttempt, Handoff, Happened, Lookup,
-    ModelCall, Priority, StaffWork, clip,
+    ModelCall, Priority, StaffWork, clip, keep_last,
 };
 
 const SUBJECT_BYTES: usize = 120;
@@ -53,7 +53,7 @@ impl Change<'_> {
         self.store_unanswered(Some(specialist), lookup);
         let unhelpful = &mut self.state.case.unhelpful;
         unhelpful.push(lookup.clone());
-        unhelpful.drain(..unhelpful.len().saturating_sub(REMEMBERED_UNHELPFUL));
+        keep_last(unhelpful, REMEMBERED_UNHELPFUL);
     }
 
     pub fn note_triage(&mut self, text: String, route: Option<String>) {
@@ -64,7 +64,7 @@ impl Change<'_> {
     pub fn add_correction(&mut self, correction: &Correction) {
         let standing = &mut self.state.case.corrections;
         standing.push((correction.id.clone(), correction.category.clone()));
-        standing.drain(..standing.len().saturating_sub(REMEMBERED_CORRECTIONS));
+        keep_last(standing, REMEMBERED_CORRECTIONS);
         self.records.corrections.push(correction.clone());
         self.emit(Happened::TriageCorrected(correction.clone()));
     }
@@ -108,7 +108,7 @@ impl Change<'_> {
             to: handoff.to.clone(),
             message: clip(&handoff.message, REMEMBERED_MESSAGE_BYTES),
         });
-        handoffs.drain(..handoffs.len().saturating_sub(REMEMBERED_HANDOFFS));
+        keep_last(handoffs, REMEMBERED_HANDOFFS);
     }
 
     pub(super) fn remember_action(&mut self, action: &Action) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Change;
-use crate::domain::{Happened, Proof, Rating, ResolvedCase, Time};
+use crate::domain::{Happened, Proof, Rating, ResolvedCase, Time, keep_last};
 
 /// A new case this soon after a resolved one may be the same one, come back.
 const COMES_BACK_WITHIN: Duration = Duration::from_hours(72);
@@ -42,7 +42,7 @@ impl Change<'_> {
     pub fn remember_as_done(&mut self, fingerprints: Vec<String>) {
         let done = &mut self.state.case.outcome.done;
         done.extend(fingerprints);
-        done.drain(..done.len().saturating_sub(REMEMBERED_FINGERPRINTS));
+        keep_last(done, REMEMBERED_FINGERPRINTS);
     }
 
     /// For the case that is about to follow this one.

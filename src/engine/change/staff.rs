@@ -2,7 +2,7 @@
 
 use super::Change;
 use crate::{
-    domain::{UnsentNotice, clip_middle},
+    domain::{UnsentNotice, clip_middle, keep_last},
     understanding,
 };
 
@@ -33,18 +33,18 @@ impl Change<'_> {
         staff.route = route;
         staff.unsent_notices.retain(|notice| notice.is_done && !reply.contains(&notice.text));
         staff.replies.push(text);
-        staff.replies.drain(..staff.replies.len().saturating_sub(REMEMBERED_REPLIES));
+        keep_last(&mut staff.replies, REMEMBERED_REPLIES);
         for value in firm {
             staff.values.retain(|known| *known != value);
             staff.values.push(value);
         }
-        staff.values.drain(..staff.values.len().saturating_sub(REMEMBERED_VALUES));
+        keep_last(&mut staff.values, REMEMBERED_VALUES);
     }
 
     pub(super) fn keep_unsent(&mut self, notice: UnsentNotice) {
         let unsent = &mut self.state.case.staff.unsent_notices;
         unsent.push(notice);
-        unsent.drain(..unsent.len().saturating_sub(MOST_UNSENT_NOTICES));
+        keep_last(unsent, MOST_UNSENT_NOTICES);
     }
 
     pub(super) fn take_unsent_notices(&mut self) -> Vec<String> {

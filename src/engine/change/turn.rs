@@ -2,11 +2,9 @@
 
 use super::Change;
 use crate::domain::{
-    ActionId, Choice, EarlierWait, EndedTurn, Happened, Message, Notice, OpenRequest, PendingMessage, Role, Time, Turn,
+    ActionId, BATON, Choice, EarlierWait, EndedTurn, Happened, Message, Notice, OpenRequest, PendingMessage, Role,
+    Time, Turn,
 };
-
-/// The author of notices.
-const BATON: &str = "baton";
 
 impl Change<'_> {
     /// Does nothing if a turn is open.

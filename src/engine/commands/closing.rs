@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::{
-    domain::{Choice, Happened, Meaning, Notice, PendingMessage, Rating},
+    domain::{BATON, Happened, Meaning, Notice, PendingMessage, Rating},
     engine::{
         calls::approvals::{Resolution, find_held, resolve},
         change::Change,
@@ -36,16 +36,14 @@ pub fn close_if_due(change: &mut Change<'_>) {
     let (settings, now) = (change.settings(), change.now());
     let closes_at = settings.desk.close_resolved_after.and_then(|after| change.state().closes_at(after.0));
     let Some(closes_at) = closes_at.filter(|at| *at <= now) else { return };
-    close(change, &Actor::named("baton"), None);
+    close(change, &Actor::named(BATON), None);
     // Retention counts from the last change that someone made.
     change.keep_updated_at();
     // A channel such as Chatwoot has its own survey.
     let is_own = change.state().channel_links.is_empty();
     if settings.desk.ask_for_rating && is_own && now.since(closes_at) < LATEST_QUESTION {
-        let language = change.state().language.clone();
-        let text = |notice| settings.notices.text(notice, language.as_deref());
-        let choices = [Notice::Yes, Notice::No].map(|notice| Choice::saying(text(notice)));
-        change.say_as_baton(text(Notice::AskForRating), choices.into());
+        let (notices, language) = (&settings.notices, change.state().language.as_deref());
+        change.say_as_baton(notices.text(Notice::AskForRating, language), notices.yes_and_no(language));
         change.await_rating();
     }
 }
@@ -57,8 +55,7 @@ pub(super) fn note_rating_in(change: &mut Change<'_>, text: &str) -> Result<Opti
         return Ok(None);
     }
     let meanings = change.meanings(text)?;
-    let is_polite = |meaning: &Meaning| meaning.is_yes_or_courtesy() || meaning.is_parting();
-    if meanings.contains(&Meaning::Agree) && meanings.iter().all(is_polite) {
+    if meanings.contains(&Meaning::Agree) && meanings.iter().all(Meaning::is_polite) {
         change.note_rating(Rating::Solved);
         return Ok(Some(Rating::Solved));
     }

@@ -224,10 +224,8 @@ fn is_thanks_after_the_end(change: &Change<'_>, prepared: &PreparedMessage) -> R
         return Ok(false);
     }
     let meanings = change.meanings(&prepared.cleaned.text)?;
-    let is_polite = |meaning: &Meaning| {
-        meaning.is_parting() || matches!(meaning, Meaning::Agree | Meaning::Decline | Meaning::Greet)
-    };
-    Ok(meanings.iter().any(Meaning::is_parting) && meanings.iter().all(is_polite))
+    let asks_nothing = |meaning: &Meaning| meaning.is_polite() || *meaning == Meaning::Decline;
+    Ok(meanings.iter().any(Meaning::is_parting) && meanings.iter().all(asks_nothing))
 }
 
 /// Refuses a customer's message of this size if the conversation cannot take it.

@@ -12,10 +12,9 @@ pub fn note_reaction(change: &mut Change<'_>, meanings: &[Meaning]) {
     if !change.state().case.settled {
         return;
     }
-    let is_polite = |meaning: &Meaning| meaning.is_yes_or_courtesy() || meaning.is_parting();
     if meanings.contains(&Meaning::NotHelped) {
         change.note_comeback();
-    } else if meanings.contains(&Meaning::Thank) && meanings.iter().all(is_polite) {
+    } else if meanings.contains(&Meaning::Thank) && meanings.iter().all(Meaning::is_polite) {
         change.note_proof(Proof::Confirmed);
     }
 }
