@@ -4,6 +4,7 @@ mod cache;
 mod fetch;
 mod network;
 mod noise;
+mod recipe;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -22,10 +23,14 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use sha2::{Digest, Sha256};
 use tokio::{sync::oneshot, task::spawn_blocking};
 
-use self::network::{Network, on_one_thread};
 pub use self::{
     cache::{Memo, write_atomically},
     noise::strip_noise,
+    recipe::Side,
+};
+use self::{
+    network::{Network, on_one_thread},
+    recipe::Recipe,
 };
 use crate::config::EncoderSettings;
 
@@ -42,6 +47,7 @@ pub struct Encoder {
     jobs: mpsc::Sender<Job>,
     threads: usize,
     fingerprint: String,
+    recipe: Recipe,
     hasher: RandomState,
     memory: Mutex<Memory>,
 }
@@ -81,18 +87,24 @@ impl Encoder {
             let (network, queue) = (network.clone(), queue.clone());
             thread::Builder::new().name("encoder".to_owned()).spawn(move || work(&network, &queue))?;
         }
-        let fingerprint = network.fingerprint.clone();
-        Ok(Some(Arc::new(Encoder { jobs, threads, fingerprint, hasher: RandomState::new(), memory: Mutex::default() })))
+        Ok(Some(Arc::new(Encoder {
+            jobs,
+            threads,
+            fingerprint: network.fingerprint.clone(),
+            recipe: network.recipe.clone(),
+            hasher: RandomState::new(),
+            memory: Mutex::default(),
+        })))
     }
 
-    /// Nothing of the text reaches the disk.
+    /// A query's vector. Nothing of the text reaches the disk.
     pub async fn embed(&self, text: &str) -> Result<Embedding> {
         let text = &*strip_noise(text);
         let key = self.hasher.hash_one(text);
         if let Some(known) = self.recall(key) {
             return Ok(known);
         }
-        let embedding = self.run(text).await?;
+        let embedding = self.run(Side::Query, text).await?;
         let mut memory = lock(&self.memory);
         if memory.recent.len() >= RECENT_TEXTS {
             memory.older = mem::take(&mut memory.recent);
@@ -110,9 +122,9 @@ impl Encoder {
         let bar = progress_bar("Reading examples".to_owned(), texts.len() as u64, "{pos}/{len}");
         // A file ends where its text says so, not at a count, so that an edit makes only one file stale.
         for group in texts.chunk_by(|text, _| Sha256::digest(text)[0] != 0) {
-            let embeddings = match self.kept(group) {
+            let embeddings = match self.kept(Side::Query, group) {
                 Some(embeddings) => embeddings,
-                None => self.embed_and_keep(group).await?,
+                None => self.embed_and_keep(Side::Query, group).await?,
             };
             lock(&self.memory).prepared.extend(group.iter().map(|text| self.hasher.hash_one(text)).zip(embeddings));
             bar.inc(group.len() as u64);
@@ -121,22 +133,23 @@ impl Encoder {
     }
 
     /// What `embed_and_keep` has left on disk for exactly these texts.
-    pub fn kept(&self, texts: &[impl AsRef<str>]) -> Option<Vec<Embedding>> {
-        let numbers = self.memo(texts).read()?;
+    pub fn kept(&self, side: Side, texts: &[impl AsRef<str>]) -> Option<Vec<Embedding>> {
+        let numbers = self.memo(side, texts).read()?;
         Some(numbers.chunks(numbers.len().div_ceil(texts.len().max(1)).max(1)).map(Into::into).collect())
     }
 
     /// Only a few texts are queued at a time, so that a customer's message does not wait behind them all.
-    pub async fn embed_and_keep(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Embedding>> {
+    pub async fn embed_and_keep(&self, side: Side, texts: &[impl AsRef<str>]) -> Result<Vec<Embedding>> {
         let stripped: Vec<_> = texts.iter().map(|text| strip_noise(text.as_ref())).collect();
-        let runs: Vec<_> = stripped.iter().map(|text| self.run(text)).collect();
+        let runs: Vec<_> = stripped.iter().map(|text| self.run(side, text)).collect();
         let embeddings: Vec<_> = stream::iter(runs).buffered(2 * self.threads).try_collect().await?;
-        self.memo(texts).write(&embeddings.concat());
+        self.memo(side, texts).write(&embeddings.concat());
         Ok(embeddings)
     }
 
-    fn memo(&self, texts: &[impl AsRef<str>]) -> Memo {
-        Memo::of([self.fingerprint.as_str()].into_iter().chain(texts.iter().map(AsRef::as_ref)))
+    fn memo(&self, side: Side, texts: &[impl AsRef<str>]) -> Memo {
+        let texts = texts.iter().map(|text| self.recipe.prefixed(side, text.as_ref()));
+        Memo::of([self.fingerprint.clone()].into_iter().chain(texts))
     }
 
     fn recall(&self, key: u64) -> Option<Embedding> {
@@ -144,9 +157,9 @@ impl Encoder {
         [&memory.prepared, &memory.recent, &memory.older].into_iter().find_map(|known| known.get(&key)).cloned()
     }
 
-    async fn run(&self, text: &str) -> Result<Embedding> {
+    async fn run(&self, side: Side, text: &str) -> Result<Embedding> {
         let (answer, answered) = oneshot::channel();
-        self.jobs.send((text.to_owned(), answer)).map_err(|_| anyhow!("the encoder has stopped"))?;
+        self.jobs.send((self.recipe.prefixed(side, text), answer)).map_err(|_| anyhow!("the encoder has stopped"))?;
         answered.await?
     }
 }

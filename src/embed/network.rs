@@ -8,7 +8,11 @@ use rten_tensor::{NdTensor, prelude::*};
 use sha2::{Digest, Sha256};
 use tokenizers::{Tokenizer, TruncationParams};
 
-use super::{Embedding, fetch::Files};
+use super::{
+    Embedding,
+    fetch::Files,
+    recipe::{Pooling, Recipe, Side},
+};
 
 const MOST_TOKENS: usize = 192;
 /// Enough for `MOST_TOKENS`; the tokenizer would otherwise read all of a long text before cutting it.
@@ -42,9 +46,10 @@ pub(super) struct Network {
     model: Model,
     inputs: Vec<(NodeId, Feed)>,
     output: NodeId,
+    pub recipe: Recipe,
     /// Subtracted from every vector; empty for none.
     centre: Vec<f32>,
-    /// Differs whenever the vectors would.
+    /// Differs whenever the vector of a text, with its prefix, would.
     pub fingerprint: String,
 }
 
@@ -76,11 +81,16 @@ impl Network {
         let inputs = inputs.collect::<Result<_>>()?;
         let output = model.find_node("sentence_embedding").or(model.output_ids().first().copied());
         let output = output.context("the network has no output")?;
-        let fingerprint = format!("{}-{MOST_TOKENS}-{centred}", hex::encode(hash));
-        let mut network = Network { tokenizer, model, inputs, output, centre: Vec::new(), fingerprint };
+        let recipe = Recipe::read(&files.pooling, &files.prompts)?;
+        let mut fingerprint = format!("{}-{MOST_TOKENS}-{centred}", hex::encode(hash));
+        if recipe.pooling != Pooling::Mean {
+            fingerprint = format!("{fingerprint}-{:?}", recipe.pooling);
+        }
+        let mut network = Network { tokenizer, model, inputs, output, recipe, centre: Vec::new(), fingerprint };
         if centred {
+            let probes = PROBES.map(|probe| network.recipe.prefixed(Side::Query, probe));
             let probes: Vec<_> =
-                on_one_thread(|pool| PROBES.iter().map(|probe| network.embed(probe, pool)).collect::<Result<_>>())?;
+                on_one_thread(|pool| probes.iter().map(|probe| network.embed(probe, pool)).collect::<Result<_>>())?;
             let mean = |axis| probes.iter().map(|probe| probe[axis]).sum::<f32>() / probes.len() as f32;
             network.centre = (0..probes[0].len()).map(mean).collect();
         }
@@ -108,14 +118,11 @@ impl Network {
         let ([1, width @ (1..)] | [1, _, width @ (1..)]) = *output.shape() else {
             bail!("the network's output is not a vector for each text or token");
         };
-        let mut mean = vec![0.0; width];
-        for state in output.into_data().chunks(width) {
-            mean.iter_mut().zip(state).for_each(|(sum, value)| *sum += value);
-        }
-        normalise(&mut mean);
-        mean.iter_mut().zip(&self.centre).for_each(|(value, centre)| *value -= centre);
-        normalise(&mut mean);
-        Ok(mean.into())
+        let mut vector = self.recipe.pooling.apply(&output.into_data(), width);
+        normalise(&mut vector);
+        vector.iter_mut().zip(&self.centre).for_each(|(value, centre)| *value -= centre);
+        normalise(&mut vector);
+        Ok(vector.into())
     }
 }
 

@@ -14,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::Index;
 use crate::{
     articles::{Article, sentences},
-    embed::{Embedding, Encoder, transposed_product},
+    embed::{Embedding, Encoder, Side, transposed_product},
 };
 
 /// The encoder blurs a longer text, so a passage is encoded in windows of up to this many words.
@@ -145,7 +145,7 @@ async fn encode(encoder: Arc<Encoder>, index: Arc<Index>, report: &watch::Sender
     let (readers_encoder, readers_index) = (encoder.clone(), index.clone());
     let read_what_is_kept = move || {
         let windows = readers_index.articles.iter().map(|article| Windows::of(article));
-        windows.map(|windows| (readers_encoder.kept(&windows.texts), windows)).collect::<Vec<_>>()
+        windows.map(|windows| (readers_encoder.kept(Side::Passage, &windows.texts), windows)).collect::<Vec<_>>()
     };
     let articles = spawn_blocking(read_what_is_kept).await?;
     let missing = || articles.iter().filter(|(kept, _)| kept.is_none());
@@ -164,7 +164,7 @@ async fn encode(encoder: Arc<Encoder>, index: Arc<Index>, report: &watch::Sender
             tracing::info!("encoding articles: {done} of {total}");
             reported_at = Some(Instant::now());
         }
-        encoded.push((encoder.embed_and_keep(&texts).await?, entries));
+        encoded.push((encoder.embed_and_keep(Side::Passage, &texts).await?, entries));
         done += 1;
     }
     let vectors = spawn_blocking(move || Vectors::of(&encoded, &index)).await?;
