@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use anyhow::bail;
 
 use super::desk_args::DeskArgs;
-use crate::{articles::Skip, config::Settings, model::Models, tools::Tools};
+use crate::{articles::Skip, config::Settings, intake, model::Models, tools::Tools, triage::Warning};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,7 +35,7 @@ pub async fn run(Args { mut desk, file, connect }: Args) -> anyhow::Result<()> {
         settings.tools.len(),
         settings.models.len()
     )?;
-    for line in article_lines(&settings) {
+    for line in triage_lines(&settings).into_iter().chain(article_lines(&settings)) {
         say!("  {line}")?;
     }
     let missing = settings.missing_translations();
@@ -59,6 +59,22 @@ pub async fn run(Args { mut desk, file, connect }: Args) -> anyhow::Result<()> {
         bail!("not everything answers");
     }
     Ok(())
+}
+
+/// What the desk's files show of its traffic: how much is reviewed, and whether the encoder can read it.
+fn triage_lines(settings: &Settings) -> Vec<String> {
+    let reviewed: Vec<String> = settings.triage.reviewed.iter().map(|(text, _)| text.clone()).collect();
+    let examples: Vec<String> = settings.routes().into_iter().flat_map(|route| route.examples).collect();
+    let mut lines = Vec::from_iter((!reviewed.is_empty()).then(|| format!("reviewed tickets: {}", reviewed.len())));
+    for (what, texts) in [("the reviewed tickets", reviewed), ("the examples", examples)] {
+        let mut languages = BTreeMap::new();
+        for language in texts.iter().filter_map(|text| intake::language(text)) {
+            *languages.entry(language.to_owned()).or_default() += 1;
+        }
+        let warning = Warning::unknown_language(&settings.encoder, &languages, texts.len(), what);
+        lines.extend(warning.map(|warning| format!("warning: {}", warning.message)));
+    }
+    lines
 }
 
 /// What was loaded from each specialist's folder, and what was skipped.

@@ -21,11 +21,14 @@ pub struct Args {
     /// Or questions, with the ids of their right articles in the column `articles`
     file: PathBuf,
     /// Measure the articles in this folder, in place of the desk's
-    #[arg(long, value_name = "FOLDER", conflicts_with_all = ["examples", "desk", "folds", "learning_curve", "target_precision", "html"])]
+    #[arg(long, value_name = "FOLDER", conflicts_with_all = ["examples", "reviewed", "desk", "folds", "learning_curve", "target_precision", "html"])]
     articles: Option<PathBuf>,
     /// Learn the routes from these labelled tickets
     #[arg(long, value_name = "FILE")]
     examples: Option<PathBuf>,
+    /// A random sample of real traffic with its right routes, `oos` included. Triage calibrates on it, and learns it
+    #[arg(long, value_name = "FILE")]
+    reviewed: Option<PathBuf>,
     /// Measure the desk as it is configured
     #[arg(long, conflicts_with = "examples")]
     desk: bool,
@@ -75,8 +78,13 @@ pub async fn run(args: Args, mut settings: Settings) -> Result<()> {
     if let Some(examples) = &args.examples {
         settings = args.columns.desk_from(examples, &settings)?;
     }
+    let has_routes = args.desk || args.examples.is_some();
+    if let Some(reviewed) = &args.reviewed {
+        ensure!(has_routes, "--reviewed needs routes: give --examples or --desk");
+        args.columns.add_reviewed(reviewed, &mut settings)?;
+    }
     let replayed = args.learning_curve.as_ref().map(|path| args.columns.read(path, true, &settings)).transpose()?;
-    let method = if args.desk || args.examples.is_some() {
+    let method = if has_routes {
         Method::Desk { replayed }
     } else {
         ensure!(replayed.is_none(), "--learning-curve needs a start: give --examples or --desk");
@@ -92,10 +100,10 @@ pub async fn run(args: Args, mut settings: Settings) -> Result<()> {
 }
 
 async fn measure_answers(args: &Args, questions: Vec<Ticket>, settings: Settings) -> Result<()> {
-    let is_plain = args.examples.is_none() && args.learning_curve.is_none() && args.html.is_none();
+    let is_plain = [&args.examples, &args.reviewed, &args.learning_curve, &args.html].into_iter().all(Option::is_none);
     ensure!(
         is_plain,
-        "--examples, --learning-curve and --html are for tickets with routes, and this file names articles"
+        "--examples, --reviewed, --learning-curve and --html are for tickets with routes, and this file names articles"
     );
     let report = eval::measure_answers(settings, questions).await?;
     let text = if args.json { serde_json::to_string_pretty(&report)? } else { report.text() };

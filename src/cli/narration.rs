@@ -59,7 +59,7 @@ fn step(happened: &Happened) -> Option<String> {
 
 fn triage(decision: &TriageDecision) -> String {
     let route = match (&decision.category, decision.candidates.first()) {
-        (Some(route), _) => route.clone(),
+        (Some(route), _) => decision.label.as_ref().map_or(route.clone(), |label| format!("{route}, {label}")),
         (None, Some(best)) => format!("unsure, perhaps {}", best.category),
         (None, None) => "unsure".to_owned(),
     };

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use crate::{
     config::Settings,
     domain::TextFormat,
-    intake,
-    tickets::{self, Columns, Ticket},
+    eval, intake,
+    tickets::{self, Columns, OUT_OF_SCOPE, Ticket},
 };
 
 #[derive(clap::Args)]
@@ -76,6 +76,20 @@ impl ColumnArgs {
             Some(name) => under(name),
             None => under("articles").or_else(|error| under("article").map_err(|_| error)),
         }
+    }
+
+    /// Gives the desk this file as its sample of real traffic, in place of its own.
+    pub fn add_reviewed(&self, path: &Path, settings: &mut Settings) -> Result<()> {
+        let tickets = self.read(path, true, settings)?;
+        if let Some(listed) = eval::unknown_labels(settings, &tickets).with_context(|| path.display().to_string())? {
+            tracing::warn!("{}: these labels are no route, and count as `{OUT_OF_SCOPE}`: {listed}", path.display());
+        }
+        let placed = tickets.into_iter().filter(|ticket| !ticket.text.is_empty()).map(|ticket| {
+            let placement = ticket.label.and_then(|written| settings.placement(&written));
+            (ticket.text, placement.unwrap_or_default())
+        });
+        settings.triage.reviewed = placed.collect();
+        Ok(())
     }
 
     /// The desk with the routes and examples of this file in place of its own.

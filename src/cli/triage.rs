@@ -12,9 +12,10 @@ use super::{
 use crate::{
     config::Settings,
     domain::Map,
+    eval::too_few_reviews,
     model::Models,
     runtime::system_clock,
-    triage::{Input, Triage},
+    triage::{Input, Triage, Warning},
 };
 
 const AT_ONCE: usize = 16;
@@ -26,6 +27,9 @@ pub struct Args {
     /// Labelled tickets that replace the desk's routes; the label `oos` marks what belongs to none
     #[arg(long, value_name = "FILE")]
     examples: Option<PathBuf>,
+    /// A random sample of real traffic with its right routes, `oos` included. Triage calibrates on it, and learns it
+    #[arg(long, value_name = "FILE")]
+    reviewed: Option<PathBuf>,
     #[command(flatten)]
     columns: ColumnArgs,
 }
@@ -35,8 +39,16 @@ pub async fn run(args: Args, mut settings: Settings) -> Result<()> {
     if let Some(examples) = &args.examples {
         settings = args.columns.desk_from(examples, &settings)?;
     }
+    if let Some(reviewed) = &args.reviewed {
+        args.columns.add_reviewed(reviewed, &mut settings)?;
+    }
+    let target = settings.triage.target_precision;
     let models = Arc::new(Models::new(&settings.models)?);
     let triage = Triage::start(Arc::new(settings), models).await?;
+    let out_of_reach = triage.calibrated().and_then(|calibrated| Warning::target_out_of_reach(&calibrated, target));
+    if let Some(warning) = out_of_reach.map(|warning| warning.message).or(too_few_reviews(&triage)) {
+        tracing::warn!("{warning}");
+    }
     triage.knowledge.until_encoded().await;
     let (context, today) = (Map::new(), system_clock()().date());
     let inputs: Vec<_> = tickets

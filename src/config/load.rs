@@ -1,6 +1,11 @@
 //! From files to validated settings, with a file and a line on every error.
 
-use std::{borrow::Cow, collections::HashMap, path::Path, sync::LazyLock};
+use std::{
+    borrow::Cow,
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
 
 use regex::{Captures, Regex};
 use serde::Deserialize;
@@ -10,11 +15,12 @@ use toml::{
 };
 
 use super::{
-    ArticleFolder, Settings, Source, Specialist, WebUrl, faults::Faults, files::Files, routines, validate::validate,
+    ArticleFolder, Placement, Settings, Source, Specialist, WebUrl, faults::Faults, files::Files, labels::place_all,
+    routines, validate::validate,
 };
 use crate::{
     domain::{HUMAN, OwnerKind},
-    tickets::{self, Columns, OUT_OF_SCOPE},
+    tickets::{self, Columns, Ticket},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -101,41 +107,34 @@ fn offset_of(root: &DeValue<'_>, path: &str) -> usize {
 }
 
 fn read_linked_files(settings: &mut Settings, source: &Source, faults: &mut Faults) {
-    let tickets = |path: &Path, labels_required| {
-        let path = source.resolve(path);
-        let bytes = source.read(&path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-        tickets::read(&path.to_string_lossy(), &bytes, &Columns { labels_required, ..Columns::default() })
+    let read = |file: Option<PathBuf>, labels_required, setting: &str, faults: &mut Faults| {
+        let tickets = file.map(|file| read_tickets(source, &file, labels_required)).transpose();
+        tickets.inspect_err(|error| faults.add(setting, error)).ok().flatten().unwrap_or_default()
     };
-    for (name, specialist) in &mut settings.specialists {
-        match specialist.examples_file.as_deref().map(|path| tickets(path, false)) {
-            Some(Ok(rows)) => {
-                specialist.examples.extend(rows.into_iter().map(|row| row.text).filter(|text| !text.is_empty()))
-            }
-            Some(Err(error)) => faults.add(format!("specialists.{name}.examples_file"), error),
-            None => {}
+    for name in settings.specialists.keys().cloned().collect::<Vec<_>>() {
+        let file = settings.specialists[&name].examples_file.clone();
+        let rows = read(file, false, &format!("specialists.{name}.examples_file"), faults);
+        for row in rows.into_iter().filter(|row| !row.text.is_empty()) {
+            // Every row is this specialist's, whatever its label.
+            let label = row.label.and_then(|written| settings.placement(&written)?.label);
+            let label = label.filter(|label| settings.labels_of(&name).contains(label));
+            settings.add_example(Placement { route: Some(name.clone()), label }, row.text);
         }
     }
     read_articles(settings, source, faults);
-    match settings.triage.examples_file.as_deref().map(|path| tickets(path, true)) {
-        Some(Ok(rows)) => add_labelled_examples(settings, rows, faults),
-        Some(Err(error)) => faults.add("triage.examples_file", error),
-        None => {}
+    let rows = read(settings.triage.examples_file.clone(), true, "triage.examples_file", faults);
+    for (text, placement) in place_all(settings, rows, "triage.examples_file", faults) {
+        settings.add_example(placement, text);
     }
+    let rows = read(settings.triage.reviewed_file.clone(), true, "triage.reviewed_file", faults);
+    settings.triage.reviewed = place_all(settings, rows, "triage.reviewed_file", faults);
     settings.encoder.folder = settings.encoder.folder.as_deref().map(|folder| source.resolve(folder));
 }
 
-fn add_labelled_examples(settings: &mut Settings, rows: Vec<tickets::Ticket>, faults: &mut Faults) {
-    let names: Vec<String> = settings.destinations().map(str::to_owned).collect();
-    for row in rows.into_iter().filter(|row| !row.text.is_empty()) {
-        let label = row.label.unwrap_or_default();
-        let specialists = settings.specialists.iter_mut().map(|(name, route)| (name.as_str(), &mut route.examples));
-        let chains = settings.chains.iter_mut().map(|(name, route)| (name.as_str(), &mut route.examples));
-        let mut routes = specialists.chain(chains).chain([(OUT_OF_SCOPE, &mut settings.triage.out_of_scope)]);
-        let Some((_, examples)) = routes.find(|(name, _)| name.eq_ignore_ascii_case(&label)) else {
-            return faults.known("triage.examples_file", "route", &label, names.iter().map(String::as_str));
-        };
-        examples.push(row.text);
-    }
+fn read_tickets(source: &Source, file: &Path, labels_required: bool) -> Result<Vec<Ticket>, String> {
+    let path = source.resolve(file);
+    let bytes = source.read(&path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    tickets::read(&path.to_string_lossy(), &bytes, &Columns { labels_required, ..Columns::default() })
 }
 
 /// A folder that several specialists name is read once.

@@ -7,6 +7,7 @@ mod details;
 mod faults;
 mod files;
 mod hours;
+mod labels;
 mod load;
 mod models;
 mod notices;
@@ -34,9 +35,9 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 pub use self::{
-    articles::*, chatwoot::*, choosing::*, details::*, files::with_suggestion, hours::Hours, load::*, models::*,
-    notices::*, oauth::*, procedures::*, routines::Routine, service::*, sign_in::*, source::*, specialists::*,
-    steps::*, tools::*, translated::*, triage::*, url_template::*, values::*, webhooks::*,
+    articles::*, chatwoot::*, choosing::*, details::*, files::with_suggestion, hours::Hours, labels::Placement,
+    load::*, models::*, notices::*, oauth::*, procedures::*, routines::Routine, service::*, sign_in::*, source::*,
+    specialists::*, steps::*, tools::*, translated::*, triage::*, url_template::*, values::*, webhooks::*,
 };
 use crate::domain::{Choice, Effect, HUMAN, Meaning, Notice, Owner, OwnerKind, Time};
 

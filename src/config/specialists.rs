@@ -50,6 +50,11 @@ pub struct Specialist {
     pub examples: Vec<String>,
     /// One example a line, or a table with a text column.
     pub examples_file: Option<PathBuf>,
+    /// The team's own categories of tickets that belong here.
+    pub labels: Vec<String>,
+    /// Those of its examples that have one of the labels, each after its label.
+    #[serde(skip)]
+    pub labelled_examples: Vec<(String, String)>,
     /// Triage never chooses it; it is reached by a handoff, a consult or a chain.
     pub internal: bool,
 

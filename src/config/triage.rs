@@ -2,7 +2,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::Deserialize;
 
-use super::{Pattern, Settings};
+use super::{Pattern, Placement, Settings};
 use crate::{
     domain::Priority,
     expression::Expression,
@@ -32,6 +32,11 @@ pub struct TriageSettings {
     pub examples_file: Option<PathBuf>,
     /// Texts that belong to no route.
     pub out_of_scope: Vec<String>,
+    /// A random sample of real traffic, with its right routes.
+    pub reviewed_file: Option<PathBuf>,
+    /// The rows of that file.
+    #[serde(skip)]
+    pub reviewed: Vec<(String, Placement)>,
 }
 
 impl Default for TriageSettings {
@@ -44,6 +49,8 @@ impl Default for TriageSettings {
             rules: Vec::new(),
             examples_file: None,
             out_of_scope: Vec::new(),
+            reviewed_file: None,
+            reviewed: Vec::new(),
         }
     }
 }
@@ -105,6 +112,7 @@ impl Settings {
     pub fn with_routes_from<'a>(&self, tickets: impl IntoIterator<Item = &'a Ticket>) -> Result<Settings, String> {
         let mut desk = Settings { specialists: BTreeMap::new(), chains: BTreeMap::new(), ..self.clone() };
         desk.triage.out_of_scope.clear();
+        desk.triage.reviewed.clear();
         desk.triage.rules.iter_mut().for_each(|rule| rule.route = None);
         for ticket in tickets.into_iter().filter(|ticket| !ticket.text.is_empty()) {
             match ticket.label.as_deref() {

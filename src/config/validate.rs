@@ -14,6 +14,7 @@ pub(super) fn validate(settings: &Settings, faults: &mut Faults) {
     limits(settings, faults);
     models(settings, faults);
     triage(settings, faults);
+    super::labels::validate(settings, faults);
     settings.details.iter().for_each(|(name, declared)| declared.validate(name, faults));
     for name in keys(&settings.meanings) {
         faults.known(format!("meanings.{name}"), "meaning", name, Meaning::TAUGHT.iter().map(Meaning::name));

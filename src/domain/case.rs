@@ -69,6 +69,9 @@ pub struct Request {
     pub texts: Vec<String>,
     pub details: Map,
     pub summary: String,
+    /// The label that triage gave it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     pub artifacts: Vec<ArtifactRef>,
     /// The procedure that was chosen for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -87,6 +90,7 @@ impl Request {
             texts: Vec::new(),
             details: Map::new(),
             summary: String::new(),
+            label: None,
             artifacts: Vec::new(),
             procedure: None,
             earlier_writes: Vec::new(),

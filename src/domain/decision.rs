@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::{ConversationId, CorrectionId, Map};
+use super::{ConversationId, CorrectionId, Map, clip};
+
+/// Triage reads no more of a text than this.
+pub const TRIAGED_BYTES: usize = 3_000;
 
 /// The one scale for a conversation's priority and a finding's severity.
 #[derive(
@@ -64,6 +67,9 @@ impl OpenRequest {
 pub struct TriageDecision {
     /// The chosen route; null when triage abstains.
     pub category: Option<String>,
+    /// Which of that route's `labels` fits; absent if it has none, or none fits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// The estimated chance, from 0 to 1, that the best candidate is right.
     pub confidence: f64,
     /// Best first; filled even when triage abstains.
@@ -80,6 +86,23 @@ pub struct TriageDecision {
     /// Further requests in the same text, to be worked in turn.
     pub other_requests: Vec<OpenRequest>,
     pub source: DecisionSource,
+    /// Only in events: the start of the text that was triaged, unless `context_summary` is that very text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+}
+
+impl TriageDecision {
+    /// The decision as the log keeps it, so that staff can review it.
+    pub fn keeping_text(&self, text: &str) -> TriageDecision {
+        let is_its_summary = self.source != DecisionSource::Model && self.context_summary == text;
+        TriageDecision { text: (!is_its_summary).then(|| clip(text, TRIAGED_BYTES)), ..self.clone() }
+    }
+
+    /// Formats 1 to 4 kept only the summary. That is the start of the text, unless a model wrote it.
+    pub fn kept_text(&self) -> Option<&str> {
+        let summary = Some(self.context_summary.as_str()).filter(|_| self.source != DecisionSource::Model);
+        self.text.as_deref().or(summary).filter(|text| !text.trim().is_empty())
+    }
 }
 
 /// A person's word on where a text should have gone. Triage learns from it.

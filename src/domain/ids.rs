@@ -131,6 +131,7 @@ ids! {
     ArtifactId = "art",
     ReturnPacketId = "ret",
     CorrectionId = "cor",
+    ReviewId = "rev",
     UnansweredId = "unq",
     /// A call to a channel. The channel can quote it to show that the call arrived.
     OutgoingId = "out",

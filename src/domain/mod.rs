@@ -23,6 +23,8 @@ mod outcome;
 mod owner;
 mod packet;
 mod pick;
+mod review;
+mod share;
 mod sign_in;
 mod staff;
 mod state;
@@ -33,7 +35,8 @@ mod turn;
 pub use self::{
     access::*, action::*, case::*, commit::*, completion::*, consent::*, conversation::*, decision::*, delivery::*,
     event::*, ids::*, journal::*, json::*, list::*, lookup::*, meaning::*, message::*, notice::*, open_call::*,
-    outcome::*, owner::*, packet::*, pick::*, sign_in::*, staff::*, state::*, text::*, time::*, turn::*,
+    outcome::*, owner::*, packet::*, pick::*, review::*, share::*, sign_in::*, staff::*, state::*, text::*, time::*,
+    turn::*,
 };
 
 /// The author of notices, and of whatever else Baton does by itself.

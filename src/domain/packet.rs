@@ -79,6 +79,9 @@ pub struct HandoffPacket {
     /// Removes the tools that write.
     pub read_only: bool,
     pub category: Option<String>,
+    /// Which of the category's `labels` triage found to fit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     pub priority: Priority,
     pub context_summary: String,
     pub extracted_info: Map,

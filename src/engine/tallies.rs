@@ -9,10 +9,18 @@ pub fn add_for_event(event: &Happened, tallies: &mut Vec<Tally>) {
     };
     match event {
         Happened::CaseOpened {} => add("cases", "", 1),
-        Happened::TriageDecided(decision) => match &decision.category {
-            Some(category) => add("routes", category, 1),
-            None => add("abstentions", "", 1),
-        },
+        Happened::TriageDecided(decision) => {
+            match &decision.category {
+                Some(category) => add("routes", category, 1),
+                None => add("abstentions", "", 1),
+            }
+            if let Some(label) = &decision.label {
+                add("labels", label, 1);
+            }
+            if let Some(language) = &decision.language {
+                add("languages", language, 1);
+            }
+        }
         Happened::TriageCorrected(_) => add("corrections", "", 1),
         Happened::HandoffCreated(handoff) => add("handoffs", &handoff.to, 1),
         Happened::Escalated { reason, .. } => add("escalations", reason.into(), 1),

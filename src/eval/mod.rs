@@ -6,7 +6,7 @@ mod report;
 mod tables;
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -17,11 +17,11 @@ use sha2::{Digest, Sha256};
 use self::report::{LearningPoint, Prediction, Summary};
 pub use self::{answers::measure_answers, page::page, report::Report, tables::text};
 use crate::{
-    config::Settings,
+    config::{Placement, Settings},
     domain::{ConversationId, Correction, Map, Time},
     embed::{Encoder, progress_bar, strip_noise},
     tickets::{OUT_OF_SCOPE, Ticket},
-    triage::{Input, Triage},
+    triage::{FEWEST_REVIEWS, Input, Triage},
 };
 
 const AT_ONCE: usize = 16;
@@ -48,29 +48,45 @@ pub async fn measure(settings: Settings, mut tickets: Vec<Ticket>, method: Metho
     if encoder.is_none() {
         notes.push("No encoder was used: these figures are for word features alone.".to_owned());
     }
-    let (settings, mut curve) = (Arc::new(settings), Vec::new());
+    notes.extend(overlap_with_reviewed(&settings, &tickets));
+    let (settings, mut curve, mut calibrated) = (Arc::new(settings), Vec::new(), None);
     let (method, predictions) = match method {
         Method::CrossValidation { folds } => {
             (format!("{folds}-fold cross-validation"), cross_validate(&settings, &encoder, &tickets, folds).await?)
         }
         Method::Desk { replayed } => {
             let routes = settings.routes();
-            let names: Vec<&str> = routes.iter().map(|route| route.name.as_str()).collect();
-            notes.extend(match_labels(&mut tickets, &names)?);
+            notes.extend(note_unknown_labels(&settings, &tickets)?);
             prepare(&encoder, &tickets).await?;
             let triage = Triage::local(settings.clone(), encoder.clone()).await?;
             triage.knowledge.until_encoded().await;
-            let predictions = predictions(&triage, &tickets).await;
-            if let Some(mut replayed) = replayed {
-                notes.extend(match_labels(&mut replayed, &names)?);
+            let predictions = predictions(&settings, &triage, &tickets).await;
+            calibrated = triage.calibrated();
+            notes.extend(too_few_reviews(&triage));
+            if let Some(replayed) = replayed {
+                notes.extend(note_unknown_labels(&settings, &replayed)?);
                 prepare(&encoder, &replayed).await?;
-                curve = learning_curve(&triage, replayed, &tickets).await?;
+                curve = learning_curve(&settings, &triage, replayed, &tickets).await?;
             }
             let examples: usize = routes.iter().map(|route| route.examples.len()).sum();
             (format!("{} routes fitted to {examples} examples", routes.len()), predictions)
         }
     };
-    Ok(Report::new(method, settings.triage.target_precision, &predictions, curve, notes))
+    Ok(Report::new(method, settings.triage.target_precision, &predictions, calibrated, curve, notes))
+}
+
+fn overlap_with_reviewed(settings: &Settings, tickets: &[Ticket]) -> Option<String> {
+    let reviewed: HashSet<String> = settings.triage.reviewed.iter().map(|(text, _)| text.to_lowercase()).collect();
+    let shared = tickets.iter().filter(|ticket| reviewed.contains(&ticket.text.to_lowercase())).count();
+    (shared > 0).then(|| format!("Tickets that are also among the reviewed, and so were learnt: {shared}."))
+}
+
+/// Says so if there is a reviewed file, and it is too small to calibrate on.
+pub fn too_few_reviews(triage: &Triage) -> Option<String> {
+    let size = triage.sample_size();
+    (size > 0 && triage.calibrated().is_none()).then(|| {
+        format!("The reviewed tickets serve only as examples: calibrating needs {FEWEST_REVIEWS} different texts, and there are {size}.")
+    })
 }
 
 async fn prepare(encoder: &Option<Arc<Encoder>>, tickets: &[Ticket]) -> Result<()> {
@@ -78,15 +94,20 @@ async fn prepare(encoder: &Option<Arc<Encoder>>, tickets: &[Ticket]) -> Result<(
     encoder.prepare(tickets.iter().map(|ticket| ticket.text.as_str()).collect::<Vec<_>>()).await
 }
 
-async fn predictions(triage: &Triage, tickets: &[Ticket]) -> Vec<Prediction> {
+async fn predictions(settings: &Settings, triage: &Triage, tickets: &[Ticket]) -> Vec<Prediction> {
     let bar = progress_bar("Routing".to_owned(), tickets.len() as u64, "{pos}/{len}");
     let today = Time(jiff::Timestamp::now().as_millisecond()).date();
     let prediction = async |ticket: &Ticket| {
         let input = Input { text: &ticket.text, customer: None, context: &Map::new(), language: None, today };
         let (decision, _) = triage.decide(&input).await;
         bar.inc(1);
+        // A label that the desk does not know stands for a route that it lacks.
+        let written = ticket.label.clone().unwrap_or_default();
+        let right = settings.placement(&written).unwrap_or(Placement { route: ticket.label.clone(), label: None });
+        let is_routed_rightly = decision.category == right.route;
         Prediction {
-            label: ticket.label.clone().filter(|label| label != OUT_OF_SCOPE),
+            has_right_label: right.label.filter(|_| is_routed_rightly).map(|label| decision.label == Some(label)),
+            route: right.route,
             routed: decision.category.is_some(),
             confidence: decision.confidence,
             best: decision.candidates.into_iter().next().map(|best| best.category).unwrap_or_default(),
@@ -95,24 +116,22 @@ async fn predictions(triage: &Triage, tickets: &[Ticket]) -> Vec<Prediction> {
     stream::iter(tickets.iter().map(prediction).collect::<Vec<_>>()).buffered(AT_ONCE).collect().await
 }
 
-/// Spells each label as the desk spells its route, and says which are no route's.
-fn match_labels(tickets: &mut [Ticket], routes: &[&str]) -> Result<Option<String>> {
-    let key = |label: &str| label.to_lowercase().replace(['_', '-'], " ");
-    let spellings: HashMap<String, &str> = routes.iter().map(|route| (key(route), *route)).collect();
-    let (mut unknown, mut known) = (BTreeSet::new(), false);
-    for label in tickets.iter_mut().filter_map(|ticket| ticket.label.as_mut()).filter(|label| *label != OUT_OF_SCOPE) {
-        match routes.iter().find(|route| *route == label).or_else(|| spellings.get(&key(label))) {
-            Some(route) => (*label, known) = ((*route).to_owned(), true),
-            None => drop(unknown.insert(label.clone())),
-        }
-    }
-    let listed = unknown.iter().take(10).map(String::as_str).collect::<Vec<_>>().join(", ");
+fn note_unknown_labels(settings: &Settings, tickets: &[Ticket]) -> Result<Option<String>> {
+    let unknown = unknown_labels(settings, tickets)?;
+    Ok(unknown.map(|listed| format!("Labels that are no route, and so count as misses: {listed}.")))
+}
+
+/// Lists some of the labels that mean nothing at the desk. Fails if no label names a route.
+pub fn unknown_labels(settings: &Settings, tickets: &[Ticket]) -> Result<Option<String>> {
+    let written = tickets.iter().filter_map(|ticket| ticket.label.as_deref()).filter(|label| *label != OUT_OF_SCOPE);
+    let (known, unknown): (BTreeSet<_>, BTreeSet<_>) = written.partition(|label| settings.placement(label).is_some());
+    let listed = unknown.iter().take(10).copied().collect::<Vec<_>>().join(", ");
     ensure!(
-        known || unknown.is_empty(),
+        !known.is_empty() || unknown.is_empty(),
         "no label is a route: the labels include {listed}, and the routes {}",
-        routes[..routes.len().min(10)].join(", ")
+        settings.routes().into_iter().take(10).map(|route| route.name).collect::<Vec<_>>().join(", ")
     );
-    Ok((!unknown.is_empty()).then(|| format!("Labels that are no route, and so count as misses: {listed}.")))
+    Ok((!unknown.is_empty()).then_some(listed))
 }
 
 /// An order that looks random, and does not depend on the file's.
@@ -147,27 +166,33 @@ async fn cross_validate(
         let desk = settings.with_routes_from(part(false));
         let desk =
             desk.map_err(|_| anyhow::anyhow!("there are too few different labelled tickets to cross-validate"))?;
-        let triage = Triage::local(Arc::new(desk), encoder.clone()).await?;
-        all.extend(predictions(&triage, &part(true).cloned().collect::<Vec<_>>()).await);
+        let desk = Arc::new(desk);
+        let triage = Triage::local(desk.clone(), encoder.clone()).await?;
+        all.extend(predictions(&desk, &triage, &part(true).cloned().collect::<Vec<_>>()).await);
     }
     Ok(all)
 }
 
 /// Tickets arrive in rounds of doubling size. After each, those that were not routed rightly are corrected.
-async fn learning_curve(triage: &Triage, mut replayed: Vec<Ticket>, tickets: &[Ticket]) -> Result<Vec<LearningPoint>> {
+async fn learning_curve(
+    settings: &Settings,
+    triage: &Triage,
+    mut replayed: Vec<Ticket>,
+    tickets: &[Ticket],
+) -> Result<Vec<LearningPoint>> {
     replayed.retain(|ticket| !ticket.text.is_empty());
     replayed.sort_by_cached_key(shuffle_key);
     let (mut curve, mut corrections, mut seen) = (Vec::new(), Vec::new(), 0);
     loop {
-        let summary = Summary::of(&predictions(triage, tickets).await);
+        let summary = Summary::of(&predictions(settings, triage, tickets).await);
         curve.push(LearningPoint { tickets: seen, corrections: corrections.len(), summary });
         let round = &replayed[seen..(2 * seen).max(FIRST_ROUND).min(replayed.len())];
         if round.is_empty() {
             return Ok(curve);
         }
-        for (ticket, prediction) in round.iter().zip(predictions(triage, round).await) {
+        for (ticket, prediction) in round.iter().zip(predictions(settings, triage, round).await) {
             let missed = !(prediction.routed && prediction.is_right());
-            corrections.extend(prediction.label.filter(|_| missed).map(|category| Correction {
+            corrections.extend(prediction.route.filter(|_| missed).map(|category| Correction {
                 id: corrections.len().to_string().into(),
                 conversation_id: ConversationId::default(),
                 text: ticket.text.clone(),
@@ -178,7 +203,7 @@ async fn learning_curve(triage: &Triage, mut replayed: Vec<Ticket>, tickets: &[T
             }));
         }
         seen += round.len();
-        triage.learn(corrections.clone()).await?;
+        triage.learn(corrections.clone(), Vec::new()).await?;
     }
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{
     Report,
-    tables::{Table, heading, tables},
+    tables::{Table, heading, remarks, tables},
 };
 
 #[derive(Serialize)]
@@ -71,7 +71,7 @@ impl Plot {
 pub fn page(report: &Report) -> Result<String> {
     let plots = [Some(precision(report)), Some(calibration(report)), learning(report)];
     let plots = plots.into_iter().flatten().map(Plot::scaled).collect();
-    let page = Page { heading: heading(report), notes: &report.notes, tables: tables(report), plots };
+    let page = Page { heading: heading(report), notes: &remarks(report), tables: tables(report), plots };
     Ok(Environment::new().render_named_str("report.html", include_str!("report.html"), Value::from(Serde(&page)))?)
 }
 

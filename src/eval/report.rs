@@ -4,6 +4,11 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use serde::Serialize;
 
+use crate::{
+    domain::Share,
+    triage::{Calibrated, Warning},
+};
+
 const BINS: usize = 10;
 const CONFUSIONS: usize = 10;
 const CURVE_POINTS: usize = 100;
@@ -11,15 +16,17 @@ const CURVE_POINTS: usize = 100;
 /// What triage made of one ticket.
 pub struct Prediction {
     /// `None` if it belongs to no route.
-    pub label: Option<String>,
+    pub route: Option<String>,
     pub best: String,
     pub routed: bool,
     pub confidence: f64,
+    /// `None` unless it has one of its route's labels, and was routed there.
+    pub has_right_label: Option<bool>,
 }
 
 impl Prediction {
     pub fn is_right(&self) -> bool {
-        self.label.as_ref() == Some(&self.best)
+        self.route.as_ref() == Some(&self.best)
     }
 }
 
@@ -29,6 +36,13 @@ pub struct Report {
     pub target_precision: f64,
     #[serde(flatten)]
     pub summary: Summary,
+    /// The summary's precision, with its interval.
+    pub measured_precision: Option<Share>,
+    /// Of the tickets that have one of their route's labels and were routed there, those that were given it.
+    pub labelled_rightly: Option<Share>,
+    /// What the reviewed tickets say, each held out. Null without enough of them.
+    pub reviewed: Option<Calibrated>,
+    pub warnings: Vec<Warning>,
     /// The most that a threshold chosen with hindsight could route at the target precision.
     pub routable_at_target: f64,
     /// The mean gap between confidence and accuracy, over ten bins.
@@ -113,7 +127,7 @@ fn share(
 
 impl Summary {
     pub fn of(predictions: &[Prediction]) -> Summary {
-        let in_scope = |prediction: &Prediction| prediction.label.is_some();
+        let in_scope = |prediction: &Prediction| prediction.route.is_some();
         Summary {
             tickets: predictions.len(),
             out_of_scope: predictions.iter().filter(|prediction| !in_scope(prediction)).count(),
@@ -135,13 +149,25 @@ impl Report {
         method: String,
         target_precision: f64,
         predictions: &[Prediction],
+        reviewed: Option<Calibrated>,
         learning_curve: Vec<LearningPoint>,
         notes: Vec<String>,
     ) -> Report {
         let (cuts, calibration) = (cuts(predictions), bins(predictions));
         let gaps = calibration.iter().map(|bin| bin.tickets as f64 * (bin.accuracy - bin.confidence).abs());
         let step = cuts.len().div_ceil(CURVE_POINTS).max(1);
+        let routed = predictions.iter().filter(|prediction| prediction.routed);
+        let measured_precision = Share::among(routed.map(Prediction::is_right));
+        let warnings = [
+            measured_precision.and_then(|precision| Warning::under_target(precision, target_precision)),
+            reviewed.and_then(|reviewed| Warning::target_out_of_reach(&reviewed, target_precision)),
+            reviewed.and_then(|reviewed| drift(predictions, reviewed.routed)),
+        ];
         Report {
+            measured_precision,
+            labelled_rightly: Share::among(predictions.iter().filter_map(|prediction| prediction.has_right_label)),
+            reviewed,
+            warnings: warnings.into_iter().flatten().collect(),
             method,
             target_precision,
             summary: Summary::of(predictions),
@@ -158,13 +184,20 @@ impl Report {
     }
 }
 
+/// Warns if the tickets are routed much more or less often than the reviewed ones would be.
+fn drift(predictions: &[Prediction], reviewed_routed: Share) -> Option<Warning> {
+    let abstentions = Share::among(predictions.iter().map(|prediction| !prediction.routed))?;
+    let usual = Share::new(reviewed_routed.of - reviewed_routed.count, reviewed_routed.of)?;
+    Warning::abstention_drift(abstentions, usual, "of the reviewed ones")
+}
+
 fn routes(predictions: &[Prediction]) -> Vec<RouteFigures> {
     let mut names: Vec<&String> =
-        predictions.iter().flat_map(|prediction| prediction.label.iter().chain([&prediction.best])).collect();
+        predictions.iter().flat_map(|prediction| prediction.route.iter().chain([&prediction.best])).collect();
     names.sort();
     names.dedup();
     let figures = names.into_iter().map(|route| {
-        let labelled = |prediction: &Prediction| prediction.label.as_ref() == Some(route);
+        let labelled = |prediction: &Prediction| prediction.route.as_ref() == Some(route);
         RouteFigures {
             route: route.clone(),
             tickets: predictions.iter().filter(|prediction| labelled(prediction)).count(),
@@ -180,7 +213,7 @@ fn routes(predictions: &[Prediction]) -> Vec<RouteFigures> {
 fn confusions(predictions: &[Prediction]) -> Vec<Confusion> {
     let mut counts = BTreeMap::new();
     let wrong = predictions.iter().filter(|prediction| !prediction.is_right());
-    for pair in wrong.filter_map(|prediction| Some((prediction.label.clone()?, prediction.best.clone()))) {
+    for pair in wrong.filter_map(|prediction| Some((prediction.route.clone()?, prediction.best.clone()))) {
         *counts.entry(pair).or_insert(0) += 1;
     }
     let mut pairs: Vec<_> =
@@ -233,13 +266,14 @@ mod tests {
             (Some("b"), "b", false, 0.45),
             (None, "b", false, 0.05),
         ];
-        let predictions = rows.map(|(label, best, routed, confidence)| Prediction {
-            label: label.map(Into::into),
+        let predictions = rows.map(|(route, best, routed, confidence)| Prediction {
+            has_right_label: None,
+            route: route.map(Into::into),
             best: best.into(),
             routed,
             confidence,
         });
-        let report = Report::new(String::new(), 0.95, &predictions, Vec::new(), Vec::new());
+        let report = Report::new(String::new(), 0.95, &predictions, None, Vec::new(), Vec::new());
         let summary = &report.summary;
         assert_eq!((summary.accuracy, summary.routed, summary.precision), (Some(0.75), Some(0.6), Some(2.0 / 3.0)));
         assert_eq!((summary.routed_rightly, summary.out_of_scope_abstained), (Some(0.5), Some(1.0)));

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::Report;
+use crate::domain::Share;
 
 #[derive(Serialize)]
 pub(super) struct Table {
@@ -15,6 +16,16 @@ pub(super) struct Table {
 
 pub(super) fn percent(share: impl Into<Option<f64>>) -> String {
     share.into().map_or_else(|| "-".to_owned(), |share| format!("{:.1}%", 100.0 * share))
+}
+
+fn with_interval(share: Option<Share>) -> String {
+    share.map_or("-".to_owned(), |share| share.to_string())
+}
+
+/// The warnings, and then the notes.
+pub(super) fn remarks(report: &Report) -> Vec<String> {
+    let warnings = report.warnings.iter().map(|warning| format!("Warning: {}", warning.message));
+    warnings.chain(report.notes.iter().cloned()).collect()
 }
 
 pub(super) fn table<const N: usize>(
@@ -34,16 +45,21 @@ pub(super) fn heading(report: &Report) -> String {
 /// Those that have any rows. The summary is first.
 pub(super) fn tables(report: &Report) -> Vec<Table> {
     let summary = &report.summary;
+    let on_reviewed = report.reviewed.map_or("not measured yet".to_owned(), |it| with_interval(it.precision));
     let figures = [
         ("Accuracy: the best candidate is right", percent(summary.accuracy)),
         ("Routed", percent(summary.routed)),
-        ("Precision of what is routed", percent(summary.precision)),
+        ("Precision of what is routed", with_interval(report.measured_precision)),
+        ("Precision on reviewed traffic, held out", on_reviewed),
         ("In scope and routed rightly", percent(summary.routed_rightly)),
         ("Out of scope and abstained", percent(summary.out_of_scope_abstained)),
         ("Routable at the target precision, with hindsight", percent(report.routable_at_target)),
         ("Calibration error", percent(report.calibration_error)),
         ("Model calls saved in a cascade", format!("{} of {}", report.model_calls_saved, summary.tickets)),
     ];
+    let labelled =
+        report.labelled_rightly.map(|share| ("Right label, of what is routed rightly", percent(share.value)));
+    let figures = figures.into_iter().chain(labelled);
     let routes = report.routes.iter().map(|route| {
         let [a, b, c, d] = [route.precision, route.recall, route.routed_precision, route.routed_recall].map(percent);
         [route.route.clone(), route.tickets.to_string(), a, b, c, d]
@@ -67,7 +83,7 @@ pub(super) fn tables(report: &Report) -> Vec<Table> {
 }
 
 pub fn text(report: &Report) -> String {
-    laid_out(heading(report), &report.notes, tables(report))
+    laid_out(heading(report), &remarks(report), tables(report))
 }
 
 pub(super) fn laid_out(heading: String, notes: &[String], tables: impl IntoIterator<Item = Table>) -> String {

@@ -21,7 +21,7 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(20);
 /// Parsed, a value takes dozens of times the two bytes that it can be written in.
 const MOST_VALUES: usize = 100_000;
 const MOST_ID_CHARACTERS: usize = 256;
-const MOST_IN_A_PAGE: usize = 200;
+pub const MOST_IN_A_PAGE: usize = 200;
 const MOST_NOTE_BYTES: usize = 150_000;
 
 /// A JSON object. An empty body counts as `{}`, and the content type is not asked for: curl sends another.
@@ -222,11 +222,15 @@ impl<S: Sync> FromRequestParts<S> for Window {
         };
         let after = cursor
             .map(|text| read(text).ok_or_else(|| Problem::invalid("cursor", "It is not a cursor that Baton gave.")));
-        let limit = Some(limit.unwrap_or(50)).filter(|limit| (1..=MOST_IN_A_PAGE).contains(limit));
-        let limit =
-            limit.ok_or_else(|| Problem::invalid("limit", format!("It must be from 1 to {MOST_IN_A_PAGE}.")))?;
+        let limit = page_size(limit)?;
         Ok(Window { after: after.transpose()?, limit })
     }
+}
+
+/// 50 unless the query says.
+pub fn page_size(limit: Option<usize>) -> Result<usize, Problem> {
+    let limit = Some(limit.unwrap_or(50)).filter(|limit| (1..=MOST_IN_A_PAGE).contains(limit));
+    limit.ok_or_else(|| Problem::invalid("limit", format!("It must be from 1 to {MOST_IN_A_PAGE}.")))
 }
 
 /// One page of a list.

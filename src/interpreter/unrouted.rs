@@ -19,13 +19,15 @@ impl Interpreter {
         if let [choice] = understanding::pick(&state.case.choices, latest, "")[..]
             && let Some((route, procedure)) = self.settings.procedure_titled(&choice.text)
         {
+            let guessed = self.triage.decide_locally(&Input::in_conversation(state, text)).await;
             let decision = TriageDecision {
                 category: Some(route.to_owned()),
+                label: guessed.label.clone().filter(|label| self.settings.labels_of(route).contains(label)),
                 confidence: 1.0,
                 reasoning: format!("The customer chose “{}”.", choice.label),
                 source: DecisionSource::Rule,
                 other_requests: Vec::new(),
-                ..self.triage.decide_locally(&Input::in_conversation(state, text)).await
+                ..guessed
             };
             let meanings = vec![Meaning::Choose { label: choice.label.clone() }];
             return (decision, Reading { meanings, procedure: Some(procedure.to_owned()), ..Reading::default() });
@@ -71,9 +73,9 @@ impl Interpreter {
             if parts.contains(&wording) && self.triage.fit(route, wording).await.clear.is_none() {
                 continue;
             }
-            let TriageDecision { category, confidence, candidates, reasoning, other_requests, .. } = second;
+            let TriageDecision { category, label, confidence, candidates, reasoning, other_requests, .. } = second;
             let reasoning = format!("Read as “{wording}”. {reasoning}");
-            return TriageDecision { category, confidence, candidates, reasoning, other_requests, ..decision };
+            return TriageDecision { category, label, confidence, candidates, reasoning, other_requests, ..decision };
         }
         decision
     }

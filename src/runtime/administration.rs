@@ -37,6 +37,7 @@ impl Desk {
         let webhooks = self.settings.webhooks.keys().map(String::as_str);
         let endpoints: Vec<_> = webhooks.chain(self.mirrors.iter().map(|mirror| mirror.endpoint())).collect();
         self.metrics.set_outbox(&endpoints, &backlogs, &disabled);
+        self.metrics.set_triage(&self.triage_quality().await?);
         Ok(self.metrics.text())
     }
 

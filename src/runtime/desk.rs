@@ -53,8 +53,8 @@ pub struct Desk {
     /// Conversations that have, or are about to have, work in this process.
     pub(super) busy: Gauge,
     pub(super) mail_cap: DefaultKeyedRateLimiter<String>,
-    /// Signalled when a correction is added or removed in this process.
-    pub(super) corrections_changed: Notify,
+    /// Signalled when a correction or a review is added or removed in this process.
+    pub(super) rulings_changed: Notify,
     /// Held while a batch is added to the search index.
     pub(super) indexing: Mutex<()>,
     /// Changes with every commit of this process that has events.
@@ -137,7 +137,7 @@ impl Desk {
             slots: observer.slots.clone(),
             busy: observer.busy.clone(),
             mail_cap: DefaultKeyedRateLimiter::keyed(Quota::per_hour(mails_per_hour)),
-            corrections_changed: Notify::new(),
+            rulings_changed: Notify::new(),
             indexing: Mutex::default(),
             new_events: observer.new_events.subscribe(),
             settings,

@@ -30,7 +30,7 @@ impl Desk {
             }
         }
         handle.publish_erasure();
-        self.corrections_changed.notify_one();
+        self.rulings_changed.notify_one();
         Ok(self.store.flush_erasures().await?)
     }
 

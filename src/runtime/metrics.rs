@@ -11,16 +11,20 @@ use prometheus_client::{
     },
     registry::Registry,
 };
+use strum::VariantArray;
 
+use super::quality::TriageQuality;
 use crate::{
     domain::{Event, Happened, Records, Tally},
     store::Backlog,
+    triage::WarningCode,
 };
 
 /// A tally's name, its label's name, and what it counts.
-const COUNTERS: [(&str, &str, &str); 9] = [
+const COUNTERS: [(&str, &str, &str); 10] = [
     ("cases", "", "Cases opened"),
     ("routes", "category", "Triage decisions by route"),
+    ("labels", "label", "Triage decisions by label"),
     ("abstentions", "", "Triage decisions with no route"),
     ("corrections", "", "Corrections of triage"),
     ("handoffs", "to", "Handoffs by receiver"),
@@ -41,6 +45,10 @@ pub(super) struct Metrics {
     deliveries_queued: Family<Labels, Gauge>,
     deliveries_failed: Family<Labels, Gauge>,
     endpoint_disabled: Family<Labels, Gauge>,
+    triage_precision: Family<Labels, Gauge<f64, AtomicU64>>,
+    triage_target: Gauge<f64, AtomicU64>,
+    triage_reviews: Gauge,
+    triage_warning: Family<Labels, Gauge>,
 }
 
 impl Metrics {
@@ -64,15 +72,27 @@ impl Metrics {
             queue_depth.clone(),
         );
         registry.register("queue_age_seconds", "How long the oldest of them has waited", queue_age.clone());
-        let mut by_endpoint = |name, help| {
+        let (triage_precision, triage_target, triage_reviews) = (Family::default(), Gauge::default(), Gauge::default());
+        registry.register(
+            "triage_precision",
+            "Triage's precision by the reviews, with its 95% interval; absent while it is not measured yet",
+            triage_precision.clone(),
+        );
+        registry.register("triage_target_precision", "The precision that triage aims at", triage_target.clone());
+        registry.register("triage_reviews", "Random reviews that triage can calibrate on", triage_reviews.clone());
+        let mut labelled = |name, help| {
             let family = Family::<Labels, Gauge>::default();
             registry.register(name, help, family.clone());
             family
         };
         Metrics {
-            deliveries_queued: by_endpoint("deliveries_queued", "Deliveries that wait to be sent"),
-            deliveries_failed: by_endpoint("deliveries_failed", "Deliveries that were given up on"),
-            endpoint_disabled: by_endpoint("endpoint_disabled", "1 for a webhook that answered 410"),
+            deliveries_queued: labelled("deliveries_queued", "Deliveries that wait to be sent"),
+            deliveries_failed: labelled("deliveries_failed", "Deliveries that were given up on"),
+            endpoint_disabled: labelled("endpoint_disabled", "1 for a webhook that answered 410"),
+            triage_warning: labelled("triage_warning", "1 while there is this reason not to trust triage"),
+            triage_precision,
+            triage_target,
+            triage_reviews,
             registry,
             counters: counters.into(),
             turn_seconds,
@@ -113,6 +133,24 @@ impl Metrics {
             deliveries_queued.get_or_create(&labels).set(backlog.map_or(0, |backlog| backlog.queued));
             deliveries_failed.get_or_create(&labels).set(backlog.map_or(0, |backlog| backlog.failed));
             endpoint_disabled.get_or_create(&labels).set(disabled.iter().any(|(name, _)| name == endpoint).into());
+        }
+    }
+
+    pub fn set_triage(&self, quality: &TriageQuality) {
+        self.triage_target.set(quality.target_precision);
+        self.triage_reviews.set(quality.reviews as i64);
+        self.triage_precision.clear();
+        let held_out = quality.calibration.and_then(|calibration| calibration.precision);
+        for (measure, precision) in [("reviewed", quality.precision), ("held_out", held_out)] {
+            let figures = precision.iter().flat_map(|it| [("value", it.value), ("low", it.low), ("high", it.high)]);
+            for (name, figure) in figures {
+                let labels = vec![("measure", measure.to_owned()), ("figure", name.to_owned())];
+                self.triage_precision.get_or_create(&labels).set(figure);
+            }
+        }
+        for code in WarningCode::VARIANTS {
+            let is_raised = quality.warnings.iter().any(|warning| warning.code == *code);
+            self.triage_warning.get_or_create(&vec![("code", <&str>::from(code).to_owned())]).set(is_raised.into());
         }
     }
 

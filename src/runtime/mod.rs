@@ -16,7 +16,9 @@ mod messages;
 mod metrics;
 mod once_schemes;
 mod outbox;
+mod quality;
 mod queries;
+mod reviews;
 mod search;
 mod slots;
 mod watching;
@@ -29,6 +31,7 @@ pub use self::{
     error::DeskError,
     keys::Keys,
     outbox::{Attempt, Courier},
+    quality::TriageQuality,
     search::Search,
     slots::Handle,
 };

@@ -103,6 +103,7 @@ impl Store {
             "approvals",
             "artifacts",
             "corrections",
+            "reviews",
             "unanswered_questions",
             "deliveries",
             "lanes",

@@ -2,7 +2,7 @@
 
 use std::{fs::File, time::Duration};
 
-use sqlx::Row;
+use sqlx::{Row, any::AnyRow};
 
 use super::{Store, StoreError, commit::HOUR, sql::sql};
 use crate::domain::{ConversationId, ConversationKey, NodeId, Time};
@@ -13,6 +13,17 @@ pub struct Sum {
     pub name: String,
     pub label: String,
     pub amount: i64,
+}
+
+impl Sum {
+    pub(super) fn in_row(row: &AnyRow) -> Result<Sum, StoreError> {
+        Ok(Sum {
+            period: Time(row.try_get(0)?),
+            name: row.try_get(1)?,
+            label: row.try_get(2)?,
+            amount: row.try_get(3)?,
+        })
+    }
 }
 
 impl Store {
@@ -113,15 +124,7 @@ impl Store {
         let text = "SELECT hour - hour % ?, name, label, CAST(SUM(amount) AS BIGINT) FROM tallies WHERE hour > ?
                     GROUP BY 1, 2, 3 ORDER BY 1, 2, 3";
         let rows = self.rows(sql!(text, hours_in_period * HOUR, since.0 - HOUR)).await?;
-        let sums = rows.iter().map(|row| {
-            Ok(Sum {
-                period: Time(row.try_get(0)?),
-                name: row.try_get(1)?,
-                label: row.try_get(2)?,
-                amount: row.try_get(3)?,
-            })
-        });
-        sums.collect()
+        rows.iter().map(Sum::in_row).collect()
     }
 
     pub async fn value(&self, name: &str) -> Result<Option<String>, StoreError> {

@@ -9,6 +9,7 @@ mod once;
 mod open;
 mod outbox;
 mod records;
+mod reviews;
 mod search;
 mod sql;
 mod writer;

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::domain::{
     Action, ActionId, Address, Approval, ApprovalId, Artifact, ArtifactId, ConversationKey, Correction, CorrectionId,
-    Entry, Event, Receipt, RecordId, UnansweredQuestion,
+    Entry, Event, Receipt, RecordId, Review, ReviewId, UnansweredQuestion,
 };
 
 /// A record that is kept by its conversation and its number there.
@@ -32,6 +32,7 @@ records! {
     Approval: ApprovalId, "approvals";
     Artifact: ArtifactId, "artifacts";
     Correction: CorrectionId, "corrections";
+    Review: ReviewId, "reviews";
 }
 
 fn events_of(key: ConversationKey, types: &[&str]) -> Sql {
@@ -131,13 +132,5 @@ impl Store {
 
     pub async fn corrections(&self) -> Result<Vec<Correction>, StoreError> {
         self.all(sql!("SELECT body FROM corrections ORDER BY conversation, number")).await
-    }
-
-    /// Changes whenever the set of corrections does, and is cheap enough to poll.
-    pub async fn corrections_checksum(&self) -> Result<(i64, i64), StoreError> {
-        let text =
-            "SELECT COUNT(*), CAST(COALESCE(SUM(conversation % 1000000007 + number), 0) AS BIGINT) FROM corrections";
-        let rows = self.rows(sql!(text)).await?;
-        rows.first().map_or(Ok((0, 0)), |row| Ok((row.try_get(0)?, row.try_get(1)?)))
     }
 }

@@ -3,7 +3,6 @@
 use super::{
     Fit, Triage,
     classifier::Verdict,
-    example::Origin,
     library::{Fitting, SURE_OF_ARTICLE},
     router::{Router, rounded},
 };
@@ -14,7 +13,7 @@ use crate::{
     understanding,
 };
 
-/// A text this like a correction, or an example of what is out of scope, has been ruled on by a person.
+/// A text this like a correction, a review or an example of what is out of scope, has been ruled on by a person.
 const SAME_MEANING: f32 = 0.85;
 /// Mere titles do not take a text from a route that is this likely.
 const LIKELY_ELSEWHERE: f64 = 0.4;
@@ -23,8 +22,7 @@ impl Triage {
     /// Routes a text to the specialist whose page answers it, unless written examples have settled where it belongs.
     pub(super) async fn by_pages(&self, router: &Router, text: &str, verdict: &Verdict, decision: &mut TriageDecision) {
         let is_ruled_on = verdict.neighbours.iter().any(|near| {
-            let is_a_ruling =
-                matches!(near.example.origin, Origin::Correction(_)) || router.route_of(&near.example).is_none();
+            let is_a_ruling = near.example.is_a_ruling() || router.route_of(&near.example).is_none();
             is_a_ruling && near.likeness >= SAME_MEANING
         });
         let has_only_pages = |route: &String| {

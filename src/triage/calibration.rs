@@ -1,4 +1,4 @@
-//! From scores to chances: that a text belongs to any class at all, times that it belongs to this one.
+//! From scores to chances, by the examples alone: that a text belongs to any class at all, times that it belongs to this one.
 
 /// The chance of belonging at all is a logistic function with these weights. A desk has no samples of what it
 /// has never seen, so they were fitted once, on simulated desks of 1 to 65 routes (see docs/triage.md).
@@ -19,11 +19,16 @@ const PRIOR_WEIGHT: f64 = 6.0;
 /// Fewer held-out examples than this say too little about precision.
 const FEWEST_FOR_THRESHOLD: usize = 100;
 /// However well the rest go, no text is taken at odds this many times worse than the target's.
-const WORST_ODDS: f64 = 8.0;
+pub(super) const WORST_ODDS: f64 = 8.0;
 /// A few broad routes have an example near almost any text, so distance warns of less, and the floor is higher.
 const WORST_ODDS_IF_BROAD: f64 = 3.0;
 const MOST_BROAD_CLASSES: usize = 10;
 const EXAMPLES_OF_A_BROAD_CLASS: usize = 100;
+
+/// The confidence at which a text's odds are `worst_odds` times worse than those of the target.
+pub(super) fn lowest_confidence(precision: f64, worst_odds: f64) -> f64 {
+    precision / (precision + worst_odds * (1.0 - precision))
+}
 
 /// An example, as scored by a fit to all the others.
 pub(super) struct HeldOut {
@@ -84,7 +89,7 @@ impl Calibration {
 
     /// The least confidence at which what is taken is right `precision` of the time.
     pub fn threshold(&self, precision: f64) -> f64 {
-        let floor = precision / (precision + self.worst_odds * (1.0 - precision));
+        let floor = lowest_confidence(precision, self.worst_odds);
         if self.outcomes.len() < FEWEST_FOR_THRESHOLD {
             return floor;
         }

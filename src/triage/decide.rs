@@ -43,7 +43,7 @@ impl Triage {
             let guess = self.guess(words).await.filter(|guess| guess.confidence >= SURE_OF_WANTING_A_PERSON);
             decision.wants_human = guess.is_some_and(|guess| guess.meaning == Meaning::WantsPerson);
         }
-        (concluded(decision, &forced, input.text), calls)
+        (self.labelled(concluded(decision, &forced, input.text), input.text).await, calls)
     }
 
     /// Rules and local only, for a later message. It abstains on a mere answer, such as "yes" or a number.
@@ -56,12 +56,27 @@ impl Triage {
         if forced.route.is_none() {
             self.by_examples(&self.router(), input, hollow, &mut decision).await;
         }
-        concluded(decision, &forced, input.text)
+        self.labelled(concluded(decision, &forced, input.text), input.text).await
+    }
+
+    async fn labelled(&self, mut decision: TriageDecision, text: &str) -> TriageDecision {
+        if let Some(route) = &decision.category {
+            // The label is the first request's.
+            let others_start = decision.other_requests.first().and_then(|other| text.find(&other.text));
+            let own_text = others_start.filter(|start| *start > 0).map_or(text, |start| &text[..start]);
+            decision.label = self.router().label(route, own_text, self.encoder.as_deref()).await;
+        }
+        decision
     }
 
     /// By the rules alone.
     pub fn priority(&self, input: &Input<'_>) -> Priority {
         self.by_rules(input).1.priority.map(|(priority, _)| priority).unwrap_or_default()
+    }
+
+    pub(super) fn is_routed_by_a_rule(&self, input: &Input<'_>) -> bool {
+        let can_route = self.settings.triage.rules.iter().any(|rule| rule.route.is_some());
+        can_route && self.by_rules(input).1.route.is_some()
     }
 
     fn by_rules(&self, input: &Input<'_>) -> (TriageDecision, Forced<'_>) {

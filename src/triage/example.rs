@@ -7,7 +7,6 @@ use anyhow::Result;
 use super::words::hash;
 use crate::{
     articles::Article,
-    domain::CorrectionId,
     embed::{Embedding, Encoder},
 };
 
@@ -20,8 +19,14 @@ pub(super) enum Origin {
     Example,
     /// A name, a description, or a title or a passage of an article.
     Description,
-    /// A customer's own text, which is never quoted; this is the correction's id.
-    Correction(CorrectionId),
+    /// A customer's own text, which is never quoted. A person has said where it belongs.
+    Ruling {
+        /// What a decision's reasoning calls it, such as "correction cor_1".
+        citation: String,
+        label: Option<String>,
+        /// It was drawn at random from the texts that the classifier decides, so it can calibrate.
+        is_sampled: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +35,16 @@ pub(super) struct Example {
     pub embedding: Embedding,
     pub class: usize,
     pub origin: Origin,
+}
+
+impl Example {
+    pub fn is_a_ruling(&self) -> bool {
+        matches!(self.origin, Origin::Ruling { .. })
+    }
+
+    pub fn is_sampled(&self) -> bool {
+        matches!(self.origin, Origin::Ruling { is_sampled: true, .. })
+    }
 }
 
 /// Collects the desk's own texts, then embeds them together.

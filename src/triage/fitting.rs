@@ -66,7 +66,7 @@ impl Triage {
         let Some(library) = self.libraries.get(specialist) else { return Fitting::default() };
         let verdict = library.consider(text, &embedding(self.encoder.as_deref(), text).await);
         let language = intake::language(text);
-        if !self.router().understands(text, language, &verdict) {
+        if !self.configured.understands(text, language, &verdict) {
             let language = language.unwrap_or_default();
             let reasoning =
                 format!("Nothing fits: neither the encoder nor the examples know the language ({language}).");

@@ -7,48 +7,50 @@ mod classifier;
 mod decide;
 mod example;
 mod fitting;
+mod informative;
+mod labels;
+mod learning;
 mod library;
 mod meanings;
 mod requests;
 mod ridge;
 mod router;
 mod rules;
+mod rulings;
 #[cfg(test)]
 mod tests;
 mod topics;
+mod traffic;
 mod vocabulary;
+mod warnings;
 mod words;
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::BTreeMap,
     sync::{Arc, PoisonError, RwLock},
 };
 
 use anyhow::Result;
 use jiff::civil::Date;
-use tokio::{sync::Mutex, task::spawn_blocking};
+use tokio::sync::Mutex;
 
-use self::{
-    ask::Asker,
-    example::{Example, Origin},
-    library::Library,
-    meanings::Recogniser,
-    router::Router,
+use self::{ask::Asker, learning::Learnt, library::Library, meanings::Recogniser, router::Router, rulings::Ruling};
+pub use self::{
+    decide::SURE_OF_WANTING_A_PERSON,
+    fitting::Part,
+    library::Fitting,
+    rulings::MOST_RULINGS,
+    traffic::{Calibrated, FEWEST_REVIEWS},
+    warnings::{Warning, WarningCode},
 };
-pub use self::{decide::SURE_OF_WANTING_A_PERSON, fitting::Part, library::Fitting};
 use crate::{
     config::{Settings, TriageMode},
-    domain::{Correction, Customer, Excerpt, HUMAN, Map, State, UnansweredQuestion},
+    domain::{Customer, Excerpt, Map, State, UnansweredQuestion},
     embed::{Embedding, Encoder},
     knowledge::Knowledge,
     model::Models,
     understanding::Guess,
 };
-
-/// Only the newest are learnt from, so that learning stays a matter of seconds.
-const MOST_CORRECTIONS: usize = 4_000;
-/// Fewer than this are quick to fit.
-const FEW_CORRECTIONS: usize = 50;
 
 pub struct Triage {
     pub knowledge: Knowledge,
@@ -58,29 +60,13 @@ pub struct Triage {
     libraries: BTreeMap<String, Library>,
     /// `None` where only routing is measured.
     recogniser: Option<Recogniser>,
-    /// Fitted to the desk's files alone.
+    /// Fitted to the desk's examples alone.
     configured: Arc<Router>,
-    /// The same with the corrections.
+    /// The same with people's rulings.
     current: RwLock<Arc<Router>>,
-    /// Held while learning, so that sets of corrections take effect in the order they were given.
+    reviewed_file: Vec<Ruling>,
+    /// Held while learning, so that sets of rulings take effect in the order they were given.
     learnt: Mutex<Learnt>,
-}
-
-/// Corrections, newest first.
-#[derive(Default)]
-struct Learnt {
-    all: Vec<Arc<Example>>,
-    /// The last router that was fitted to a whole set at once, and that set.
-    last_whole_fit: Option<(Arc<Router>, Vec<Arc<Example>>)>,
-}
-
-impl Learnt {
-    /// A router that lacks only a few of the corrections, and those few. Fitting thousands again takes seconds.
-    fn starting_point(&self, corrections: &[Arc<Example>]) -> Option<(Arc<Router>, Vec<Arc<Example>>)> {
-        let (router, fitted) = self.last_whole_fit.as_ref().filter(|(_, fitted)| fitted.len() >= FEW_CORRECTIONS)?;
-        let newer = corrections.strip_suffix(fitted.as_slice()).filter(|newer| newer.len() < FEW_CORRECTIONS)?;
-        Some((router.clone(), newer.to_vec()))
-    }
 }
 
 pub struct Input<'a> {
@@ -147,7 +133,11 @@ impl Triage {
         let configured = Arc::new(Router::fit(&settings, encoder.as_deref()).await?);
         let knowledge = Knowledge::open(&settings, encoder.clone()).await?;
         let (current, learnt) = (RwLock::new(configured.clone()), Mutex::default());
-        Ok(Triage {
+        let reviewed_file = Ruling::in_reviewed_file(&settings);
+        if let Some(encoder) = &encoder {
+            encoder.prepare(reviewed_file.iter().map(|ruling| ruling.text.as_str()).collect::<Vec<_>>()).await?;
+        }
+        let triage = Triage {
             knowledge,
             settings,
             encoder,
@@ -156,8 +146,11 @@ impl Triage {
             recogniser: None,
             configured,
             current,
+            reviewed_file,
             learnt,
-        })
+        };
+        triage.learn(Vec::new(), Vec::new()).await?;
+        Ok(triage)
     }
 
     /// The likeliest meaning of a text, such as "wait". It shares the text's vector with the other classifiers.
@@ -170,57 +163,32 @@ impl Triage {
         self.configured.vocabulary.respelled(text)
     }
 
-    /// Takes the complete current set. Decisions go on with the previous one until it returns.
-    pub async fn learn(&self, mut corrections: Vec<Correction>) -> Result<()> {
-        let mut learnt = self.learnt.lock().await;
-        let known: HashMap<&str, &Embedding> =
-            learnt.all.iter().map(|each| (each.text.as_str(), &each.embedding)).collect();
-        // Of two corrections of one text, the later stands.
-        corrections.sort_by_key(|correction| correction.created_at);
-        let (mut seen, mut examples) = (HashSet::new(), Vec::new());
-        for Correction { id, text, category, .. } in corrections.into_iter().rev() {
-            let routes = &self.configured.routes;
-            // Unless `human` is a route, what belongs to people is learnt as belonging to none, and triage abstains.
-            let route = routes.iter().position(|route| *route == category);
-            let Some(class) = route.or((category == HUMAN).then_some(routes.len())) else { continue };
-            let text = text.trim().to_owned();
-            if examples.len() == MOST_CORRECTIONS || text.is_empty() || !seen.insert(text.to_lowercase()) {
-                continue;
-            }
-            let embedding = match (known.get(text.as_str()), &self.encoder) {
-                (Some(&known), _) => known.clone(),
-                (None, Some(encoder)) => encoder.embed(&text).await?,
-                (None, None) => Embedding::default(),
-            };
-            examples.push(Arc::new(Example { text, embedding, class, origin: Origin::Correction(id) }));
-        }
-        if examples == learnt.all {
-            return Ok(());
-        }
-        let (base, lessons) = learnt.starting_point(&examples).unwrap_or((self.configured.clone(), examples.clone()));
-        let (is_whole, precision) = (lessons.len() == examples.len(), self.settings.triage.target_precision);
-        let router = Arc::new(spawn_blocking(move || base.corrected(lessons, precision)).await??);
-        *self.current.write().unwrap_or_else(PoisonError::into_inner) = router.clone();
-        if is_whole {
-            learnt.last_whole_fit = Some((router, examples.clone()));
-        }
-        learnt.all = examples;
-        Ok(())
+    /// What the reviews say of the local stage as it is now. `None` until they are enough.
+    pub fn calibrated(&self) -> Option<Calibrated> {
+        self.router().classifier.calibrated(self.settings.triage.target_precision)
+    }
+
+    /// How many different texts of the random reviews can calibrate.
+    pub fn sample_size(&self) -> usize {
+        self.router().classifier.sample_size()
     }
 
     fn router(&self) -> Arc<Router> {
         self.current.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
-}
 
-impl Triage {
+    /// One at a time, so that no customer's message waits behind them.
+    async fn embed_in_turn(&self, texts: Vec<&str>) -> Vec<Embedding> {
+        let mut embeddings = Vec::new();
+        for text in texts {
+            embeddings.push(embedding(self.encoder.as_deref(), text).await);
+        }
+        embeddings
+    }
+
     /// Groups questions that mean much the same. In each group, the most typical question is first.
     pub async fn group_by_topic(&self, questions: Vec<UnansweredQuestion>) -> Vec<Vec<UnansweredQuestion>> {
-        let mut embeddings = Vec::new();
-        // One at a time, so that no customer's message waits behind them.
-        for question in &questions {
-            embeddings.push(embedding(self.encoder.as_deref(), &question.text).await);
-        }
+        let embeddings = self.embed_in_turn(questions.iter().map(|question| &*question.text).collect()).await;
         let grouping = tokio::task::spawn_blocking(move || {
             let texts: Vec<&str> = questions.iter().map(|question| question.text.as_str()).collect();
             let groups = topics::group(&texts, &embeddings).into_iter();

@@ -15,7 +15,7 @@ use faer::{
 use indicatif::ProgressBar;
 
 use super::{
-    example::{Example, Origin},
+    example::Example,
     words::{Features, Index},
 };
 use crate::embed::{Memo, progress_bar, strip_noise, transposed_product};
@@ -23,8 +23,8 @@ use crate::embed::{Memo, progress_bar, strip_noise, transposed_product};
 const SHARPNESS: f32 = 2.0;
 const WORDS_WEIGHT: f32 = 0.2;
 const RIDGE: f32 = 0.1;
-/// A person's correction is followed more closely than an example.
-const CORRECTION_RIDGE: f32 = 0.03;
+/// A person's ruling is followed more closely than an example.
+const RULING_RIDGE: f32 = 0.03;
 /// How many examples, the last ones, are also predicted from all the others.
 const MOST_HELD_OUT: usize = 1_500;
 /// From these sizes on, a fit is worth keeping on disk, and worth showing.
@@ -167,16 +167,16 @@ impl Ridge {
                     note(at, class_of[other], meaning);
                 }
             }
-            column[at] += if matches!(example.origin, Origin::Correction(_)) { CORRECTION_RIDGE } else { RIDGE };
+            column[at] += if example.is_a_ruling() { RULING_RIDGE } else { RIDGE };
             bar.inc(1);
         }
         gram
     }
 
-    /// Nothing made from a correction is kept on disk, where an erasure would not reach it.
+    /// Nothing made from a ruling is kept on disk, where an erasure would not reach it.
     fn memo(&self, targets: &Mat<f32>) -> Option<Memo> {
-        let corrected = self.examples.iter().any(|example| matches!(example.origin, Origin::Correction(_)));
-        if self.examples.len() < KEPT_FROM || corrected {
+        let has_rulings = self.examples.iter().any(|example| example.is_a_ruling());
+        if self.examples.len() < KEPT_FROM || has_rulings {
             return None;
         }
         let bytes = |numbers: &[f32]| numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<u8>>();
@@ -196,6 +196,7 @@ fn kernel(embedded: bool, meaning: f32, words: f32) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::triage::example::Origin;
 
     #[test]
     fn a_held_out_score_is_what_a_fit_without_that_example_gives() {

@@ -12,6 +12,7 @@ use tokio::task::spawn_blocking;
 use super::{
     classifier::{Classifier, Verdict},
     example::{Example, Lessons, Origin},
+    labels::Labeller,
     vocabulary::Vocabulary,
 };
 use crate::{
@@ -36,6 +37,8 @@ pub(super) struct Router {
     pub classifier: Classifier,
     pub threshold: f64,
     pub vocabulary: Arc<Vocabulary>,
+    /// For each route that has labels.
+    labellers: BTreeMap<String, Labeller>,
     /// `None` for any language.
     languages: Option<BTreeSet<&'static str>>,
 }
@@ -51,6 +54,10 @@ impl Router {
         }
         lessons.add(routes.len(), Origin::Example, &settings.triage.out_of_scope);
         let examples = lessons.embed(encoder).await?;
+        let mut labellers = BTreeMap::new();
+        for (name, specialist) in &settings.specialists {
+            labellers.extend(Labeller::fit(specialist, encoder).await?.map(|labeller| (name.clone(), labeller)));
+        }
         let any_language = encoder.is_some() && settings.encoder.multilingual;
         let precision = settings.triage.target_precision;
         let routes: Arc<[String]> = routes.into_iter().map(|route| route.name).collect();
@@ -58,15 +65,31 @@ impl Router {
             let languages = (!any_language).then(|| languages_of(&examples));
             let vocabulary = Arc::new(Vocabulary::of(examples.iter().map(|example| example.text.as_str())));
             let classifier = Classifier::fit(examples, routes.len())?;
-            Ok(Router { routes, threshold: classifier.threshold(precision), classifier, vocabulary, languages })
+            let threshold = classifier.threshold(precision);
+            Ok(Router { routes, threshold, classifier, vocabulary, labellers, languages })
         };
         spawn_blocking(fit).await?
     }
 
     /// Slow: keep it off the async threads.
-    pub fn corrected(&self, corrections: Vec<Arc<Example>>, precision: f64) -> Result<Router> {
-        let classifier = self.classifier.corrected(corrections)?;
-        Ok(Router { threshold: classifier.threshold(precision), classifier, ..self.clone() })
+    pub fn with_rulings(&self, rulings: Vec<Arc<Example>>, precision: f64) -> Result<Router> {
+        let mut router = self.clone();
+        for labeller in router.labellers.values_mut() {
+            *labeller = labeller.with_rulings(&rulings)?;
+        }
+        let is_routed_traffic = |ruling: &&Arc<Example>| ruling.is_sampled() && self.route_of(ruling).is_some();
+        let traffic: Vec<_> = rulings.iter().filter(is_routed_traffic).cloned().collect();
+        router.classifier = self.classifier.with_rulings(rulings)?;
+        router.threshold = router.classifier.threshold(precision);
+        // Confidence that was measured on a language holds for it, however poorly the encoder reads it.
+        if let (Some(languages), Some(_)) = (&mut router.languages, router.classifier.calibrated(precision)) {
+            languages.extend(languages_of(&traffic));
+        }
+        Ok(router)
+    }
+
+    pub async fn label(&self, route: &str, text: &str, encoder: Option<&Encoder>) -> Option<String> {
+        self.labellers.get(route)?.label(text, &super::embedding(encoder, text).await)
     }
 
     pub async fn classify(&self, text: &str, encoder: Option<&Encoder>) -> Verdict {
@@ -105,7 +128,7 @@ impl Router {
         };
         let cited = verdict.neighbours.iter().take(CITED).map(|neighbour| {
             let source = match &neighbour.example.origin {
-                Origin::Correction(id) => format!("correction {id}"),
+                Origin::Ruling { citation, .. } => citation.clone(),
                 _ => format!("“{}”", clip(&neighbour.example.text, 120)),
             };
             format!("{source} ({}, {:.2})", self.route_of(&neighbour.example).unwrap_or("no route"), neighbour.likeness)

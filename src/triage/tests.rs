@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{
     articles::{Article, Format, Location},
-    config::{Source, load},
-    domain::{DecisionSource, Excerpt, Priority, Time, TriageDecision},
+    config::{Placement, Source, load},
+    domain::{Correction, DecisionSource, Excerpt, Priority, Time, TriageDecision},
 };
 
 const DESK: &str = r#"
@@ -178,17 +178,17 @@ async fn a_correction_is_cited_by_id_and_can_be_taken_back() {
     let triage = start(settings(DESK)).await;
     let like = "our widget quota looks exhausted";
     triage
-        .learn(vec![
-            correction("cor_1", "SECRET widget quota is exhausted", "billing"),
-            correction("cor_2", like, "gone"),
-        ])
+        .learn(
+            vec![correction("cor_1", "SECRET widget quota is exhausted", "billing"), correction("cor_2", like, "gone")],
+            Vec::new(),
+        )
         .await
         .unwrap();
     let decision = decide(&triage, like).await;
     assert_eq!(decision.category.as_deref(), Some("billing"));
     assert!(decision.reasoning.contains("cor_1") && !decision.reasoning.contains("SECRET"));
 
-    triage.learn(vec![correction("cor_3", "The site is down", "account")]).await.unwrap();
+    triage.learn(vec![correction("cor_3", "The site is down", "account")], Vec::new()).await.unwrap();
     assert_eq!(category(&triage, like).await, None);
     assert_eq!(category(&triage, "the site is down!").await.as_deref(), Some("account"));
 }
@@ -198,18 +198,34 @@ async fn a_correction_beside_many_is_learned_without_fitting_them_again() {
     let triage = start(settings(DESK)).await;
     let many = (0..60).map(|at| correction(&format!("cor_{at}"), &format!("parcel {at} is late"), "account"));
     let mut corrections: Vec<_> = many.collect();
-    triage.learn(corrections.clone()).await.unwrap();
+    triage.learn(corrections.clone(), Vec::new()).await.unwrap();
     let whole_fit = async || triage.learnt.lock().await.last_whole_fit.clone().unwrap().0;
     let (first, text) = (whole_fit().await, "our widget quota is exhausted");
 
     corrections.push(correction("cor_new", text, "billing"));
-    triage.learn(corrections.clone()).await.unwrap();
+    triage.learn(corrections.clone(), Vec::new()).await.unwrap();
     assert!(Arc::ptr_eq(&first, &whole_fit().await));
     assert_eq!(category(&triage, text).await.as_deref(), Some("billing"));
     assert_eq!(category(&triage, "parcel 7 is late").await.as_deref(), Some("account"));
 
-    triage.learn(corrections.split_off(1)).await.unwrap();
+    triage.learn(corrections.split_off(1), Vec::new()).await.unwrap();
     assert!(!Arc::ptr_eq(&first, &whole_fit().await), "a correction that is taken back must leave no trace");
+}
+
+#[tokio::test]
+async fn a_desk_too_large_to_fit_again_still_holds_each_review_out() {
+    let word = |at: usize| -> String {
+        format!("{:04}", at * 7_919 % 10_000).bytes().map(|digit| char::from(digit + 49)).collect()
+    };
+    let mut desk = settings(DESK);
+    desk.triage.out_of_scope = (0..3_000).map(|at| word(at) + "zz").collect();
+    // Only a review that has seen itself could tell which of these belongs where.
+    let routes = ["billing", "account", "technical"];
+    let placement = |at: usize| Placement { route: Some(routes[at % 3].into()), label: None };
+    desk.triage.reviewed = (0..90).map(|at| (format!("my parcel number {at} is late"), placement(at))).collect();
+    let triage = Triage::local(desk.into(), None).await.unwrap();
+    let calibrated = triage.calibrated().unwrap();
+    assert_eq!((calibrated.routed.of, calibrated.meets_target, triage.sample_size()), (90, false, 90));
 }
 
 #[tokio::test]
@@ -234,7 +250,7 @@ async fn the_cascade_asks_only_when_unsure_and_shows_no_correction() {
     let pairs = json!([{ "key": "invoice_id", "value": "INV-9" }, { "key": "colour", "value": "red" }]);
     let answer = json!({ "category": "account", "priority": "low", "reasoning": "Because.", "extracted_info": pairs });
     let (triage, requests) = with_model("cascade", answer).await;
-    triage.learn(vec![correction("cor_1", "SECRET where is the nearest shop", "technical")]).await.unwrap();
+    triage.learn(vec![correction("cor_1", "SECRET where is the nearest shop", "technical")], Vec::new()).await.unwrap();
     assert_eq!(decide(&triage, "The app crashes on launch").await.source, DecisionSource::Local);
     assert!(requests.lock().unwrap().is_empty());
 

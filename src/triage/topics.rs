@@ -19,11 +19,8 @@ const ALIKE_IN_WORDS: f32 = 0.1;
 
 /// The places of the texts, in groups. The largest group is first, and in each the most typical text.
 pub(super) fn group(texts: &[&str], embeddings: &[Embedding]) -> Vec<Vec<usize>> {
-    let (likeness, least) = if embeddings.iter().all(|embedding| !embedding.is_empty()) {
-        (pairwise(embeddings, |one, other| one.iter().zip(&**other).map(|(a, b)| a * b).sum()), ALIKE_IN_MEANING)
-    } else {
-        (pairwise(&weighted_words(texts), shared_weight), ALIKE_IN_WORDS)
-    };
+    let likeness = likenesses(texts, embeddings);
+    let least = if has_meanings(embeddings) { ALIKE_IN_MEANING } else { ALIKE_IN_WORDS };
     let mut groups = join_while_alike(likeness.clone(), least);
     for group in &mut groups {
         let members = group.clone();
@@ -32,6 +29,19 @@ pub(super) fn group(texts: &[&str], embeddings: &[Embedding]) -> Vec<Vec<usize>>
     }
     groups.sort_by_key(|group| Reverse(group.len()));
     groups
+}
+
+/// How like each text is to each other one, by meaning or else by words. The diagonal is zero.
+pub(super) fn likenesses(texts: &[&str], embeddings: &[Embedding]) -> Vec<Vec<f32>> {
+    if has_meanings(embeddings) {
+        pairwise(embeddings, |one, other| one.iter().zip(&**other).map(|(a, b)| a * b).sum())
+    } else {
+        pairwise(&weighted_words(texts), shared_weight)
+    }
+}
+
+fn has_meanings(embeddings: &[Embedding]) -> bool {
+    embeddings.iter().all(|embedding| !embedding.is_empty())
 }
 
 fn pairwise<T>(items: &[T], likeness: impl Fn(&T, &T) -> f32) -> Vec<Vec<f32>> {

@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::embed::strip_noise;
-
-const MOST_BYTES: usize = 3_000;
+use crate::{domain::TRIAGED_BYTES, embed::strip_noise};
 
 /// A stable hash (FNV-1a), so that a fit does not depend on the run.
 pub(super) fn hash(units: impl IntoIterator<Item = char>) -> u64 {
@@ -16,7 +14,7 @@ pub(super) struct Features(Vec<(u64, f32)>);
 
 impl Features {
     pub fn of(text: &str) -> Features {
-        let text = strip_noise(&text[..text.floor_char_boundary(MOST_BYTES)]).to_lowercase().replace('\'', "");
+        let text = strip_noise(&text[..text.floor_char_boundary(TRIAGED_BYTES)]).to_lowercase().replace('\'', "");
         let mut found = Vec::new();
         let mut previous = None;
         let mut letters = Vec::new();

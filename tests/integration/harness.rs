@@ -152,6 +152,12 @@ impl Site {
         sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut self.connect().await).await.unwrap();
     }
 
+    /// Makes up a part of the desk's history.
+    pub async fn add_to_statistic(&self, name: &str, amount: u32, hours_ago: u64) {
+        let hour = (std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() / 3_600 - hours_ago) * 3_600_000;
+        self.execute(&format!("INSERT INTO tallies VALUES ({hour}, '{name}', 'made up', {amount})")).await;
+    }
+
     pub async fn number(&self, query: &'static str) -> i64 {
         sqlx::query_scalar(query).fetch_one(&mut self.connect().await).await.unwrap()
     }

@@ -22,7 +22,7 @@ fn first_message() -> Value {
 }
 
 async fn all_that_is_stored(baton: &Client) -> Map<String, Value> {
-    let mut lists = vec!["/v1/actions".to_owned(), "/v1/approvals".to_owned(), "/v1/corrections".to_owned()];
+    let mut lists = ["/v1/actions", "/v1/approvals", "/v1/corrections", "/v1/reviews"].map(str::to_owned).to_vec();
     let mut records = Vec::new();
     for id in column(&baton.list("/v1/conversations").await, "id") {
         let its = ["messages", "events", "handoffs", "return-packets"];
@@ -87,6 +87,11 @@ async fn the_fourth_format_opens_whole_and_its_work_goes_on() {
 }
 
 #[tokio::test]
+async fn the_fifth_format_opens_whole_and_its_work_goes_on() {
+    opens_whole_and_its_work_goes_on("format-5").await;
+}
+
+#[tokio::test]
 async fn the_first_format_s_keys_hold_through_an_edit_that_comes_with_the_upgrade() {
     let (site, mut mock, then) = copy_of("format-1").await;
     let desk = std::fs::read_to_string(site.path("baton.toml")).unwrap();
@@ -123,6 +128,11 @@ async fn opens_whole_and_its_work_goes_on(format: &str) {
 
     let found = baton.list("/v1/conversations?q=post+room&customer=cus_1").await;
     assert_eq!(column(&found, "id"), ["unknown"]);
+
+    // The statistics are as old as the file, and the sample goes by them.
+    server.site.add_to_statistic("routes", 5, 1).await;
+    let decisions = baton.get("/v1/decisions/sample").await.ok()["items"].take();
+    assert!(column(decisions.as_array().unwrap(), "text").contains(&"is my invoice paid?".to_owned()));
 
     let resumed = mock.model("billing").await;
     assert!(resumed.last().contains("looked-up"), "{}", resumed.last());
@@ -176,6 +186,9 @@ async fn write_fixture() {
     mock.model("technical").await.finish("complete", "It is mended.");
     baton.settled("corrected").await;
     baton.act("corrected", "close", json!({})).await.ok();
+
+    let decision = baton.get("/v1/decisions/sample").await.ok()["items"][0].take();
+    baton.post("/v1/reviews", json!({"decision_id": decision["id"], "category": "billing", "random": true})).await.ok();
 
     baton.send("halfway", "is my invoice paid?").await;
     mock.model("billing").await.call("lookup", json!({"invoice": "C"}));

@@ -8,6 +8,7 @@ import { conversationPage } from "./pages/conversation.js";
 import { correctionsPage } from "./pages/corrections.js";
 import { inboxPage } from "./pages/inbox.js";
 import { overviewPage } from "./pages/overview.js";
+import { reviewPage } from "./pages/review.js";
 import { tryPage } from "./pages/try.js";
 import { unansweredPage } from "./pages/unanswered.js";
 import { announcements, dismissAnnouncement } from "./parts/announcements.js";
@@ -27,6 +28,7 @@ const PAGES = [
   { name: "inbox", title: "Inbox", draw: inboxPage, picture: "inbox" },
   { name: "approvals", title: "Approvals", draw: approvalsPage, picture: "approvals" },
   { name: "unanswered", title: "Unanswered", draw: unansweredPage, picture: "question" },
+  { name: "review", title: "Review", draw: reviewPage, picture: "check" },
   { name: "corrections", title: "Corrections", draw: correctionsPage, picture: "route" },
   { name: "overview", title: "Overview", draw: overviewPage, picture: "overview" },
   { name: "conversation", title: "Conversation", draw: conversationPage, under: "inbox" },

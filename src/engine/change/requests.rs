@@ -62,6 +62,7 @@ impl Change<'_> {
     pub fn add_findings_of_triage(&mut self, decision: &TriageDecision) {
         self.add_details(decision.extracted_info.clone());
         self.request_mut().summary.clone_from(&decision.context_summary);
+        self.request_mut().label.clone_from(&decision.label);
     }
 
     /// Keeps a request for later.

@@ -44,6 +44,8 @@ pub fn for_handoff(
     let actions = actions.filter(|action| for_people || (action.effect == Effect::Write && !is_later_phase));
     let triaged_route = case.triaged.as_ref().and_then(|(_, route)| route.as_ref()).filter(|_| for_people);
     let chain = order.chain.as_ref().map(|position| &position.chain);
+    let category = triaged_route.or(chain).unwrap_or(&order.to);
+    let label = request.label.clone().filter(|label| change.settings().labels_of(category).contains(label));
     // An outside bot is told of earlier messages only as its `history` says.
     let follows_staff = receiver.kind == OwnerKind::Worker && !is_later_phase;
     let packet = HandoffPacket {
@@ -51,7 +53,8 @@ pub fn for_handoff(
         message,
         open_requests: state.open_requests.clone(),
         transcript,
-        category: Some(triaged_route.or(chain).unwrap_or(&order.to).clone()),
+        category: Some(category.clone()),
+        label,
         priority: state.priority,
         context_summary,
         extracted_info: request.details,

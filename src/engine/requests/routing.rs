@@ -68,8 +68,8 @@ pub fn record_decision(change: &mut Change<'_>, decision: &TriageDecision) {
     change.compare_with_previous_case(decision.category.as_ref());
     change.add_findings_of_triage(decision);
     let text = change.request().text();
+    change.emit(Happened::TriageDecided(Box::new(decision.keeping_text(&text))));
     change.note_triage(text, decision.category.clone());
-    change.emit(Happened::TriageDecided(Box::new(decision.clone())));
     for request in &decision.other_requests {
         change.keep_open(request.clone());
     }

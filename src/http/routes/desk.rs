@@ -67,6 +67,7 @@ struct SpecialistInfo {
     kind: OwnerKind,
     /// Triage never chooses it.
     internal: bool,
+    labels: Vec<String>,
     model: Option<String>,
     tools: Vec<String>,
     procedures: Vec<String>,
@@ -117,6 +118,7 @@ async fn list_specialists(State(app): Shared, window: Window) -> Json<List<Speci
             description: specialist.description.clone(),
             kind: specialist.kind,
             internal: specialist.internal,
+            labels: specialist.labels.clone(),
             model: specialist.model.clone(),
             tools: specialist.tools.clone(),
             procedures: specialist.procedures.clone(),

@@ -8,6 +8,7 @@ mod desk;
 mod events;
 mod handoffs;
 mod messages;
+mod reviews;
 mod service;
 mod stats;
 mod triage;
@@ -51,6 +52,7 @@ pub fn api() -> Api {
     deliveries::add(&mut api);
     chatwoot::add(&mut api);
     triage::add(&mut api);
+    reviews::add(&mut api);
     articles::add(&mut api);
     unanswered::add(&mut api);
     desk::add(&mut api);

@@ -8,7 +8,7 @@ use super::{STAFF, Shared};
 use crate::{
     domain::Time,
     http::{endpoint::Api, extract::Params, problem::Problem},
-    runtime::Sum,
+    runtime::{Sum, TriageQuality},
 };
 
 pub const MOST_DAYS: u64 = 366;
@@ -51,6 +51,10 @@ struct Figures {
     ratings: BTreeMap<String, i64>,
     /// Triage's decisions, by category.
     routes: BTreeMap<String, i64>,
+    /// Those that have one of their route's `labels`, by label.
+    labels: BTreeMap<String, i64>,
+    /// Those whose language could be told, by its code.
+    languages: BTreeMap<String, i64>,
     abstentions: i64,
     corrections: i64,
     /// By receiver.
@@ -77,6 +81,7 @@ struct Stats {
     statuses: BTreeMap<String, i64>,
     /// Since when the customer who has now waited longest for a person, an approval or an outside bot has done so.
     longest_waiting_since: Option<Time>,
+    triage: TriageQuality,
     total: Figures,
     period_hours: i64,
     /// Oldest first. Those in which nothing happened are left out.
@@ -99,6 +104,8 @@ impl Figures {
             "turns" => &mut self.turns,
             "turn_milliseconds" => &mut self.turn_milliseconds,
             "routes" => self.routes.entry(label.clone()).or_default(),
+            "labels" => self.labels.entry(label.clone()).or_default(),
+            "languages" => self.languages.entry(label.clone()).or_default(),
             "handoffs" => self.handoffs.entry(label.clone()).or_default(),
             "escalations" => self.escalations.entry(label.clone()).or_default(),
             "tokens" => self.tokens.entry(label.clone()).or_default(),
@@ -118,15 +125,16 @@ impl Figures {
     }
 }
 
-/// 30 unless the query says.
-pub fn days_back(given: Option<u64>) -> Result<u64, Problem> {
-    let days = Some(given.unwrap_or(30)).filter(|days| (1..=MOST_DAYS).contains(days));
-    days.ok_or_else(|| Problem::invalid("days", format!("It must be from 1 to {MOST_DAYS}.")))
+/// 30 days back, unless the query says.
+pub fn start_of_period(now: Time, days: Option<u64>) -> Result<Time, Problem> {
+    let days = Some(days.unwrap_or(30)).filter(|days| (1..=MOST_DAYS).contains(days));
+    let days = days.ok_or_else(|| Problem::invalid("days", format!("It must be from 1 to {MOST_DAYS}.")))?;
+    Ok(now.minus(Duration::from_hours(24 * days)))
 }
 
 async fn get_stats(State(app): Shared, Params(Reach { days }): Params<Reach>) -> Result<Json<Stats>, Problem> {
-    let days = days_back(days)?;
-    let (start, period_hours) = (app.desk.now().minus(Duration::from_hours(24 * days)), if days <= 2 { 1 } else { 24 });
+    let start = start_of_period(app.desk.now(), days)?;
+    let period_hours = if days.is_some_and(|days| days <= 2) { 1 } else { 24 };
     let (mut total, mut periods) = (Figures { start, ..Figures::default() }, BTreeMap::new());
     for sum in app.desk.sums(start, period_hours).await? {
         total.add(&sum);
@@ -136,6 +144,7 @@ async fn get_stats(State(app): Shared, Params(Reach { days }): Params<Reach>) ->
     Ok(Json(Stats {
         statuses,
         longest_waiting_since: app.desk.longest_wait().await?,
+        triage: app.desk.triage_quality().await?,
         total: total.finished(),
         period_hours,
         periods: periods.into_values().map(Figures::finished).collect(),

@@ -1,7 +1,6 @@
 use std::{
     cmp::Reverse,
     collections::{BTreeSet, HashSet},
-    time::Duration,
 };
 
 use axum::{Json, extract::State};
@@ -10,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     STAFF, Shared,
-    stats::{MOST_DAYS, days_back},
+    stats::{MOST_DAYS, start_of_period},
 };
 use crate::{
     domain::{Time, UnansweredQuestion},
@@ -99,7 +98,7 @@ async fn list_unanswered_topics(
     State(app): Shared,
     Params(TopicReach { days }): Params<TopicReach>,
 ) -> Result<Json<UnansweredTopics>, Problem> {
-    let since = app.desk.now().minus(Duration::from_hours(24 * days_back(days)?));
+    let since = start_of_period(app.desk.now(), days)?;
     let groups = app.desk.unanswered_topics(since, QUESTIONS_READ).await?;
     let mut items: Vec<_> = groups.iter().map(|questions| UnansweredTopic::of(questions)).collect();
     items.sort_by_key(|topic| Reverse((topic.count, topic.last_asked_at)));

@@ -1,4 +1,4 @@
-//! Teaches triage the stored corrections, in the background.
+//! Teaches triage the stored corrections and reviews, in the background.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -7,9 +7,9 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use crate::runtime::desk::Desk;
+use crate::{runtime::desk::Desk, triage::MOST_RULINGS};
 
-/// Another replica's corrections are not announced here.
+/// Another replica's are not announced here.
 const POLL: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 
@@ -21,25 +21,26 @@ pub(super) async fn keep_learning(desk: Arc<Desk>, caught_up: Arc<Notify>) {
             Ok(checksum) => {
                 learned = Some(checksum);
                 caught_up.notify_one();
-                let _or_time_to_poll = timeout(POLL, desk.corrections_changed.notified()).await;
+                let _or_time_to_poll = timeout(POLL, desk.rulings_changed.notified()).await;
             }
             Err(error) => {
-                tracing::warn!("the corrections could not be learned, and will be tried again: {error:#}");
+                tracing::warn!("the corrections and reviews could not be learned, and will be tried again: {error:#}");
                 sleep(PAUSE_AFTER_FAILURE).await;
             }
         }
     }
 }
 
-/// Gives the checksum of the stored corrections, and does nothing if that is the one already `learned`.
+/// Gives the checksum of what is stored, and does nothing if that is the one already `learned`.
 async fn learn(desk: &Desk, learned: Option<(i64, i64)>) -> anyhow::Result<(i64, i64)> {
-    let checksum = desk.store.corrections_checksum().await?;
+    let checksum = desk.store.rulings_checksum().await?;
     if Some(checksum) != learned {
         // A second correction of the same text replaces the first.
         let corrections = desk.store.corrections().await?.into_iter();
         let latest: BTreeMap<_, _> =
             corrections.map(|one| ((one.conversation_id.clone(), one.text.clone()), one)).collect();
-        desk.effects.triage.learn(latest.into_values().collect()).await?;
+        let reviews = desk.store.latest_reviews(MOST_RULINGS).await?;
+        desk.effects.triage.learn(latest.into_values().collect(), reviews).await?;
     }
     Ok(checksum)
 }

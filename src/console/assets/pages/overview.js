@@ -6,9 +6,12 @@ import { cost, count, duration, elapsed, escalation, percent, sum } from "../for
 import { keepFresh } from "../live.js";
 import { MOST_SERIES, bars, columns } from "../parts/charts.js";
 import { periodSelect } from "../parts/period.js";
-import { empty, field, pageHead, problemBox } from "../parts/widgets.js";
+import { triageQuality } from "../parts/quality.js";
+import { empty, field, pageHead, problemBox, tile } from "../parts/widgets.js";
 
 /** @import {Children} from "../dom.js" */
+
+const MOST_LABELS = 10;
 
 /** @param {Record<string, number>} counts */
 const ranked = (counts) =>
@@ -43,10 +46,6 @@ function everyPeriod({ total, period_hours, periods }) {
     }),
   );
 }
-
-/** @type {(label: string, value: string, note: string) => HTMLElement} */
-const tile = (label, value, note) =>
-  h("div", { class: "card tile" }, h("dt", {}, label), h("dd", {}, h("strong", {}, value), h("small", {}, note)));
 
 /** @param {Api.Stats} stats */
 function tiles({ total, longest_waiting_since }) {
@@ -114,6 +113,7 @@ function plots(stats) {
 
   const [routes, costs, tokens] = [byName("routes"), byName("cost"), byName("tokens")];
   const reasons = ranked(total.escalations).map(([reason, value]) => ({ label: escalation(reason), value }));
+  const byLabel = ranked(total.labels).map(([label, value]) => ({ label, value }));
   const resolved = [
     series("verified by a check", ({ verified, cases }) => ratio(verified, cases)),
     series("confirmed by the customer", ({ confirmed, cases }) => ratio(confirmed, cases)),
@@ -127,6 +127,7 @@ function plots(stats) {
     "div",
     { class: "plots" },
     plot("Volume by route", routes.length > 0 && columns(labels, routes, count, 2), "Triage has routed nothing yet."),
+    byLabel.length > 0 && plot("The commonest labels", bars(byLabel.slice(0, MOST_LABELS), count), ""),
     plot(
       "Resolved without a person",
       total.cases > 0 && columns(labels, resolved, percent, 1),
@@ -175,7 +176,7 @@ export function overviewPage({ query, signal }) {
       "Routes, outcomes, speed and cost are plotted here once customers write.",
       start,
     );
-    const figures = stats.periods.length > 0 && [tiles(stats), plots(stats)];
+    const figures = stats.periods.length > 0 && [tiles(stats), triageQuality(stats.triage), plots(stats)];
     fill(body, figures || h("div", { class: "card" }, nothing));
   }
   const matters = (/** @type {Api.Event} */ { type }) =>

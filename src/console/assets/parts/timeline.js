@@ -67,7 +67,9 @@ function entry({ type, data, by, conversation_id }) {
       };
     }
     case "triage.decided": {
-      const verdict = data.category ? ["Triage chose ", who(data.category)] : ["Triage was not sure"];
+      const verdict = data.category
+        ? ["Triage chose ", who(data.category), data.label && ` (${data.label})`]
+        : ["Triage was not sure"];
       const title = [...verdict, " ", badge(data.priority, `${words(data.priority)} priority`)];
       return { picture: "route", tone: "accent", title, details: decisionDetails(data) };
     }

@@ -77,6 +77,10 @@ export const select = (options, chosen) =>
     options.map(([value, label]) => h("option", { value, selected: value === chosen }, label ?? value)),
   );
 
+/** @type {(label: string, value: string, note: string) => HTMLElement} */
+export const tile = (label, value, note) =>
+  h("div", { class: "card tile" }, h("dt", {}, label), h("dd", {}, h("strong", {}, value), h("small", {}, note)));
+
 /** @param {string} id */
 export const conversationHref = (id) => `#/conversation${queryString({ id })}`;
 
