@@ -92,8 +92,9 @@ pub struct TriageDecision {
 }
 
 impl TriageDecision {
-    /// The decision as the log keeps it, so that staff can review it.
-    pub fn keeping_text(&self, text: &str) -> TriageDecision {
+    /// The decision as the log keeps it, so that staff can review it. It is about the whole request, unless it says.
+    pub fn keeping_text(&self, request: &str) -> TriageDecision {
+        let text = self.text.as_deref().unwrap_or(request);
         let is_its_summary = self.source != DecisionSource::Model && self.context_summary == text;
         TriageDecision { text: (!is_its_summary).then(|| clip(text, TRIAGED_BYTES)), ..self.clone() }
     }

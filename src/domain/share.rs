@@ -22,11 +22,17 @@ pub struct Share {
 impl Share {
     /// `None` if there is nothing to take it of.
     pub fn new(count: usize, of: usize) -> Option<Share> {
-        let (size, value) = (of as f64, count as f64 / of as f64);
+        let value = count as f64 / of as f64;
+        let [low, high] = Share::interval(value, of);
+        (of > 0).then_some(Share { count, of, value, low, high })
+    }
+
+    /// The low and the high end, for this share of a sample of this size.
+    pub fn interval(value: f64, size: usize) -> [f64; 2] {
+        let size = size as f64;
         let centre = value + Z * Z / (2.0 * size);
         let reach = Z * (value * (1.0 - value) / size + Z * Z / (4.0 * size * size)).sqrt();
-        let [low, high] = [centre - reach, centre + reach].map(|end| (end / (1.0 + Z * Z / size)).clamp(0.0, 1.0));
-        (of > 0).then_some(Share { count, of, value, low, high })
+        [centre - reach, centre + reach].map(|end| (end / (1.0 + Z * Z / size)).clamp(0.0, 1.0))
     }
 
     /// The share of the outcomes that are `true`.

@@ -36,7 +36,7 @@ impl Interpreter {
         if !earlier.is_empty() && !latest.is_empty() && self.settings.triage.model.is_none() {
             let decision = self.triage.decide_locally(&Input::in_conversation(state, latest)).await;
             if decision.category.is_some() {
-                return (decision, Reading::default());
+                return (TriageDecision { text: Some(latest.to_owned()), ..decision }, Reading::default());
             }
         }
         let (mut decision, model_calls) = self.triage.decide(&Input::in_conversation(state, text)).await;
@@ -58,7 +58,7 @@ impl Interpreter {
     /// If triage has abstained, tries again with the text's typing slips mended, and then with parts of it: the words
     /// before a new name, and each clause. Details stay as they were typed.
     pub(super) async fn read_again(&self, state: &State, text: &str, decision: TriageDecision) -> TriageDecision {
-        if decision.category.is_some() {
+        if decision.category.is_some() || self.triage.has_last_word_on(text).await {
             return decision;
         }
         let respelled = self.triage.respelled(text);

@@ -13,18 +13,14 @@ use crate::{
     understanding,
 };
 
-/// A text this like a correction, a review or an example of what is out of scope, has been ruled on by a person.
-const SAME_MEANING: f32 = 0.85;
 /// Mere titles do not take a text from a route that is this likely.
 const LIKELY_ELSEWHERE: f64 = 0.4;
 
 impl Triage {
     /// Routes a text to the specialist whose page answers it, unless written examples have settled where it belongs.
     pub(super) async fn by_pages(&self, router: &Router, text: &str, verdict: &Verdict, decision: &mut TriageDecision) {
-        let is_ruled_on = verdict.neighbours.iter().any(|near| {
-            let is_a_ruling = near.example.is_a_ruling() || router.route_of(&near.example).is_none();
-            is_a_ruling && near.likeness >= SAME_MEANING
-        });
+        // An example of what is out of scope is a person's word too.
+        let is_ruled_on = verdict.twins().any(|twin| twin.is_a_ruling() || router.route_of(twin).is_none());
         let has_only_pages = |route: &String| {
             let specialist = self.settings.specialists.get(route);
             specialist.is_some_and(|it| it.has_pages() && it.examples.is_empty() && it.procedures.is_empty())
@@ -49,6 +45,10 @@ impl Triage {
             return;
         }
         let chance = rounded(found.0.iter().filter(|hit| holds(route, hit)).map(|hit| hit.chance).sum());
+        // The reviews have not measured the search, so beside them it must be as sure as the target asks.
+        if router.calibrated.is_some() && chance < self.settings.triage.target_precision {
+            return;
+        }
         decision.candidates.retain(|candidate| candidate.category != *route);
         for other in &mut decision.candidates {
             other.score = rounded(other.score * (1.0 - chance)).min(chance);

@@ -10,7 +10,7 @@ use faer::Mat;
 
 use super::{
     calibration::{Calibration, HeldOut, best_class},
-    example::{Example, Origin},
+    example::{Example, Origin, wording},
     ridge::{LeftOut, Ridge},
     traffic::{Calibrated, Evidence, TrafficCalibration},
     words::{Features, hash},
@@ -23,6 +23,8 @@ const MOST_EXAMPLES: usize = 16_000;
 const QUICK_FIT: usize = 3_000;
 const ANCHORS_A_RULING: usize = 40;
 const NEIGHBOURS: usize = 8;
+/// Texts that are this alike say the same.
+const SAME_MEANING: f32 = 0.85;
 
 #[derive(Clone)]
 pub(super) struct Classifier {
@@ -67,6 +69,11 @@ impl Verdict {
         self.chances[self.best]
     }
 
+    /// The examples that say the same as the text.
+    pub fn twins(&self) -> impl Iterator<Item = &Example> {
+        self.neighbours.iter().filter(|near| near.likeness >= SAME_MEANING).map(|near| &*near.example)
+    }
+
     /// Best first, without "none of these".
     pub fn ranking(&self) -> Vec<usize> {
         let mut classes: Vec<usize> = (0..self.scores.len() - 1).collect();
@@ -105,8 +112,8 @@ impl Classifier {
         if rulings.is_empty() {
             return Ok(self.clone());
         }
-        let ruled_on: HashSet<String> = rulings.iter().map(|each| each.text.to_lowercase()).collect();
-        let stands = |example: &&Arc<Example>| !ruled_on.contains(&example.text.to_lowercase());
+        let ruled_on: HashSet<String> = rulings.iter().map(|ruling| wording(&ruling.text)).collect();
+        let stands = |example: &&Arc<Example>| !ruled_on.contains(&wording(&example.text));
         if self.patches.is_empty() && self.size() + rulings.len() <= QUICK_FIT {
             return Classifier::fit(self.examples().filter(stands).cloned().chain(rulings).collect(), self.classes);
         }
@@ -130,11 +137,11 @@ impl Classifier {
             ruling.map_or(0.0, |ruling| f32::from(examples[at].class == class) - before[ruling].0[class])
         });
         let (patch, left_out) = Ridge::fit(examples, &targets)?;
-        // A text that the earlier fits have as an example cannot be held out of them.
-        let seen: HashSet<String> = self.examples().filter(|it| !stands(it)).map(|it| it.text.to_lowercase()).collect();
+        // What the earlier fits have seen, as they have every anchor, cannot be held out of them.
+        let seen: HashSet<String> = self.examples().filter(|it| !stands(it)).map(|it| wording(&it.text)).collect();
         let traffic = calibrate_on_traffic(&patch, &left_out, |at| {
-            let (scores, nearest) = &before[at - first_ruling];
-            (!seen.contains(&patch.examples[at].text.to_lowercase())).then_some((scores, nearest))
+            let (scores, nearest) = &before[at.checked_sub(first_ruling)?];
+            (!seen.contains(&wording(&patch.examples[at].text))).then_some((scores, nearest))
         });
         let mut patched = Classifier { traffic: traffic.or(self.traffic.clone()), ..self.clone() };
         patched.patches.push(Arc::new(patch));
@@ -159,8 +166,9 @@ impl Classifier {
         self.ridge.examples.len()
     }
 
+    /// By the examples alone.
     pub fn threshold(&self, precision: f64) -> f64 {
-        self.calibrated(precision).map_or_else(|| self.calibration.threshold(precision), |it| it.threshold)
+        self.calibration.threshold(precision)
     }
 
     /// `None` until there are enough reviews.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::words::hash;
 use crate::{
     articles::Article,
-    embed::{Embedding, Encoder},
+    embed::{Embedding, Encoder, strip_noise},
 };
 
 /// More would drown a route's own examples, and the search covers every page.
@@ -35,6 +35,12 @@ pub(super) struct Example {
     pub embedding: Embedding,
     pub class: usize,
     pub origin: Origin,
+}
+
+/// The same for texts that differ only in what the classifier ignores: case, punctuation, links and handles.
+pub(super) fn wording(text: &str) -> String {
+    let text = strip_noise(text).to_lowercase();
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 impl Example {

@@ -2,7 +2,7 @@
 
 use tokio::task::spawn_blocking;
 
-use super::{Triage, classifier::Verdict, topics::likenesses};
+use super::{Triage, classifier::Verdict, example::wording, topics::likenesses};
 use crate::{
     domain::{DecisionSource, PastDecision},
     understanding::says_nothing,
@@ -15,10 +15,10 @@ const FADING: f32 = 4.0;
 impl Triage {
     /// Up to `most` of the decisions, the most informative first. It goes by triage as it is now.
     pub async fn most_informative(&self, mut decisions: Vec<PastDecision>, most: usize) -> Vec<PastDecision> {
-        let mut seen = self.texts_ruled_on().await;
+        let mut seen = self.wordings_ruled_on().await;
         decisions.retain(|decision| {
             let is_the_classifiers = decision.source != DecisionSource::Rule && !says_nothing(&decision.text);
-            is_the_classifiers && seen.insert(decision.text.trim().to_lowercase())
+            is_the_classifiers && seen.insert(wording(&decision.text))
         });
         let embeddings = self.embed_in_turn(decisions.iter().map(|decision| &*decision.text).collect()).await;
         let router = self.router();

@@ -11,7 +11,7 @@ use tokio::task::spawn_blocking;
 
 use super::{
     Input, Triage,
-    example::{Example, Origin},
+    example::{Example, Origin, wording},
     router::Router,
     rulings::{self, Ruling},
 };
@@ -65,9 +65,8 @@ impl Triage {
         Ok(())
     }
 
-    /// In lower case.
-    pub(super) async fn texts_ruled_on(&self) -> HashSet<String> {
-        self.learnt.lock().await.all.iter().map(|ruling| ruling.text.to_lowercase()).collect()
+    pub(super) async fn wordings_ruled_on(&self) -> HashSet<String> {
+        self.learnt.lock().await.all.iter().map(|ruling| wording(&ruling.text)).collect()
     }
 
     /// Only texts that are not among the `known` are encoded.

@@ -34,7 +34,10 @@ use anyhow::Result;
 use jiff::civil::Date;
 use tokio::sync::Mutex;
 
-use self::{ask::Asker, learning::Learnt, library::Library, meanings::Recogniser, router::Router, rulings::Ruling};
+use self::{
+    ask::Asker, example::Example, learning::Learnt, library::Library, meanings::Recogniser, router::Router,
+    rulings::Ruling,
+};
 pub use self::{
     decide::SURE_OF_WANTING_A_PERSON,
     fitting::Part,
@@ -165,7 +168,16 @@ impl Triage {
 
     /// What the reviews say of the local stage as it is now. `None` until they are enough.
     pub fn calibrated(&self) -> Option<Calibrated> {
-        self.router().classifier.calibrated(self.settings.triage.target_precision)
+        self.router().calibrated
+    }
+
+    /// Whether people's rulings settle an abstention on this text. Once triage is calibrated they settle every one: the
+    /// threshold was measured on whole texts, and more tries would route more than it allows.
+    pub async fn has_last_word_on(&self, text: &str) -> bool {
+        let router = self.router();
+        let has_rulings = !Arc::ptr_eq(&router, &self.configured);
+        router.calibrated.is_some()
+            || (has_rulings && router.classify(text, self.encoder.as_deref()).await.twins().any(Example::is_a_ruling))
     }
 
     /// How many different texts of the random reviews can calibrate.

@@ -173,7 +173,7 @@ impl Ridge {
         gram
     }
 
-    /// Nothing made from a ruling is kept on disk, where an erasure would not reach it.
+    /// No fit with a ruling in it is kept on disk, where an erasure would not reach it.
     fn memo(&self, targets: &Mat<f32>) -> Option<Memo> {
         let has_rulings = self.examples.iter().any(|example| example.is_a_ruling());
         if self.examples.len() < KEPT_FROM || has_rulings {

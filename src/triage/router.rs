@@ -13,6 +13,7 @@ use super::{
     classifier::{Classifier, Verdict},
     example::{Example, Lessons, Origin},
     labels::Labeller,
+    traffic::Calibrated,
     vocabulary::Vocabulary,
 };
 use crate::{
@@ -36,6 +37,8 @@ pub(super) struct Router {
     pub routes: Arc<[String]>,
     pub classifier: Classifier,
     pub threshold: f64,
+    /// `None` until there are enough reviews.
+    pub calibrated: Option<Calibrated>,
     pub vocabulary: Arc<Vocabulary>,
     /// For each route that has labels.
     labellers: BTreeMap<String, Labeller>,
@@ -66,7 +69,7 @@ impl Router {
             let vocabulary = Arc::new(Vocabulary::of(examples.iter().map(|example| example.text.as_str())));
             let classifier = Classifier::fit(examples, routes.len())?;
             let threshold = classifier.threshold(precision);
-            Ok(Router { routes, threshold, classifier, vocabulary, labellers, languages })
+            Ok(Router { routes, threshold, calibrated: None, classifier, vocabulary, labellers, languages })
         };
         spawn_blocking(fit).await?
     }
@@ -80,9 +83,10 @@ impl Router {
         let is_routed_traffic = |ruling: &&Arc<Example>| ruling.is_sampled() && self.route_of(ruling).is_some();
         let traffic: Vec<_> = rulings.iter().filter(is_routed_traffic).cloned().collect();
         router.classifier = self.classifier.with_rulings(rulings)?;
-        router.threshold = router.classifier.threshold(precision);
+        router.calibrated = router.classifier.calibrated(precision);
+        router.threshold = router.calibrated.map_or_else(|| router.classifier.threshold(precision), |it| it.threshold);
         // Confidence that was measured on a language holds for it, however poorly the encoder reads it.
-        if let (Some(languages), Some(_)) = (&mut router.languages, router.classifier.calibrated(precision)) {
+        if let (Some(languages), Some(_)) = (&mut router.languages, router.calibrated) {
             languages.extend(languages_of(&traffic));
         }
         Ok(router)

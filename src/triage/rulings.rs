@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::example::wording;
 use crate::{
     config::{Placement, Settings},
     domain::{Correction, DecisionSource, HUMAN, Review, TextFormat, Time},
@@ -70,7 +71,7 @@ pub(super) fn standing(mut rulings: Vec<Ruling>, routes: &[String]) -> Vec<(Ruli
     for ruling in rulings.into_iter().rev() {
         let text = ruling.text.trim().to_owned();
         let Some(class) = ruling.class(routes).filter(|_| !text.is_empty()) else { continue };
-        let place = *places.entry(text.to_lowercase()).or_insert(standing.len());
+        let place = *places.entry(wording(&text)).or_insert(standing.len());
         match standing.get_mut(place) {
             // The later word stands. The text stays in the sample, or the sample would lose just what was corrected.
             Some((later, _)) => later.is_random |= ruling.is_random,
@@ -106,7 +107,7 @@ mod tests {
 
     #[test]
     fn a_text_counts_once_with_its_latest_route_and_stays_in_the_sample() {
-        let copies = [(2, "X ", "b", false), (1, "x", "a", true), (0, "x", "a", true)];
+        let copies = [(2, "@desk X! ", "b", false), (1, "x", "a", true), (0, "x", "a", true)];
         assert_eq!(
             classes(copies.map(|(at, text, route, random)| ruling(at, text, Some(route), random)).into()),
             [(1, true)]

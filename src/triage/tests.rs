@@ -226,6 +226,25 @@ async fn a_desk_too_large_to_fit_again_still_holds_each_review_out() {
     let triage = Triage::local(desk.into(), None).await.unwrap();
     let calibrated = triage.calibrated().unwrap();
     assert_eq!((calibrated.routed.of, calibrated.meets_target, triage.sample_size()), (90, false, 90));
+
+    triage.learn(vec![correction("cor_1", "my parcel is very late", "account")], Vec::new()).await.unwrap();
+    assert_eq!((triage.calibrated(), triage.sample_size()), (Some(calibrated), 90));
+    assert!(decide(&triage, "my parcel is very late").await.reasoning.contains("cor_1"));
+}
+
+#[tokio::test]
+async fn a_page_that_only_may_fit_does_not_overrule_the_reviews() {
+    let mut desk = settings("encoder.enabled = false\nspecialists.help.description = 'Guides.'");
+    for (id, page) in
+        [("gift", "# Gift cards\n\nA voucher lasts a year."), ("sale", "# Sales\n\nNo voucher works in a sale.")]
+    {
+        let article = Article::read(page, Format::Markdown, &Location { id, site: None }).unwrap();
+        desk.specialists.get_mut("help").unwrap().articles.push(article.into());
+    }
+    let question = "does a voucher work for a year?";
+    assert_eq!(category(&start(desk.clone()).await, question).await.as_deref(), Some("help"));
+    desk.triage.reviewed = (0..60).map(|at| (format!("who won match {at}"), Placement::default())).collect();
+    assert_eq!(category(&start(desk).await, question).await, None);
 }
 
 #[tokio::test]

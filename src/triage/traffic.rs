@@ -43,6 +43,7 @@ pub struct Calibrated {
     pub routed: Share,
     /// The share of those that it would route rightly. Null if it would route none.
     pub precision: Option<Share>,
+    /// False also while it would route fewer than 30 of them, which could be luck.
     pub meets_target: bool,
 }
 
@@ -83,7 +84,8 @@ impl TrafficCalibration {
     }
 
     pub fn at_target(&self, target: f64) -> Option<Calibrated> {
-        let taken = self.most_that_meet(target).unwrap_or_else(|| self.most_surely_precise());
+        let most_that_meet = self.most_that_meet(target);
+        let taken = most_that_meet.unwrap_or_else(|| self.most_surely_precise());
         let (last_taken, _) = self.outcomes[taken - 1];
         let first_left = self.outcomes.get(taken).map_or(last_taken, |(confidence, _)| *confidence);
         let threshold = last_taken.midpoint(first_left).max(lowest_confidence(target, WORST_ODDS));
@@ -93,7 +95,7 @@ impl TrafficCalibration {
             threshold,
             routed: Share::among(self.outcomes.iter().map(|outcome| is_routed(&outcome)))?,
             precision,
-            meets_target: precision.is_some_and(|precision| precision.value >= target),
+            meets_target: most_that_meet.is_some() && precision.is_some_and(|precision| precision.value >= target),
         })
     }
 
@@ -111,14 +113,16 @@ impl TrafficCalibration {
         most
     }
 
-    /// The run whose interval has the highest lower end. Routing less than that is not shown to be more precise.
+    /// The run whose mean confidence has the interval with the highest low end. Routing less than that could not be
+    /// shown to be more precise.
     fn most_surely_precise(&self) -> usize {
-        let mut right = 0;
-        let runs = (1..).zip(&self.outcomes).filter_map(|(taken, (_, is_right))| {
-            right += usize::from(*is_right);
-            Share::new(right, taken)
+        let mut expected = 0.0;
+        let runs = (1..).zip(&self.outcomes).map(|(taken, (confidence, _))| {
+            expected += confidence;
+            let [low, _] = Share::interval(expected / taken as f64, taken);
+            (taken, low)
         });
-        runs.max_by(|a, b| a.low.total_cmp(&b.low)).map_or(1, |run| run.of)
+        runs.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(1, |(taken, _)| taken)
     }
 }
 
@@ -212,6 +216,12 @@ mod tests {
             let calibrated = calibrated(&sample(200, |_| chance), 0.95);
             assert_eq!((calibrated.routed.count, calibrated.precision, calibrated.meets_target), (0, None, false));
         }
+    }
+
+    #[test]
+    fn a_few_lucky_texts_do_not_meet_the_target() {
+        let calibrated = calibrated(&sample(60, |score| f64::from(score > 0.8)), 0.95);
+        assert_eq!((calibrated.precision.unwrap().value, calibrated.meets_target), (1.0, false));
     }
 
     #[test]

@@ -63,7 +63,7 @@ impl Warning {
             None => "almost nothing by its examples".to_owned(),
         };
         let message = format!(
-            "The reviews show no threshold that reaches {}, so triage routes {remedy}. More reviews help most.",
+            "The reviews do not show that triage can reach {}, so it routes {remedy}. More reviews help most.",
             percent(target)
         );
         (!calibrated.meets_target).then_some(Warning { code: WarningCode::TargetOutOfReach, message })

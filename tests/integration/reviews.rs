@@ -188,6 +188,29 @@ async fn a_long_text_is_reviewed_whole_and_a_rule_s_decision_teaches_nothing() {
 }
 
 #[tokio::test]
+async fn a_clause_does_not_route_a_text_that_was_reviewed_as_having_no_route() {
+    let baton = Baton::sample().await;
+    let text = "I am writing about my gym down the road, not about you. How do I cancel my subscription?";
+    baton.say("first", text).await;
+    assert_eq!(baton.event("first", "triage.decided").await["category"], "billing");
+    review(&baton, &drawn(&baton, "sample").await[0], None, true).await;
+    eventually("the review to be learned", async || quality(&baton).await["reviews"] == 1).await;
+    baton.say("second", text).await;
+    assert_eq!(baton.event("second", "triage.decided").await["category"], Value::Null);
+}
+
+#[tokio::test]
+async fn an_answer_that_was_routed_by_itself_is_reviewed_by_itself() {
+    let baton = Baton::start(DESK).await;
+    let texts = ["refund my payment", "zebra oslo jogging"];
+    baton.say("c", texts[1]).await;
+    baton.say("c", texts[0]).await;
+    let mut sample = column(&drawn(&baton, "sample").await, "text");
+    sample.sort();
+    assert_eq!(sample, texts);
+}
+
+#[tokio::test]
 async fn more_abstentions_than_before_and_an_unknown_language_are_warned_of() {
     let baton = Baton::start(&DESK.replace("encoder.enabled = false", "")).await;
     for (name, amount, hours_ago) in
@@ -244,7 +267,7 @@ async fn the_commands_say_what_is_amiss_with_a_reviewed_file() {
     // Nothing in these texts tells the half that is billing's from the rest.
     let coin_tosses = (0..80).map(|at| (format!("refund my payment number {at}"), (at % 2 == 0).then_some("billing")));
     let hopeless = triage(as_csv(coin_tosses)).await;
-    has(hopeless.stderr, "no threshold that reaches 95%");
+    has(hopeless.stderr, "do not show that triage can reach 95%");
     has(hopeless.stdout, "\"category\":null");
     let copies = traffic().into_iter().take(6).cycle().take(120);
     has(triage(as_csv(copies)).await.stderr, "needs 50 different texts, and there are 6");

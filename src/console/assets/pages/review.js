@@ -24,6 +24,14 @@ const routesOf = ({ desk, specialists }) => [
 ];
 
 /**
+ * Gives nothing if the conversation has been erased.
+ * @template T
+ * @param {Promise<T>} call
+ */
+const unlessErased = (call) =>
+  call.catch((error) => (isProblem(error, "not_found") ? undefined : Promise.reject(error)));
+
+/**
  * Presses the button, or enters the field, that has the key as its shortcut.
  * @param {HTMLElement} page
  * @param {KeyboardEvent} event
@@ -64,52 +72,58 @@ export function reviewPage(visit) {
       problem.report();
       show();
     } catch (error) {
+      if (draw !== draws) return;
       problem.report(error);
       fill(card, button("Try again", drawMore));
     }
   }
 
   function show() {
-    const [next, last] = [waiting[0], given.at(-1)];
+    const [next] = waiting;
     const nothing = empty("check", "Nothing to review", "Choose a longer period, or come back when more have written.");
     fill(card, next ? verdictCard(next, routesOf(visit), (verdict) => give(next, verdict)) : nothing);
-    const undoing = last && keyedButton("U", "Undo", () => undo(last));
-    fill(progress, last && `${given.length} reviewed. The last one: ${inWords(last)}.`, undoing);
     card.querySelector("blockquote")?.focus();
   }
 
-  /** @type {(decision: Api.PastDecision, verdict: Verdict) => Promise<void>} */
-  async function give(decision, verdict) {
-    const [draw, random] = [draws, which.value === "sample"];
-    const isDone = await problem.attempt(async () => {
-      try {
-        given.push(await post("v1/reviews", { decision_id: decision.id, ...verdict, random }));
-      } catch (error) {
-        // Its conversation has been erased, so there is nothing left to review.
-        if (!isProblem(error, "not_found")) throw error;
-      }
-    });
-    if (!isDone || draw !== draws) return;
-    waiting.shift();
-    if (waiting.length > 0) show();
-    else await drawMore();
+  /** @param {Api.Review[]} reviews */
+  function setGiven(reviews) {
+    given = reviews;
+    const last = given.at(-1);
+    const undoing = last && keyedButton("U", "Undo", () => undo(last));
+    fill(progress, last && `${given.length} reviewed. The last one: ${inWords(last)}.`, undoing);
   }
 
+  /** @type {(decision: Api.PastDecision, verdict: Verdict) => Promise<boolean>} */
+  const give = (decision, verdict) =>
+    problem.attempt(async () => {
+      const [draw, body] = [draws, { decision_id: decision.id, ...verdict, random: which.value === "sample" }];
+      /** @type {Api.Review | undefined} */
+      const review = await unlessErased(post("v1/reviews", body));
+      if (draw !== draws) return;
+      if (review) setGiven([...given, review]);
+      waiting.shift();
+      if (waiting.length > 0) show();
+      else void drawMore();
+    });
+
   /** @param {Api.Review} review */
-  async function undo(review) {
-    if (!(await problem.attempt(() => remove(`v1/reviews/${encodeURIComponent(review.id)}`)))) return;
-    // Drops a batch that is still on its way.
-    draws++;
-    given = given.filter((other) => other !== review);
-    waiting = [review.decision, ...waiting.filter(({ id }) => id !== review.decision.id)];
-    show();
-  }
+  const undo = (review) =>
+    problem.attempt(async () => {
+      const wasThere = await unlessErased(remove(`v1/reviews/${encodeURIComponent(review.id)}`));
+      // The list has been changed meanwhile.
+      if (!given.includes(review)) return;
+      setGiven(given.slice(0, -1));
+      if (!wasThere) return;
+      // Drops a batch that is still on its way.
+      draws++;
+      waiting = [review.decision, ...waiting.filter(({ id }) => id !== review.decision.id)];
+      show();
+    });
 
   function startAfresh() {
     history.replaceState(null, "", `#/review${queryString({ list: which.value, days: period.value })}`);
     // Undoing one of the other list would bring it into this one.
-    given = [];
-    fill(progress);
+    setGiven([]);
     return drawMore();
   }
 
@@ -122,7 +136,7 @@ export function reviewPage(visit) {
   const report = figuresProblem.report;
   keepFresh({ signal, matters: () => false, load, report, restMilliseconds: 1000, pollMilliseconds: 3000 });
   which.addEventListener("change", startAfresh);
-  const purpose = "Say where each message belongs, or “No route” if you cannot tell. No conversation moves.";
+  const purpose = "Say where each message belongs. One that is too vague to place has no route. No conversation moves.";
   const head = pageHead("Review", purpose, field("List", which), field("Period", period));
   const page = h(
     "div",
