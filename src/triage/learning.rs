@@ -50,7 +50,8 @@ impl Triage {
         let corrections = corrections.into_iter().map(Ruling::of_correction);
         let reviews = reviews.into_iter().filter_map(Ruling::of_review);
         let all = self.reviewed_file.iter().cloned().chain(corrections).chain(reviews).collect();
-        let examples = self.examples_of(rulings::standing(all, &self.configured.routes), &learnt.all).await?;
+        let standing = rulings::standing(all, &self.settings, &self.configured.routes);
+        let examples = self.examples_of(standing, &learnt.all).await?;
         if examples == learnt.all {
             return Ok(());
         }

@@ -55,22 +55,24 @@ impl Ruling {
         rulings.collect()
     }
 
-    /// The class after the routes' is "none of these". `None` for a route that triage cannot choose.
-    fn class(&self, routes: &[String]) -> Option<usize> {
+    /// The class after the routes' is "none of these". `None` if the ruling teaches nothing.
+    fn class(&self, settings: &Settings, routes: &[String]) -> Option<usize> {
         let Some(route) = &self.placement.route else { return Some(routes.len()) };
-        // Unless `human` is a route, what belongs to people is learnt as belonging to none, and triage abstains.
-        routes.iter().position(|known| known == route).or((route == HUMAN).then_some(routes.len()))
+        // Unless `human` is a route, what belongs to people is learnt as belonging to none, and triage abstains. So is
+        // an internal specialist's part of the sample, which must lose no text that triage could get wrong.
+        let is_for_no_route = route == HUMAN || (self.is_random && settings.description_of(route).is_some());
+        routes.iter().position(|known| known == route).or(is_for_no_route.then_some(routes.len()))
     }
 }
 
 /// One ruling for each text, with its class, newest first. Copies of a text would predict each other, and flatter
 /// the calibration.
-pub(super) fn standing(mut rulings: Vec<Ruling>, routes: &[String]) -> Vec<(Ruling, usize)> {
+pub(super) fn standing(mut rulings: Vec<Ruling>, settings: &Settings, routes: &[String]) -> Vec<(Ruling, usize)> {
     rulings.sort_by_key(|ruling| ruling.created_at);
     let (mut places, mut standing) = (HashMap::new(), Vec::<(Ruling, usize)>::new());
     for ruling in rulings.into_iter().rev() {
         let text = ruling.text.trim().to_owned();
-        let Some(class) = ruling.class(routes).filter(|_| !text.is_empty()) else { continue };
+        let Some(class) = ruling.class(settings, routes).filter(|_| !text.is_empty()) else { continue };
         let place = *places.entry(wording(&text)).or_insert(standing.len());
         match standing.get_mut(place) {
             // The later word stands. The text stays in the sample, or the sample would lose just what was corrected.
@@ -101,7 +103,8 @@ mod tests {
     }
 
     fn classes(rulings: Vec<Ruling>) -> Vec<(usize, bool)> {
-        let standing = standing(rulings, &["a".into(), "b".into()]).into_iter();
+        let settings = toml::from_str("specialists.inner.internal = true").unwrap();
+        let standing = standing(rulings, &settings, &["a".into(), "b".into()]).into_iter();
         standing.map(|(ruling, class)| (class, ruling.is_random)).collect()
     }
 
@@ -119,12 +122,16 @@ mod tests {
         let rulings =
             vec![ruling(0, "x", Some(HUMAN), false), ruling(1, "y", None, true), ruling(2, "z", Some("c"), true)];
         assert_eq!(classes(rulings), [(2, true), (2, false)]);
+        assert_eq!(
+            classes(vec![ruling(0, "x", Some("inner"), true), ruling(1, "y", Some("inner"), false)]),
+            [(2, true)]
+        );
     }
 
     #[test]
     fn the_newest_of_the_sample_outlast_any_number_of_corrections() {
         let all = (0..7_000).map(|at| ruling(at, &at.to_string(), Some("a"), at < 1_200));
-        let standing = standing(all.collect(), &["a".into()]);
+        let standing = standing(all.collect(), &Settings::default(), &["a".into()]);
         let sampled: Vec<_> = standing.iter().filter(|(ruling, _)| ruling.is_random).collect();
         assert_eq!((standing.len(), sampled.len(), &*sampled[0].0.text), (MOST_RULINGS, MOST_SAMPLED, "1199"));
     }

@@ -108,6 +108,10 @@ def real_ids(baton: Baton, collection: str) -> list[str]:
             return [converse(baton, "Cancel it. " + "It is a long story. " * 10_000)["message"]["original"]["id"]]
         case "corrections":
             return [corrected()]
+        case "reviews":
+            events = baton.items(f"/v1/conversations/{started('Cancel it')}/events")
+            decision = next(event["id"] for event in events if event["type"] == "triage.decided")
+            return [baton.post("/v1/reviews", decision_id=decision, category="partner", random=False)["id"]]
         case "failed-deliveries":
             corrected()
             # No event tells of a failed delivery.

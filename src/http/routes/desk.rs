@@ -56,6 +56,8 @@ struct DeskInfo {
 struct ChainInfo {
     name: String,
     description: String,
+    /// Triage never chooses it.
+    internal: bool,
     phases: Vec<String>,
 }
 
@@ -80,6 +82,7 @@ async fn get_desk(State(app): Shared, caller: Caller) -> Result<Json<DeskInfo>, 
     let chains = settings.chains.iter().filter(|_| caller.is_staff()).map(|(name, chain)| ChainInfo {
         name: name.clone(),
         description: chain.description.clone(),
+        internal: chain.internal,
         phases: chain.phases.iter().map(|phase| phase.specialist.clone()).collect(),
     });
     let (chains, name, version) = (chains.collect(), settings.desk.name.clone(), env!("CARGO_PKG_VERSION"));

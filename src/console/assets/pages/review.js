@@ -18,10 +18,8 @@ const LISTS = [
 const BATCH = "25";
 
 /** @type {(visit: Visit) => Route[]} */
-const routesOf = ({ desk, specialists }) => [
-  ...specialists.filter(({ internal }) => !internal),
-  ...desk.chains.map((chain) => ({ ...chain, labels: [] })),
-];
+const routesOf = ({ desk, specialists }) =>
+  [...specialists, ...desk.chains.map((chain) => ({ ...chain, labels: [] }))].filter(({ internal }) => !internal);
 
 /**
  * Gives nothing if the conversation has been erased.
