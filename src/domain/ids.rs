@@ -44,8 +44,10 @@ pub trait RecordId: From<String> + Deref<Target = str> {
         Some(Address { key: ConversationKey(i64::from_str_radix(key, 16).ok()?), number: number.parse().ok()? })
     }
 
-    fn has_own_prefix(&self) -> bool {
-        self.split_once('_').is_some_and(|(prefix, _)| prefix == Self::PREFIX)
+    /// The same, but `None` also for the id of another kind of record.
+    fn own_address(&self) -> Option<Address> {
+        let has_own_prefix = self.split_once('_').is_some_and(|(prefix, _)| prefix == Self::PREFIX);
+        self.address().filter(|_| has_own_prefix)
     }
 }
 

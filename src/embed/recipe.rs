@@ -92,14 +92,17 @@ fn parse<T: DeserializeOwned + Default>(file: &[u8]) -> Result<T> {
 impl Pooling {
     /// `tokens` holds `width` numbers for each token. The result's length is arbitrary.
     pub fn apply(self, tokens: &[f32], width: usize) -> Vec<f32> {
-        let tokens = tokens.chunks(width).map(<[f32]>::to_vec);
-        let combine = |pooled: Vec<f32>, token: Vec<f32>| match self {
-            Pooling::Mean => pooled.iter().zip(token).map(|(sum, value)| sum + value).collect(),
-            Pooling::Max => pooled.iter().zip(token).map(|(most, value)| most.max(value)).collect(),
-            Pooling::FirstToken => pooled,
-            Pooling::LastToken => token,
-        };
-        tokens.reduce(combine).unwrap_or_else(|| vec![0.0; width])
+        let mut tokens = tokens.chunks(width);
+        let mut pooled = tokens.next().map_or_else(|| vec![0.0; width], <[f32]>::to_vec);
+        for token in tokens {
+            match self {
+                Pooling::Mean => pooled.iter_mut().zip(token).for_each(|(sum, value)| *sum += value),
+                Pooling::Max => pooled.iter_mut().zip(token).for_each(|(most, value)| *most = most.max(*value)),
+                Pooling::FirstToken => break,
+                Pooling::LastToken => pooled.copy_from_slice(token),
+            }
+        }
+        pooled
     }
 }
 

@@ -36,7 +36,7 @@ impl Desk {
         actor: &Actor,
     ) -> Result<Review, DeskError> {
         let not_found = || DeskError::not_found("decision");
-        let address = decision_id.address().filter(|_| decision_id.has_own_prefix()).ok_or_else(not_found)?;
+        let address = decision_id.own_address().ok_or_else(not_found)?;
         let decision = self.store.event_at(address).await?.and_then(PastDecision::of).ok_or_else(not_found)?;
         self.require_known(&right)?;
         let id = ReviewId::at(address.key, address.number);
@@ -73,7 +73,7 @@ impl Desk {
 
     pub async fn remove_review(&self, id: &ReviewId) -> Result<(), DeskError> {
         let not_found = || DeskError::not_found("review");
-        let address = id.address().filter(|_| id.has_own_prefix()).ok_or_else(not_found)?;
+        let address = id.own_address().ok_or_else(not_found)?;
         if !self.store.remove_review(address).await? {
             return Err(not_found());
         }

@@ -46,7 +46,7 @@ fn events_of(key: ConversationKey, types: &[&str]) -> Sql {
 
 impl Store {
     pub async fn record<T: Record>(&self, id: &T::Id) -> Result<Option<T>, StoreError> {
-        let Some(Address { key, number }) = id.address().filter(|_| id.has_own_prefix()) else { return Ok(None) };
+        let Some(Address { key, number }) = id.own_address() else { return Ok(None) };
         self.one(sql!(format!("SELECT body FROM {} WHERE conversation = ? AND number = ?", T::TABLE), key, number))
             .await
     }

@@ -83,7 +83,7 @@ impl Calibration {
 
     pub fn chances(&self, scores: &[f32], nearest: f32) -> Vec<f64> {
         let evidence = BY_SCORE * f64::from(scores[best_class(scores)]) + BY_NEAREST * f64::from(nearest);
-        let belongs = 1.0 / (1.0 + (-evidence - self.bias).exp());
+        let belongs = logistic(evidence + self.bias);
         softmax(scores, self.sharpness).into_iter().map(|chance| chance * belongs).collect()
     }
 
@@ -102,6 +102,10 @@ impl Calibration {
         }
         threshold.max(floor)
     }
+}
+
+pub(super) fn logistic(log_odds: f64) -> f64 {
+    1.0 / (1.0 + (-log_odds).exp())
 }
 
 fn softmax(scores: &[f32], sharpness: f64) -> Vec<f64> {

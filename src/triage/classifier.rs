@@ -138,7 +138,7 @@ impl Classifier {
         });
         let (patch, left_out) = Ridge::fit(examples, &targets)?;
         // What the earlier fits have seen, as they have every anchor, cannot be held out of them.
-        let seen: HashSet<String> = self.examples().filter(|it| !stands(it)).map(|it| wording(&it.text)).collect();
+        let seen: HashSet<String> = self.examples().map(|it| wording(&it.text)).collect();
         let traffic = calibrate_on_traffic(&patch, &left_out, |at| {
             let (scores, nearest) = &before[at.checked_sub(first_ruling)?];
             (!seen.contains(&wording(&patch.examples[at].text))).then_some((scores, nearest))

@@ -8,6 +8,7 @@ use super::words::hash;
 use crate::{
     articles::Article,
     embed::{Embedding, Encoder, strip_noise},
+    intake::words::words,
 };
 
 /// More would drown a route's own examples, and the search covers every page.
@@ -39,8 +40,7 @@ pub(super) struct Example {
 
 /// The same for texts that differ only in what the classifier ignores: case, punctuation, links and handles.
 pub(super) fn wording(text: &str) -> String {
-    let text = strip_noise(text).to_lowercase();
-    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    words(&strip_noise(text).to_lowercase()).collect::<Vec<_>>().join(" ")
 }
 
 impl Example {

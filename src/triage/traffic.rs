@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::calibration::{WORST_ODDS, best_class, lowest_confidence};
+use super::calibration::{WORST_ODDS, best_class, logistic, lowest_confidence};
 use crate::domain::Share;
 
 /// With fewer different texts than this, the examples' own calibration stands.
@@ -154,10 +154,6 @@ fn fit_logistic(terms: &mut [Term], outcomes: &[bool]) {
             log_odds.iter_mut().zip(&term.values).for_each(|(odds, value)| *odds += step * value);
         }
     }
-}
-
-fn logistic(log_odds: f64) -> f64 {
-    1.0 / (1.0 + (-log_odds).exp())
 }
 
 fn dot(one: &[f64], other: &[f64]) -> f64 {
