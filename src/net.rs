@@ -11,12 +11,17 @@ use reqwest::{
 use secrecy::{ExposeSecret, SecretString};
 use url::{Host, Url};
 
-/// Trusts the system's certificates, and honours its proxy variables.
+/// Comes before any use of TLS.
 #[expect(deprecated, reason = "ring has no post-quantum exchange, but it is the provider that sqlx is built with")]
-pub fn client_builder() -> ClientBuilder {
+pub fn install_tls_provider() {
     static PROVIDER: Once = Once::new();
     // It fails only if a provider is installed already, which is as good.
     PROVIDER.call_once(|| drop(rustls::crypto::ring::default_provider().install_default()));
+}
+
+/// Trusts the system's certificates, and honours its proxy variables.
+pub fn client_builder() -> ClientBuilder {
+    install_tls_provider();
     reqwest::Client::builder().user_agent(concat!("baton/", env!("CARGO_PKG_VERSION")))
 }
 

@@ -59,7 +59,8 @@ impl Service {
             );
         }
         before_work(&desk);
-        let workers = Workers::start(desk.clone(), claimed, channels.couriers.clone()).await?;
+        let mut workers = Workers::start(desk.clone(), claimed, channels.couriers.clone()).await?;
+        channels.start_fetching(&mut workers);
         let (address, draining, drained) = (listener.local_addr()?, CancellationToken::new(), CancellationToken::new());
         let router = http::router(desk.clone(), channels, draining.clone(), drained.clone());
         let server = tokio::spawn(http::serve(listener, router, draining.clone()));

@@ -6,26 +6,34 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     config::Span,
-    domain::{Commit, OutgoingId, State},
-    runtime::{Desk, DeskError},
+    domain::{Commit, ConversationId, OutgoingId, State},
+    engine::{Change, Halt},
+    runtime::{Desk, DeskError, Start, StoreError},
 };
 
+/// A way for customers to reach the desk.
 pub trait Channel: Send + Sync + 'static {
+    /// Something that happened there: a request that it sent to Baton, or a mail that Baton fetched.
+    type Event;
+
+    /// Returns once the event's effects are on disk. The same event may come again.
+    fn receive(&self, desk: &Desk, event: Self::Event) -> impl Future<Output = Result<(), DeskError>> + Send;
+}
+
+/// A channel to which Baton sends its replies. Any other reads them from the conversation's stream.
+pub trait Outbound: Channel {
     /// Its endpoint in the outbox, and the field under which its link is stored. No field of `State` may have this
     /// name.
     const NAME: &'static str;
     /// Its name as staff read it.
     const TITLE: &'static str;
+    /// How many conversations one process may deliver to at a time.
+    const LANES_AT_ONCE: usize;
 
-    /// Something that happened there: a request that it sent to Baton, or a mail that Baton fetched.
-    type Event;
     /// What ties a conversation to its twin there. It is stored with the conversation, so new fields need defaults.
     type Link: Serialize + DeserializeOwned + Send + Sync;
     /// Something to do there. It is stored in the outbox until it is done.
     type Call: Serialize + DeserializeOwned + Send + Sync;
-
-    /// Returns once the event's effects are on disk. The same event may come again.
-    fn receive(&self, desk: &Desk, event: Self::Event) -> impl Future<Output = Result<(), DeskError>> + Send;
 
     /// The calls that tell the channel of a change to one of its conversations. They are stored with the change.
     fn mirror(&self, link: &mut Self::Link, commit: &Commit) -> Vec<Self::Call>;
@@ -56,12 +64,28 @@ pub fn stored_link<Link: DeserializeOwned>(state: &State, channel: &str) -> Resu
     state.channel_links.get(channel).map_or(Ok(None), Option::deserialize)
 }
 
+/// Runs a command with the conversation's link, which is `None` if it has none yet.
+pub async fn change_with_link<C: Outbound>(
+    desk: &Desk,
+    id: &ConversationId,
+    start: Start,
+    command: impl Fn(&mut Change<'_>, Option<C::Link>) -> Result<(), Halt> + Sync,
+) -> Result<(), DeskError> {
+    let changed = desk.change(id, start, |change| match stored_link(change.state(), C::NAME) {
+        Ok(link) => command(change, link).map(Ok),
+        Err(damaged) => Ok(Err(damaged)),
+    });
+    Ok(changed.await?.0.map_err(StoreError::from)?)
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum CallKind {
     /// It is never sent twice. If it cannot be delivered, the conversation goes to people.
     BotReply,
+    /// It is never sent twice. If it cannot be delivered, people are told.
+    StaffReply,
     /// It is never sent twice.
-    Message,
+    Note,
     /// Sending it twice does no harm.
     Update,
     /// An update that matters less than the reply that waits behind it, so it is given up early.

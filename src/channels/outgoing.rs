@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::channel::{CallKind, Channel, DeliveryError, stored_link};
+use super::channel::{CallKind, DeliveryError, Outbound, stored_link};
 use crate::{
     config::Span,
-    domain::{Commit, OutgoingId, RecordId},
-    engine::commands::staff,
+    domain::{Commit, Escalation, OutgoingId, RecordId},
+    engine::{Change, commands::staff},
     runtime::{Attempt, Courier, Delivery, Desk, DeskError, Lane, Mirror, Start, StoreError},
 };
 
@@ -20,7 +20,7 @@ const NEVER_CONFIRMED: &str = "no answer and no echo confirmed it, so it may or 
 
 pub(super) struct ChannelSender<C>(pub Arc<C>);
 
-impl<C: Channel> Mirror for ChannelSender<C> {
+impl<C: Outbound> Mirror for ChannelSender<C> {
     fn endpoint(&self) -> &str {
         C::NAME
     }
@@ -35,13 +35,17 @@ impl<C: Channel> Mirror for ChannelSender<C> {
     }
 }
 
-impl<C: Channel> Courier for ChannelSender<C> {
+impl<C: Outbound> Courier for ChannelSender<C> {
     fn endpoint(&self) -> &str {
         C::NAME
     }
 
     fn batch_size(&self) -> usize {
         1
+    }
+
+    fn lanes_at_once(&self) -> usize {
+        C::LANES_AT_ONCE
     }
 
     fn retry_schedule(&self) -> &[Span] {
@@ -58,10 +62,15 @@ impl<C: Channel> Courier for ChannelSender<C> {
     }
 }
 
-async fn send<C: Channel>(channel: &C, desk: &Desk, lane: Lane<'_>, delivery: &Delivery) -> Result<Attempt, DeskError> {
+async fn send<C: Outbound>(
+    channel: &C,
+    desk: &Desk,
+    lane: Lane<'_>,
+    delivery: &Delivery,
+) -> Result<Attempt, DeskError> {
     let call: C::Call = serde_json::from_str(&delivery.body).map_err(StoreError::from)?;
     let (_, kind) = C::classify(&call);
-    let is_message = matches!(kind, CallKind::BotReply | CallKind::Message);
+    let is_message = matches!(kind, CallKind::BotReply | CallKind::StaffReply | CallKind::Note);
     if is_message && !delivery.in_doubt && !desk.mark_in_doubt(lane, delivery, channel.timeout()).await? {
         return Ok(Attempt::Lost);
     }
@@ -87,9 +96,14 @@ async fn send<C: Channel>(channel: &C, desk: &Desk, lane: Lane<'_>, delivery: &D
             }
         }
     };
-    if let (CallKind::BotReply, Some((error, None))) = (kind, attempt.failure(channel.retry_schedule(), delivery)) {
+    if let Some((error, None)) = attempt.failure(channel.retry_schedule(), delivery) {
         let detail = format!("{}: {error}.", C::TITLE);
-        desk.change(&state.id, Start::Stored, |change| staff::report_undelivered_reply(change, &detail)).await?;
+        let report = |change: &mut Change<'_>| match kind {
+            CallKind::BotReply => staff::report_undelivered_reply(change, &detail),
+            CallKind::StaffReply => staff::escalate_quietly(change, Escalation::Undelivered, &detail),
+            CallKind::Note | CallKind::Update | CallKind::MinorUpdate => Ok(()),
+        };
+        desk.change(&state.id, Start::Stored, report).await?;
     }
     Ok(attempt)
 }

@@ -3,7 +3,9 @@ use std::{collections::BTreeMap, path::PathBuf};
 use anyhow::bail;
 
 use super::desk_args::DeskArgs;
-use crate::{articles::Skip, config::Settings, intake, model::Models, tools::Tools, triage::Warning};
+use crate::{
+    articles::Skip, channels::Channels, config::Settings, intake, model::Models, tools::Tools, triage::Warning,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -11,7 +13,7 @@ pub struct Args {
     desk: DeskArgs,
     /// The same as --config [default: baton.toml if there is one here, and else the sample desk]
     file: Option<PathBuf>,
-    /// Also try each model and MCP server
+    /// Also try each model, MCP server and mail server
     #[arg(long)]
     connect: bool,
 }
@@ -25,6 +27,7 @@ pub async fn run(Args { mut desk, file, connect }: Args) -> anyhow::Result<()> {
     }
     Tools::check_offline(&settings)?;
     let models = Models::new(&settings.models)?;
+    let channels = Channels::new(&settings)?;
     let name = desk.config.map_or("The sample desk".to_owned(), |file| file.display().to_string());
     let routes: Vec<_> =
         settings.routes().iter().map(|route| format!("{} ({} examples)", route.name, route.examples.len())).collect();
@@ -52,6 +55,12 @@ pub async fn run(Args { mut desk, file, connect }: Args) -> anyhow::Result<()> {
     let tools = Tools::start(&settings).await?;
     tried.extend(tools.probe().await.into_iter().map(|(name, outcome)| (format!("MCP server {name}"), outcome)));
     tools.stop().await;
+    if let Some(mailbox) = &channels.mailbox {
+        let described = |(name, outcome): (&str, anyhow::Result<()>)| {
+            (format!("{name} server"), outcome.map_err(|error| error.to_string()))
+        };
+        tried.extend(mailbox.probe().await.map(described));
+    }
     for (name, outcome) in &tried {
         say!("  {name}: {}", outcome.as_ref().map_or_else(String::as_str, |()| "answers"))?;
     }

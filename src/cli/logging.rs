@@ -34,6 +34,8 @@ pub fn start_for_server(format: LogFormat, usual_filter: &str) -> WorkerGuard {
 
 fn start(format: LogFormat, usual_filter: &str, writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static) {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(usual_filter));
+    // At `trace`, it logs all that it sends and reads, the password too.
+    let filter = filter.add_directive("async_imap=off".parse().expect("a valid directive"));
     // Otherwise a failed write is reported with `eprintln!`, which panics when standard error is what failed.
     let logger = tracing_subscriber::fmt().log_internal_errors(false);
     let logger = logger.with_env_filter(filter).with_writer(writer).with_target(false);

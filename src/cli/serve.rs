@@ -97,8 +97,9 @@ fn welcome(address: SocketAddr, sample: Option<Sample>, has_keys: bool) -> Strin
     let customer = sample.unwrap_or_default().customer();
     let customer = customer.map(|id| format!("\"customer\": {{\"id\": \"{id}\"}}, ")).unwrap_or_default();
     let key = if has_keys { " -H \"authorization: Bearer $KEY\"" } else { "" };
+    let demo = sample.map(|_| format!("  Widget   {url}/demo\n")).unwrap_or_default();
     format!(
-        "Baton is listening on http://{address}{desk}\n\n  Console  {url}/\n  API      {url}/docs\n\n  \
+        "Baton is listening on http://{address}{desk}\n\n  Console  {url}/\n{demo}  API      {url}/docs\n\n  \
          curl {url}/v1/conversations/demo/messages{key} -H 'content-type: application/json' \\\n    \
          -d '{{{customer}\"text\": \"{text}\"}}'\n\n"
     )

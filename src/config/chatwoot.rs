@@ -14,6 +14,9 @@ use super::{
 /// The name of its section, and of its endpoint in the outbox. No webhook can have this name.
 pub const CHATWOOT: &str = "chatwoot";
 
+/// Chatwoot never resolves a conversation that is the bot's, so Baton does, even if the desk closes no others.
+pub(super) const CLOSE_IN_CHATWOOT_AFTER: Span = Span::seconds(24 * 3600);
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChatwootSettings {
@@ -24,6 +27,8 @@ pub struct ChatwootSettings {
     pub secret: Option<SecretString>,
     /// For releases that sign nothing: what follows `?secret=` in the bot's URL.
     pub url_secret: Option<SecretString>,
+    /// What the site's backend signs a customer's id with. Without it, Chatwoot's `hmac_verified` is believed.
+    pub identity_secret: Option<SecretString>,
     /// Team ids by specialist.
     #[serde(default)]
     pub teams: BTreeMap<String, u64>,
@@ -35,7 +40,7 @@ pub struct ChatwootSettings {
 }
 
 /// Quick at first, because a customer is waiting; about a day in all.
-fn patient_retry() -> Vec<Span> {
+pub(super) fn patient_retry() -> Vec<Span> {
     [1, 5, 15, 60, 120, 300, 600, 1_800, 3_600, 7_200, 21_600, 43_200].map(Span::seconds).into()
 }
 
@@ -61,11 +66,13 @@ impl ChatwootSettings {
             let sound = secret.is_none_or(|secret| plain(secret, 1, u8::is_ascii_graphic));
             faults.require(sound, format!("chatwoot.{key}"), "copy it from the bot's settings, without spaces");
         }
-        faults.require(
-            self.url_secret.as_ref().is_none_or(|secret| plain(secret, 24, u8::is_ascii_alphanumeric)),
-            "chatwoot.url_secret",
-            "use at least 24 letters and digits; make one with: openssl rand -hex 24",
-        );
+        for (key, secret) in [("url_secret", &self.url_secret), ("identity_secret", &self.identity_secret)] {
+            faults.require(
+                secret.as_ref().is_none_or(|secret| plain(secret, 24, u8::is_ascii_alphanumeric)),
+                format!("chatwoot.{key}"),
+                "use at least 24 letters and digits; make one with: openssl rand -hex 24",
+            );
+        }
         faults.require(!self.timeout.0.is_zero(), "chatwoot.timeout", "must be more than zero");
         for name in keys(&self.teams) {
             faults.known(format!("chatwoot.teams.{name}"), "specialist", name, keys(&settings.specialists));

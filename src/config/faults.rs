@@ -37,6 +37,13 @@ impl Faults {
         }
     }
 
+    pub fn origins<'a>(&mut self, path: &str, origins: impl IntoIterator<Item = &'a String>) {
+        for origin in origins {
+            let exact = url::Url::parse(origin).is_ok_and(|url| url.origin().ascii_serialization() == *origin);
+            self.require(exact, path, "write an origin as \"https://help.example\", with no path");
+        }
+    }
+
     pub fn known<'a>(
         &mut self,
         path: impl Into<String>,

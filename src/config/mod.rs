@@ -9,6 +9,7 @@ mod files;
 mod hours;
 mod labels;
 mod load;
+mod mailbox;
 mod models;
 mod notices;
 mod oauth;
@@ -28,6 +29,7 @@ mod url_template;
 mod validate;
 mod values;
 mod webhooks;
+mod widget;
 mod written_step;
 
 use std::collections::BTreeMap;
@@ -36,10 +38,11 @@ use serde::Deserialize;
 
 pub use self::{
     articles::*, chatwoot::*, choosing::*, details::*, files::with_suggestion, hours::Hours, labels::Placement,
-    load::*, models::*, notices::*, oauth::*, procedures::*, routines::Routine, service::*, sign_in::*, source::*,
-    specialists::*, steps::*, tools::*, translated::*, triage::*, url_template::*, values::*, webhooks::*,
+    load::*, mailbox::*, models::*, notices::*, oauth::*, procedures::*, routines::Routine, service::*, sign_in::*,
+    source::*, specialists::*, steps::*, tools::*, translated::*, triage::*, url_template::*, values::*, webhooks::*,
+    widget::*,
 };
-use crate::domain::{Choice, Effect, HUMAN, Meaning, Notice, Owner, OwnerKind, Time};
+use crate::domain::{Choice, Effect, HUMAN, Meaning, Notice, Owner, OwnerKind, State, Time};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -64,6 +67,8 @@ pub struct Settings {
     pub oauth: BTreeMap<String, OAuthClient>,
     pub webhooks: BTreeMap<String, Webhook>,
     pub chatwoot: Option<ChatwootSettings>,
+    pub mailbox: Option<MailboxSettings>,
+    pub widget: WidgetSettings,
     /// Steps and rules that would fail if they were reached, each with its file and line. The rest of the desk works.
     #[serde(skip)]
     pub flaws: Vec<String>,
@@ -162,10 +167,22 @@ impl Settings {
         phrases
     }
 
+    /// When a resolved case closes if nothing more happens.
+    pub fn closes_at(&self, state: &State) -> Option<Time> {
+        let by_default = state.channel_links.contains_key(CHATWOOT).then_some(CLOSE_IN_CHATWOOT_AFTER);
+        state.closes_at(self.desk.close_resolved_after.or(by_default)?.0)
+    }
+
+    /// Chatwoot has a survey of its own.
+    pub fn asks_for_rating(&self, state: &State) -> bool {
+        self.desk.ask_for_rating && !state.channel_links.contains_key(CHATWOOT)
+    }
+
     /// For trying a desk out: nobody outside hears of its conversations.
     pub fn stop_deliveries(&mut self) {
         self.webhooks.clear();
         self.chatwoot = None;
+        self.mailbox = None;
     }
 
     /// Every name that a conversation can be handed to.

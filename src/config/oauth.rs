@@ -1,4 +1,4 @@
-//! A client that gets its access tokens by OAuth 2's client credentials grant.
+//! A client that gets its access tokens by OAuth 2: with its own credentials, or with a user's refresh token.
 
 use std::collections::BTreeMap;
 
@@ -13,6 +13,7 @@ pub struct OAuthClient {
     pub token_url: WebUrl,
     pub client_id: String,
     pub client_secret: SecretString,
+    pub refresh_token: Option<SecretString>,
     /// Further fields of the request for a token, such as `scope` or `audience`.
     #[serde(default)]
     pub with: BTreeMap<String, String>,

@@ -32,6 +32,10 @@ pub(super) fn validate(settings: &Settings, faults: &mut Faults) {
     }
     settings.webhooks.iter().for_each(|(name, webhook)| webhook.validate(name, faults));
     super::chatwoot::validate(settings, faults);
+    if let Some(mailbox) = &settings.mailbox {
+        mailbox.validate(settings, faults);
+    }
+    settings.widget.validate(faults);
     if let Some(sign_in) = &settings.sign_in {
         sign_in.validate(settings, faults);
     }
@@ -78,11 +82,7 @@ fn limits(settings: &Settings, faults: &mut Faults) {
     );
     let can_ask = settings.desk.close_resolved_after.is_some() || !settings.desk.ask_for_rating;
     faults.require(can_ask, "desk.ask_for_rating", "this needs `close_resolved_after`");
-    for origin in &settings.desk.cors_origins {
-        let exact =
-            origin == "*" || url::Url::parse(origin).is_ok_and(|url| url.origin().ascii_serialization() == *origin);
-        faults.require(exact, "desk.cors_origins", "write an origin as \"https://help.example\", with no path");
-    }
+    faults.origins("desk.cors_origins", settings.desk.cors_origins.iter().filter(|origin| *origin != "*"));
 }
 
 fn models(settings: &Settings, faults: &mut Faults) {

@@ -95,6 +95,7 @@ pub enum Escalation {
     KeptFailing,
     Undelivered,
     Limit,
+    UnverifiedSender,
 }
 
 impl Escalation {
@@ -118,6 +119,7 @@ impl Escalation {
             Escalation::KeptFailing => "The work was interrupted again and again.",
             Escalation::Undelivered => "A reply may not have reached the customer.",
             Escalation::Limit => "The conversation reached a limit.",
+            Escalation::UnverifiedSender => "A message could not be shown to be the customer's.",
         }
     }
 }

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
 use super::{
-    Action, ActionId, ActionTaken, Approval, ArtifactRef, ConversationId, Correction, CorrectionId, CustomerId,
-    Escalation, EventId, Handoff, HandoffId, LateAnswer, Message, MessageId, ModelCall, OpenRequest, Owner, Priority,
-    Rating, ReturnPacket, Role, Status, Time, TranscriptLine, TriageDecision, Understood,
+    Action, ActionId, ActionTaken, Approval, ArtifactRef, AttachedFile, ConversationId, Correction, CorrectionId,
+    CustomerId, Escalation, EventId, Handoff, HandoffId, LateAnswer, Message, MessageId, ModelCall, OpenRequest, Owner,
+    Priority, Rating, ReturnPacket, Role, Status, Time, TranscriptLine, TriageDecision, Understood,
 };
 
 /// One thing that happened in a conversation.
@@ -82,6 +82,8 @@ happenings! {
     "message.trimmed" => MessageTrimmed { message_id: MessageId, original: ArtifactRef },
     /// Automatic mail, or mail past its sender's cap, was stored and not answered.
     "message.ignored" => MessageIgnored { message_id: MessageId, reason: String },
+    /// A message came with files. They are for staff alone.
+    "message.files_attached" => FilesAttached { message_id: MessageId, files: Vec<AttachedFile> },
     /// What Baton made of a customer's message.
     "message.understood" => MessageUnderstood(Understood),
     /// A visitor signed in within the chat.

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ArtifactRef, CustomerId, Map, MessageId, SentAt, Time};
+use super::{ArtifactId, ArtifactRef, CustomerId, Map, MessageId, SentAt, Time};
 
 /// Who wrote a message. `agent` is staff; `note` is a private note.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -42,6 +42,16 @@ pub struct Message {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sent_at: Option<SentAt>,
     pub created_at: Time,
+}
+
+/// A file that came with a message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AttachedFile {
+    /// As its sender named it.
+    pub name: String,
+    pub bytes: usize,
+    /// The artifact whose `content` is the file, in base64. Null if it was past a limit, and so not kept.
+    pub artifact_id: Option<ArtifactId>,
 }
 
 /// A button. Pressing it posts `text` as the customer's message.

@@ -49,6 +49,8 @@ pub enum Notice {
     Goodbye,
     AskForRating,
     RatedNotSolved,
+    MailGreeting,
+    MailChoices,
     Yes,
     No,
     TalkToPerson,

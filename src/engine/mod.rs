@@ -22,7 +22,7 @@ pub use self::{
     error::{Halt, Need, Refusal},
     facts::{Facts, Fetched, Setup},
     hashing::Hasher,
-    ownership::actor::Actor,
+    ownership::{actor::Actor, handoff::escalate},
     turn::{
         run::Prompt,
         task::{Task, TaskResult},

@@ -8,25 +8,23 @@ use std::{
 
 use axum::{
     extract::FromRequestParts,
-    http::{StatusCode, header, request::Parts},
+    http::{HeaderMap, StatusCode, Uri, header, request::Parts},
 };
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use governor::{DefaultKeyedRateLimiter, Quota};
-use hmac::Mac;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::{App, problem::Problem};
+use super::{
+    App,
+    problem::Problem,
+    tokens::{Claims, Holder, TOKEN_PREFIX},
+};
 use crate::{
-    domain::{
-        Conversation, ConversationId, ConversationKey, CustomerId, Key, KeyId, KeyRole, Message, OwnerKind, RecordId,
-        State, Time,
-    },
+    domain::{Conversation, Key, KeyRole, Message, OwnerKind, RecordId, State},
     engine::Actor,
     runtime::Desk,
 };
 
-const TOKEN_PREFIX: &str = "btk_";
 const TOKEN_QUOTA: Quota = Quota::per_second(NonZeroU32::new(5).unwrap()).allow_burst(NonZeroU32::new(50).unwrap());
 const RECHECK_FOR_KEYS: Duration = Duration::from_millis(25);
 const SWEEP_LIMITER_AT: usize = 100_000;
@@ -41,18 +39,6 @@ pub enum Audience {
     Channel,
     Specialist,
     Customer,
-}
-
-/// What a conversation token says, under the database's signature.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Claims {
-    pub conversation: ConversationId,
-    /// A conversation that is erased and begun again has another, so its old tokens are of no use.
-    pub conversation_key: ConversationKey,
-    pub customer: CustomerId,
-    pub expires_at: Time,
-    /// Revoking the key that minted it ends it too.
-    pub key_id: Option<KeyId>,
 }
 
 #[derive(Clone)]
@@ -106,24 +92,12 @@ impl Gate {
     }
 }
 
-impl Claims {
-    pub fn sign(&self, desk: &Desk) -> String {
-        let payload = BASE64.encode(serde_json::to_vec(self).unwrap_or_default());
-        format!(
-            "{TOKEN_PREFIX}{payload}.{}",
-            BASE64.encode(desk.hasher().keyed("token", payload.as_bytes()).finalize().into_bytes())
-        )
-    }
-
-    fn verify(token: &str, desk: &Desk) -> Option<Claims> {
-        let (payload, signature) = token.strip_prefix(TOKEN_PREFIX)?.split_once('.')?;
-        desk.hasher().keyed("token", payload.as_bytes()).verify_slice(&BASE64.decode(signature).ok()?).ok()?;
-        serde_json::from_slice(&BASE64.decode(payload).ok()?).ok()
-    }
+pub fn has_token(headers: &HeaderMap, uri: &Uri) -> bool {
+    credential(headers, uri).is_some_and(|secret| secret.starts_with(TOKEN_PREFIX))
 }
 
-fn credential(parts: &Parts) -> Option<&str> {
-    let in_header = parts.headers.get(header::AUTHORIZATION).map(|value| {
+fn credential<'a>(headers: &'a HeaderMap, uri: &'a Uri) -> Option<&'a str> {
+    let in_header = headers.get(header::AUTHORIZATION).map(|value| {
         let bearer = value
             .to_str()
             .ok()
@@ -133,9 +107,7 @@ fn credential(parts: &Parts) -> Option<&str> {
     });
     // A browser's EventSource cannot set a header. Keys are not taken this way: URLs end up in logs.
     let in_query = || {
-        parts
-            .uri
-            .query()?
+        uri.query()?
             .split('&')
             .find_map(|pair| pair.strip_prefix("token="))
             .filter(|token| token.starts_with(TOKEN_PREFIX))
@@ -145,7 +117,7 @@ fn credential(parts: &Parts) -> Option<&str> {
 
 impl Caller {
     pub async fn authenticate(app: &App, parts: &Parts) -> Result<Caller, Problem> {
-        let (desk, secret) = (&app.desk, credential(parts));
+        let (desk, secret) = (&app.desk, credential(&parts.headers, &parts.uri));
         if let Some(token) = secret.filter(|secret| secret.starts_with(TOKEN_PREFIX)) {
             let claims = Claims::verify(token, desk).ok_or_else(|| unauthorized("This token is not valid."))?;
             let caller = Caller { audience: Audience::Customer, key: None, claims: Some(claims) };
@@ -184,12 +156,17 @@ impl Caller {
         if self.claims.as_ref().is_some_and(|claims| claims.expires_at <= app.desk.now()) {
             return Err(unauthorized("This token has expired."));
         }
-        let valid = match self
-            .key
-            .as_ref()
-            .map(|key| &key.id)
-            .or(self.claims.as_ref().and_then(|claims| claims.key_id.as_ref()))
-        {
+        let key_id = match self.claims.as_ref().map(|claims| &claims.holder) {
+            Some(Holder::Visitor { origin }) => {
+                let is_welcome = app.desk.settings.widget.admits_visitors_from(origin);
+                return is_welcome
+                    .then_some(())
+                    .ok_or_else(|| unauthorized("This site's visitors are no longer let in."));
+            }
+            Some(Holder::Customer { key_id, .. }) => key_id.as_ref(),
+            None => self.key.as_ref().map(|key| &key.id),
+        };
+        let valid = match key_id {
             Some(id) => app.desk.keys().is_active(id).await?,
             None => !app.gate.has_keys(&app.desk).await?,
         };
@@ -198,6 +175,10 @@ impl Caller {
 
     pub fn is_staff(&self) -> bool {
         matches!(self.audience, Audience::Admin | Audience::Agent)
+    }
+
+    pub fn is_visitor(&self) -> bool {
+        self.claims.as_ref().is_some_and(|claims| claims.customer().is_none())
     }
 
     /// The external specialist that the key is for.

@@ -4,7 +4,7 @@ use std::{net::IpAddr, sync::Arc};
 
 use axum::{
     extract::{FromRequestParts, Request, State},
-    http::{HeaderValue, StatusCode, header, uri::Authority},
+    http::{HeaderValue, Method, StatusCode, header, uri::Authority},
     middleware::Next,
     response::{IntoResponse, Response},
 };
@@ -12,7 +12,7 @@ use tracing::Instrument;
 
 use super::{
     App,
-    auth::{Audience, Caller},
+    auth::{Audience, Caller, has_token},
     extract::PathId,
     problem::Problem,
 };
@@ -61,9 +61,16 @@ fn foreign_header(app: &App, request: &Request) -> Option<&'static str> {
         origin.strip_prefix("http://") == Some(host)
             || app.desk.settings.desk.cors_origins.iter().any(|allowed| allowed == origin)
     };
+    // With no keys, a request that has no token is an admin's. So these are all that a visitor's page may make.
+    let is_a_visitors = |origin: &str| {
+        let needs_no_key = request.method() == Method::OPTIONS
+            || request.uri().path().starts_with("/v1/widget/")
+            || has_token(request.headers(), request.uri());
+        needs_no_key && app.desk.settings.widget.admits_visitors_from(origin)
+    };
     match header(header::ORIGIN) {
         _ if !is_local => Some("Host"),
-        Some(origin) if !is_ours(origin) => Some("Origin"),
+        Some(origin) if !is_ours(origin) && !is_a_visitors(origin) => Some("Origin"),
         _ => None,
     }
 }

@@ -9,10 +9,12 @@ mod reference;
 mod routes;
 mod server;
 mod spec;
+mod tokens;
 mod unknown_parameters;
 mod uploads;
+mod widget_files;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     Router,
@@ -50,6 +52,7 @@ pub fn router(desk: Arc<Desk>, channels: Channels, draining: CancellationToken, 
     let router = api
         .into_router(&app)
         .merge(reference::router())
+        .merge(widget_files::router(&app.desk.settings))
         .merge(crate::console::router(app.desk.clone()))
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "no_such_route", "There is no such route. See /docs."))
         .method_not_allowed_fallback(async || {
@@ -58,7 +61,8 @@ pub fn router(desk: Arc<Desk>, channels: Channels, draining: CancellationToken, 
         .layer(CatchPanicLayer::custom(|_| -> Response {
             Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", "Baton failed.").into_response()
         }));
-    let origins = &app.desk.settings.desk.cors_origins;
+    let settings = &app.desk.settings;
+    let origins = &[settings.desk.cors_origins.as_slice(), &settings.widget.anonymous_origins].concat();
     let router = if origins.is_empty() { router } else { router.layer(cors(origins)) };
     router.layer(middleware::from_fn_with_state(app.clone(), guard::every_request)).with_state(app)
 }
@@ -74,5 +78,6 @@ fn cors(origins: &[String]) -> CorsLayer {
         })
         .allow_methods([Method::GET, Method::POST, Method::DELETE])
         .allow_headers([header::AUTHORIZATION, header::CONTENT_TYPE, named("idempotency-key"), named("last-event-id")])
+        .max_age(Duration::from_mins(10))
         .expose_headers([header::RETRY_AFTER, named("x-request-id"), unknown_parameters::HEADER])
 }

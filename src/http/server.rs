@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use axum::Router;
-use hyper::server::conn::http1;
+use axum::{Router, extract::ConnectInfo};
+use hyper::{
+    server::conn::http1,
+    service::{Service, service_fn},
+};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::GracefulShutdown,
@@ -24,11 +27,16 @@ pub async fn serve(listener: TcpListener, router: Router, stop: CancellationToke
     http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(MOST_BUFFERED_BYTES);
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         match accepted {
-            Ok((socket, _)) => {
+            Ok((socket, peer)) => {
                 let _best_effort = socket.set_nodelay(true);
                 let mut socket = Box::pin(TimeoutWriter::new(socket));
                 socket.as_mut().set_timeout_pinned(Some(WRITE_TIMEOUT));
-                let connection = http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router.clone()));
+                let service = TowerToHyperService::new(router.clone());
+                let service = service_fn(move |mut request| {
+                    request.extensions_mut().insert(ConnectInfo(peer));
+                    service.call(request)
+                });
+                let connection = http.serve_connection(TokioIo::new(socket), service);
                 tokio::spawn(connections.watch(connection));
             }
             Err(error) => {

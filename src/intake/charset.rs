@@ -5,7 +5,7 @@ use encoding_rs::Encoding;
 
 use super::mime::Part;
 
-/// The parser's own decoding assumes bytes from the wire, but a mail reaches Baton inside JSON, where its unencoded
+/// The parser's own decoding assumes bytes from the wire, but a mail can reach Baton inside JSON, where its unencoded
 /// parts are UTF-8 already. The parser also does not guess an undeclared charset.
 pub fn part_text(part: &Part<'_>, content: &[u8]) -> String {
     let text = decode(content, part.attribute("charset").and_then(|name| Encoding::for_label(name.as_bytes())));

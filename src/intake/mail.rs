@@ -5,34 +5,33 @@ use std::borrow::Cow;
 use mail_parser::{Address, Message, MimeHeaders};
 
 use super::{
+    automatic::{is_automatic, is_bounce},
     charset,
     html::{self, Page},
-    mime::{self, Budget, Part},
+    mime::{self, Budget, Part, sender},
     thread::Kind,
 };
 use crate::domain::clip;
 
-const MOST_NAMED_ATTACHMENTS: usize = 20;
 const REPLY_PREFIXES: &str = "re aw antw antwort sv vs odp r res rif ynt vá απ отв 回复 答复";
 const FORWARD_PREFIXES: &str = "fw fwd wg tr rv enc i doorst pd vb vl ilt пересл 转发";
-const AUTOMATIC_SUBJECTS: &str = "automatic reply|auto reply|auto-reply|autoreply|auto response|auto-response|\
-    out of office|out of the office|out of office autoreply|out of office reply|undeliverable|mail delivery failed|\
-    undelivered mail returned to sender|delivery status notification|automatische antwort|abwesenheitsnotiz|\
-    unzustellbar|réponse automatique|non remis|respuesta automática|fuera de la oficina|risposta automatica|\
-    fuori sede|resposta automática|automatisch antwoord|odpowiedź automatyczna|automatyczna odpowiedź|autosvar|\
-    automatiskt svar|automatisk svar|automaattinen vastaus|automatická odpověď|автоматический ответ";
-
 pub struct Mail {
     /// Without `Re:` and the like.
     pub subject: String,
     pub kind: Kind,
     pub body: String,
-    /// Their names.
-    pub attachments: Vec<String>,
+    pub files: Vec<File>,
     /// The main headers, the body and the attachments that are text, all decoded.
     pub whole: String,
     pub automatic: bool,
+    pub is_bounce: bool,
     pub sender: Option<String>,
+}
+
+/// An attachment, as it was sent.
+pub struct File {
+    pub name: String,
+    pub content: Vec<u8>,
 }
 
 /// What the parts of a mail hold.
@@ -44,8 +43,7 @@ struct Contents {
 }
 
 struct Attachment {
-    name: String,
-    bytes: usize,
+    file: File,
     content: Attached,
 }
 
@@ -67,28 +65,27 @@ struct Rendered {
     /// With any attached mail as a forward under it.
     body: String,
     whole: String,
-    attachment_names: Vec<String>,
+    files: Vec<File>,
 }
 
 /// `None` for text that has no mail headers.
-pub fn read(raw: &str) -> Result<Option<Mail>, String> {
-    let raw = raw.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').as_bytes();
+pub fn read(raw: &[u8]) -> Result<Option<Mail>, String> {
     let head = mime::plain_headers(raw);
     if !has_mail_headers(&head) {
         return Ok(None);
     }
-    let automatic = is_automatic(&head);
+    let (automatic, is_bounce) = (is_automatic(&head), is_bounce(&head));
     let mut budget = Budget::for_mail(raw);
-    let Rendered { body, whole, attachment_names } =
-        match Part::read(raw, &mut budget).and_then(|mail| render(&mail, &mut budget)) {
-            Ok(rendered) => rendered,
-            // Refusing a bounce would only bring another.
-            Err(_) if automatic => Rendered { whole: headers(&head), ..Rendered::default() },
-            Err(cause) => return Err(cause),
-        };
+    let Rendered { body, whole, files } = match Part::read(raw, &mut budget).and_then(|mail| render(&mail, &mut budget))
+    {
+        Ok(rendered) => rendered,
+        // Refusing a bounce would only bring another.
+        Err(_) if automatic => Rendered { whole: headers(&head), ..Rendered::default() },
+        Err(cause) => return Err(cause),
+    };
     let (subject, kind) = topic(&head);
     let sender = sender(&head).map(|address| clip(address, 254).to_lowercase());
-    Ok(Some(Mail { subject, kind, body, attachments: attachment_names, whole, automatic, sender }))
+    Ok(Some(Mail { subject, kind, body, files, whole, automatic, is_bounce, sender }))
 }
 
 fn has_mail_headers(head: &Message) -> bool {
@@ -96,31 +93,7 @@ fn has_mail_headers(head: &Message) -> bool {
     names.into_iter().any(|name| head.header_raw(name).is_some())
 }
 
-fn sender<'a>(message: &'a Message) -> Option<&'a str> {
-    message.from()?.first()?.address()
-}
-
-/// RFC 3834, and the marks of the programs that ignore it.
-fn is_automatic(head: &Message) -> bool {
-    let value = |name| {
-        let value = head.header_raw(name)?.split([';', '(']).next()?;
-        Some(value.trim().to_ascii_lowercase())
-    };
-    let is_set = |name| value(name).is_some_and(|value| !["no", "false", ""].contains(&value.as_str()));
-    let marks =
-        ["Auto-Submitted", "X-Autoreply", "X-Autorespond", "X-Failed-Recipients", "List-Id", "List-Unsubscribe"];
-    let mailbox = sender(head).and_then(|address| address.split('@').next()).unwrap_or_default().to_lowercase();
-    let subject = head.subject().unwrap_or_default().to_lowercase();
-    let opening = subject.split([':', '(']).next().unwrap_or_default().trim();
-    marks.into_iter().any(is_set)
-        || value("Precedence").is_some_and(|value| ["bulk", "list", "junk", "auto_reply"].contains(&value.as_str()))
-        || value("Return-Path").is_some_and(|value| value == "<>")
-        || value("Content-Type").is_some_and(|value| value == "multipart/report")
-        || ["mailer-daemon", "postmaster"].contains(&mailbox.as_str())
-        || AUTOMATIC_SUBJECTS.split('|').any(|known| known == opening)
-}
-
-fn topic(message: &Message) -> (String, Kind) {
+pub fn topic(message: &Message) -> (String, Kind) {
     let subject = message.subject().unwrap_or_default();
     let (mut rest, mut kind) = (subject.trim(), None);
     while let Some((prefix, after)) = rest.split_once([':', '：']) {
@@ -143,11 +116,12 @@ fn topic(message: &Message) -> (String, Kind) {
 
 fn render(mail: &Part<'_>, budget: &mut Budget) -> Result<Rendered, String> {
     let Contents { body: page, attachments, .. } = contents(mail, Place::First, budget)?;
-    let attachment_names = attachments.iter().take(MOST_NAMED_ATTACHMENTS).map(|file| file.name.clone()).collect();
+    let mut files = Vec::new();
     let mut whole = format!("{}\n{}{}", headers(&mail.head), page.text.trim_end(), page.links);
     let mut body = page.text;
-    for Attachment { name, bytes, content } in attachments {
-        whole += &format!("\n\n[Attached: {name}, {bytes} bytes]\n");
+    for Attachment { file, content } in attachments {
+        whole += &format!("\n\n[Attached: {}, {} bytes]\n", file.name, file.content.len());
+        files.push(file);
         match content {
             Attached::Mail { headers, mail } => {
                 body.extend(["\n----- Forwarded message -----\n", &headers, "\n", &mail.body]);
@@ -162,7 +136,7 @@ fn render(mail: &Part<'_>, budget: &mut Budget) -> Result<Rendered, String> {
             Attached::Other => {}
         }
     }
-    Ok(Rendered { body, whole, attachment_names })
+    Ok(Rendered { body, whole, files })
 }
 
 /// Where a part stands among its siblings, which says what it is when its headers do not.
@@ -207,7 +181,8 @@ fn contents(part: &Part<'_>, place: Place, budget: &mut Budget) -> Result<Conten
         _ => Attached::Other,
     };
     let name = clip(&super::safe(part.head.attachment_name().unwrap_or("a file with no name")), 200);
-    Ok(Contents { attachments: vec![Attachment { name, bytes: bytes.len(), content }], ..Contents::default() })
+    let file = File { name, content: bytes.into_owned() };
+    Ok(Contents { attachments: vec![Attachment { file, content }], ..Contents::default() })
 }
 
 fn multipart(subtype: &str, sections: &[&[u8]], budget: &mut Budget) -> Result<Contents, String> {

@@ -117,12 +117,18 @@ pub fn plain_headers(raw: &[u8]) -> Message<'_> {
     parse(&parser(), start)
 }
 
+pub fn sender<'a>(head: &'a Message) -> Option<&'a str> {
+    head.from()?.first()?.address()
+}
+
 fn parser() -> MessageParser {
     MessageParser::new()
         .header_text(HeaderName::Subject)
         .header_address(HeaderName::From)
         .header_address(HeaderName::To)
         .header_address(HeaderName::Cc)
+        .header_address(HeaderName::ReplyTo)
+        .header_date(HeaderName::Date)
         .with_message_ids()
         .default_header_ignore()
 }
@@ -133,7 +139,7 @@ fn parse<'a>(parser: &MessageParser, head: &'a [u8]) -> Message<'a> {
 }
 
 /// Up to and with the first empty line.
-fn head_length(raw: &[u8]) -> usize {
+pub fn head_length(raw: &[u8]) -> usize {
     let mut length = 0;
     for line in raw.split_inclusive(|byte| *byte == b'\n') {
         length += line.len();

@@ -1,7 +1,9 @@
 //! What a customer sent, made readable and safe to store, and the language that it is in.
 
+mod automatic;
 mod cards;
 mod charset;
+mod headers;
 mod html;
 mod language;
 mod mail;
@@ -17,10 +19,15 @@ use std::borrow::Cow;
 
 pub use self::{
     cards::{mask_cards, mask_cards_in_context, mask_cards_in_result},
+    headers::MailHeaders,
     language::language,
+    mail::File,
 };
 use self::{mail::Mail, thread::Kind};
 use crate::domain::TextFormat;
+
+const MOST_NAMED_ATTACHMENTS: usize = 20;
+const EMPTY_MAIL: &str = "the mail has no subject, body or attachment";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cleaned {
@@ -32,6 +39,8 @@ pub struct Cleaned {
     pub cut: Option<Uncut>,
     /// Out-of-office, bounce, list or bulk mail.
     pub automatic: bool,
+    /// Automatic mail that says that another did not arrive.
+    pub is_bounce: bool,
     /// The `From` address in lower case. Anyone can forge it, so it only serves to cap mail loops.
     pub sender: Option<String>,
 }
@@ -53,20 +62,30 @@ pub fn clean(raw: &str, format: TextFormat, most_bytes: usize) -> Result<Cleaned
             let page = html::read(raw);
             clean_text(&page.text, &page.links, most_bytes)
         }
-        TextFormat::Email => match mail::read(raw)? {
-            Some(mail) => clean_mail(mail, most_bytes),
-            None => clean_text(raw, "", most_bytes),
-        },
+        TextFormat::Email => {
+            let from_its_headers = raw.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+            match mail::read(from_its_headers.as_bytes())? {
+                Some(mail) => clean_mail(&mail, most_bytes),
+                None => clean_text(raw, "", most_bytes),
+            }
+        }
     };
     if cleaned.text.is_empty() {
         return Err(match format {
             TextFormat::Text => "the text is blank",
             TextFormat::Html => "the HTML has no visible text",
-            TextFormat::Email => "the mail has no subject, body or attachment",
+            TextFormat::Email => EMPTY_MAIL,
         }
         .into());
     }
     Ok(cleaned)
+}
+
+/// For a mail as its server has it, in any charset. Also gives its attachments.
+pub fn clean_fetched_mail(raw: &[u8], most_bytes: usize) -> Result<(Cleaned, Vec<File>), String> {
+    let mail = mail::read(raw)?.ok_or("the mail has no headers")?;
+    let cleaned = clean_mail(&mail, most_bytes);
+    if cleaned.text.is_empty() { Err(EMPTY_MAIL.to_owned()) } else { Ok((cleaned, mail.files)) }
 }
 
 fn clean_text(raw: &str, appendix: &str, most_bytes: usize) -> Cleaned {
@@ -79,12 +98,15 @@ fn clean_text(raw: &str, appendix: &str, most_bytes: usize) -> Cleaned {
     Cleaned { text, original, cut: (cut || new.has_gap).then(uncut), ..Cleaned::default() }
 }
 
-fn clean_mail(mail: Mail, most_bytes: usize) -> Cleaned {
+fn clean_mail(mail: &Mail, most_bytes: usize) -> Cleaned {
     let (subject, body) = (safe(&mail.subject), safe(&mail.body));
     let subject = subject.trim();
     let NewText { text: new, has_gap, .. } = new_text(body.trim(), mail.kind, most_bytes);
     let uncut = match (subject, &*new) {
-        ("", "") if !mail.attachments.is_empty() => format!("[Attached: {}]", mail.attachments.join(", ")),
+        ("", "") if !mail.files.is_empty() => {
+            let names: Vec<_> = mail.files.iter().take(MOST_NAMED_ATTACHMENTS).map(|file| &*file.name).collect();
+            format!("[Attached: {}]", names.join(", "))
+        }
         ("", "") if mail.automatic => "[Automatic mail]".into(),
         (only, "") => only.into(),
         _ if mail.kind == Kind::Reply || new.to_lowercase().contains(&subject.to_lowercase()) => new.into_owned(),
@@ -97,7 +119,8 @@ fn clean_mail(mail: Mail, most_bytes: usize) -> Cleaned {
         original: Some(safe(&mail.whole).into_owned()),
         cut: (cut || has_gap).then(|| Uncut::NewText(uncut.into_owned())),
         automatic: mail.automatic,
-        sender: mail.sender.map(|sender| safe(&sender).into_owned()),
+        is_bounce: mail.is_bounce,
+        sender: mail.sender.as_ref().map(|sender| safe(sender).into_owned()),
     }
 }
 

@@ -93,6 +93,11 @@ impl Desk {
         self.store.value(name).await
     }
 
+    /// The stored value, which is `first` if there was none.
+    pub async fn named_value_or(&self, name: &str, first: String) -> Result<String, StoreError> {
+        self.store.value_or(name, first).await
+    }
+
     pub async fn set_named_value(&self, name: &str, value: String) -> Result<(), StoreError> {
         self.store.set_value(name, value).await
     }

@@ -111,7 +111,8 @@ impl Desk {
         for (index, incoming) in transcript.into_iter().enumerate() {
             let in_its_field =
                 |refusal: Refusal| Refusal::invalid(&format!("messages[{index}].text"), refusal.to_string());
-            history.push(self.read(incoming).await.map_err(in_its_field)?);
+            let cleaned = self.clean_for_role(&incoming).await.map_err(in_its_field)?;
+            history.push(PreparedMessage::new(&self.setup, incoming, cleaned, self.now().date()));
         }
         let last_answer = history.iter().rposition(|line| matches!(line.incoming.role, Role::Assistant | Role::Agent));
         let mut unanswered = history.split_off(last_answer.map_or(0, |at| at + 1));
@@ -152,11 +153,17 @@ impl Desk {
     }
 
     pub async fn prepare(&self, incoming: Incoming) -> Result<PreparedMessage, Refusal> {
-        let mut prepared = self.read(incoming).await?;
+        let cleaned = self.clean_for_role(&incoming).await?;
+        Ok(self.prepare_cleaned(incoming, cleaned).await)
+    }
+
+    /// For a channel that has cleaned the message itself.
+    pub async fn prepare_cleaned(&self, incoming: Incoming, cleaned: Cleaned) -> PreparedMessage {
+        let mut prepared = PreparedMessage::new(&self.setup, incoming, cleaned, self.now().date());
         if prepared.wants_human {
             self.triage_for_people(&mut prepared).await;
         }
-        Ok(prepared)
+        prepared
     }
 
     async fn triage_for_people(&self, prepared: &mut PreparedMessage) {
@@ -166,20 +173,15 @@ impl Desk {
         prepared.decision = Some(self.effects.triage_locally(&input).await);
     }
 
-    async fn read(&self, incoming: Incoming) -> Result<PreparedMessage, Refusal> {
-        let Incoming { role, text, format, .. } = &incoming;
-        let cleaned = match (role, format) {
-            (Role::Customer, _) => self.clean(text.clone(), *format).await?,
+    async fn clean_for_role(&self, Incoming { role, text, format, .. }: &Incoming) -> Result<Cleaned, Refusal> {
+        match (role, format) {
+            (Role::Customer, _) => self.clean(text.clone(), *format).await,
             (_, TextFormat::Text) if text.len() > MOST_STAFF_TEXT_BYTES => {
-                return Err(Refusal::invalid(
-                    "text",
-                    format!("A reply or note can have {MOST_STAFF_TEXT_BYTES} bytes."),
-                ));
+                Err(Refusal::invalid("text", format!("A reply or note can have {MOST_STAFF_TEXT_BYTES} bytes.")))
             }
-            (_, TextFormat::Text) => Cleaned { text: intake::mask_cards(text).into_owned(), ..Cleaned::default() },
-            _ => clean_within(text.clone(), *format, MOST_STAFF_TEXT_BYTES).await?,
-        };
-        Ok(PreparedMessage::new(&self.setup, incoming, cleaned, self.now().date()))
+            (_, TextFormat::Text) => Ok(Cleaned { text: intake::mask_cards(text).into_owned(), ..Cleaned::default() }),
+            _ => clean_within(text.clone(), *format, MOST_STAFF_TEXT_BYTES).await,
+        }
     }
 }
 

@@ -12,6 +12,10 @@ use crate::config::Settings;
 
 pub static DESK: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/src/sample/desk");
 
+/// A site's page with the chat widget on it, and the script that stands in for the site's backend.
+pub const DEMO_PAGE: &str = include_str!("demo/index.html");
+pub const DEMO_SCRIPT: &str = include_str!("demo/demo.js");
+
 /// The desks' tool URLs start with this variable's value: where the back office listens.
 pub const OFFICE_VARIABLE: &str = "SAMPLE_OFFICE_URL";
 

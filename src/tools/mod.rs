@@ -16,12 +16,14 @@ use anyhow::{Context, anyhow, bail};
 use futures_util::future::{join_all, try_join_all};
 use serde_json::Value;
 
-pub use self::definition::{Listed, ToolDefinition, ToolDefinitions};
+pub use self::{
+    definition::{Listed, ToolDefinition, ToolDefinitions},
+    oauth::{Token, Tokens},
+};
 use self::{
     http::{Clients, HttpTool},
     mcp::McpTool,
     mcp_server::Server,
-    oauth::Tokens,
 };
 use crate::{
     config::{Settings, ToolSettings},

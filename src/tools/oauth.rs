@@ -1,4 +1,4 @@
-//! Access tokens by OAuth 2's client credentials grant: fetched when first needed, shared, and renewed in time.
+//! OAuth 2's access tokens: fetched when first needed, shared, and renewed in time.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -39,9 +39,10 @@ pub struct Tokens {
 }
 
 pub struct Token {
-    pub header: HeaderValue,
+    pub secret: SecretString,
+    pub(super) header: HeaderValue,
     /// Hides the token in a tool's answer.
-    pub screen: Screen,
+    pub(super) screen: Screen,
     /// `None` if the server named no end. Then it serves until a tool refuses it.
     renew_at: Option<Instant>,
 }
@@ -69,7 +70,7 @@ impl Tokens {
         }
     }
 
-    /// For a token that a tool has refused. Another call may have replaced it already.
+    /// For a token that a server has refused. Another call may have replaced it already.
     pub async fn discard(&self, token: &Arc<Token>) {
         self.latest.lock().await.take_if(|latest| Arc::ptr_eq(latest, token));
     }
@@ -96,16 +97,23 @@ impl Tokens {
         let life = seconds.map(Duration::from_secs);
         Ok(Token {
             header: net::secret_header(&format!("Bearer {}", access_token.expose_secret())).ok_or_else(unusable)?,
-            screen: Screen::new(&BTreeMap::from([("token".to_owned(), access_token)]), None),
+            screen: Screen::new(&BTreeMap::from([("token".to_owned(), access_token.clone())]), None),
+            secret: access_token,
             renew_at: life.and_then(|life| asked_at.checked_add(life - RENEWAL_MARGIN.min(life / 2))),
         })
     }
 
     fn request(&self) -> reqwest::RequestBuilder {
-        let OAuthClient { token_url, client_id, client_secret, with, credentials_in } = &self.settings;
+        let OAuthClient { token_url, client_id, client_secret, refresh_token, with, credentials_in } = &self.settings;
         let mut request = self.client.post(token_url.0.clone());
         let mut form = form_urlencoded::Serializer::new(String::new());
-        form.append_pair("grant_type", "client_credentials").extend_pairs(with);
+        match refresh_token {
+            Some(token) => {
+                form.append_pair("grant_type", "refresh_token").append_pair("refresh_token", token.expose_secret())
+            }
+            None => form.append_pair("grant_type", "client_credentials"),
+        };
+        form.extend_pairs(with);
         match credentials_in {
             CredentialsIn::Header => {
                 // RFC 6749, section 2.3.1: each is form-encoded first.

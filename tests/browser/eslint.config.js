@@ -14,7 +14,7 @@ export default [
     },
   },
   {
-    files: ["src/console/**/*.js"],
+    files: ["src/**/*.js"],
     languageOptions: { globals: globals.browser },
     rules: { "no-restricted-properties": ["error", ...writesMarkup.map((property) => ({ property }))] },
   },

@@ -24,6 +24,8 @@ const ROUTES: &[(&str, &str)] = &[
     ("GET /openapi.json", ANYONE),
     // It asks for Chatwoot's signature instead.
     ("POST /v1/chatwoot", ANYONE),
+    // It asks for one of the desk's origins instead.
+    ("POST /v1/widget/chats", ANYONE),
     ("GET /metrics", STAFF),
     ("GET /v1/desk", "admin agent channel specialist"),
     ("GET /v1/specialists", STAFF),
@@ -77,7 +79,10 @@ const ROUTES: &[(&str, &str)] = &[
     ("DELETE /v1/failed-deliveries/{id}", ADMIN),
 ];
 
-const TWO_BOTS: &str = r#"
+const DESK: &str = r#"
+[widget]
+anonymous_origins = ["https://shop.example"]
+
 [specialists.shipping]
 description = "Parcels."
 kind = "external"
@@ -103,7 +108,7 @@ struct Keyed {
 impl Keyed {
     async fn start() -> Keyed {
         let (site, mock) = (Site::new().await, Mock::start().await);
-        site.write("baton.toml", &mock.config(TWO_BOTS));
+        site.write("baton.toml", &mock.config(DESK));
         let mut keys = Vec::new();
         for (flag, name) in [
             ("--role", "admin"),
@@ -171,6 +176,7 @@ async fn every_route_lets_in_only_those_listed_for_it() {
         for (route, allowed) in ROUTES {
             let (method, path) = route.split_once(' ').unwrap();
             let request = client.request(method.parse().unwrap(), &path.replace("{id}", "c"));
+            let request = request.header("origin", "https://shop.example");
             let status = within(route, request.send()).await.unwrap().status().as_u16();
             if *allowed == ANYONE || allowed.split(' ').any(|role| role == who) {
                 assert!(status < 500 && ![401, 403, 405].contains(&status), "{route} gave {who} {status}");

@@ -1,155 +1,17 @@
-//! The agent bot, against a Chatwoot that the test plays by hand. Its payloads and routes follow Chatwoot's source.
+//! The agent bot.
 
-use hmac::{Hmac, KeyInit, Mac};
-use reqwest::{Method, RequestBuilder};
+mod bot;
+mod customers;
+
+use reqwest::Method;
 use serde_json::{Value, json};
-use sha2::Sha256;
 
+use self::bot::{Bot, ID, SECRET, SIGNED, became, conversation, customer, echo, staff, with};
 use crate::{
-    harness::{Answer, Baton, Site, column},
-    mock::{Call, Mock},
+    harness::{Answer, Site, column},
+    mock::Mock,
     webhooks::failures,
 };
-
-const ID: &str = "chatwoot-1-42";
-const SECRET: &str = "theBotsSecretOf28Characters0";
-const SIGNED: &str = "secret = 'theBotsSecretOf28Characters0'";
-
-fn conversation(status: &str, at: u32) -> Value {
-    json!({
-        "id": 42, "inbox_id": 2, "status": status, "channel": "Channel::WebWidget", "can_reply": true,
-        "priority": null, "labels": [], "custom_attributes": {}, "messages": [{"message_type": 0}],
-        "meta": {"sender": {"id": 33, "identifier": "cus_1"}, "assignee": null, "team": null, "hmac_verified": true},
-        "created_at": 1_767_607_200, "updated_at": 1_767_607_200.5 + f64::from(at), "a_later_addition": [{}]
-    })
-}
-
-fn with(mut event: Value, more: Value) -> Value {
-    event.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-    event
-}
-
-/// `at` is both the message's id and its time, so the order in which things happened can be read from a test.
-fn customer(at: u32, status: &str, content: &str) -> Value {
-    json!({
-        "event": "message_created", "id": at, "content": content, "content_type": "text", "message_type": "incoming",
-        "private": false, "created_at": "2026-01-05T10:00:00.000Z", "source_id": null, "content_attributes": {},
-        "account": {"id": 1, "name": "Acme"}, "inbox": {"id": 2, "name": "Web"},
-        "sender": {"id": 33, "name": "Ana", "email": null, "identifier": "cus_1"},
-        "conversation": conversation(status, at)
-    })
-}
-
-fn staff(at: u32, status: &str, content: &str) -> Value {
-    let sender = json!({"id": 5, "name": "Sam", "type": "user"});
-    with(customer(at, status, content), json!({"message_type": "outgoing", "sender": sender}))
-}
-
-fn echo(at: u32, sent: &Value) -> Value {
-    with(with(customer(at, "pending", ""), sent.clone()), json!({"sender": {"id": 7, "type": "agent_bot"}}))
-}
-
-fn became(at: u32, status: &str) -> Value {
-    let event = match status {
-        "open" => json!({"event": "conversation_opened"}),
-        "resolved" => json!({"event": "conversation_resolved"}),
-        _ => json!({"event": "conversation_status_changed",
-                    "changed_attributes": [{"status": {"previous_value": "open", "current_value": status}}]}),
-    };
-    with(conversation(status, at), event)
-}
-
-struct Bot {
-    baton: Baton,
-    model: Mock,
-    chatwoot: Mock,
-}
-
-impl Bot {
-    async fn start(more: &str) -> Bot {
-        Bot::retrying(1, more).await
-    }
-
-    async fn retrying(times: usize, more: &str) -> Bot {
-        let (model, chatwoot) = (Mock::start().await, Mock::start().await);
-        let section = format!(
-            "[chatwoot]\nurl = '{}/'\naccount_id = 1\naccess_token = 'bot-token'\nretry = {:?}\n{more}",
-            chatwoot.url,
-            vec!["1ms"; times]
-        );
-        Bot { baton: Baton::start(&model.config(&section)).await, model, chatwoot }
-    }
-
-    /// Billing owns the conversation and has answered message 1.
-    async fn talking(more: &str) -> Bot {
-        let mut bot = Bot::start(&format!("{SIGNED}\n{more}")).await;
-        bot.hear(customer(1, "pending", "About my invoice")).await;
-        bot.model.model("billing").await.say("Which one?");
-        bot.call("toggle_priority").await.ok(json!({}));
-        bot.reply("Which one?").await.ok(json!({"id": 900}));
-        bot
-    }
-
-    fn signed(&self, event: &Value, secret: &str, age: i64) -> RequestBuilder {
-        let timestamp = jiff::Timestamp::now().as_second() - age;
-        let mac =
-            Hmac::<Sha256>::new_from_slice(secret.as_bytes()).unwrap().chain_update(format!("{timestamp}.{event}"));
-        self.baton
-            .request(Method::POST, "/v1/chatwoot")
-            .header("x-chatwoot-signature", format!("sha256={}", hex::encode(mac.finalize().into_bytes())))
-            .header("x-chatwoot-timestamp", timestamp)
-            .json(event)
-    }
-
-    async fn hear(&self, event: Value) {
-        Answer::to(self.signed(&event, SECRET, 0)).await.ok();
-    }
-
-    async fn call(&mut self, route: &str) -> Call {
-        let call = self.chatwoot.next().await;
-        assert_eq!(call.uri.path(), format!("/api/v1/accounts/1/conversations/42/{route}"), "{}", call.body);
-        assert_eq!(call.headers["api_access_token"], "bot-token");
-        call
-    }
-
-    async fn message(&mut self, private: bool, part: &str) -> Call {
-        let call = self.call("messages").await;
-        assert_eq!((&call.body["message_type"], &call.body["private"]), (&json!("outgoing"), &json!(private)));
-        assert!(call.body["content"].as_str().unwrap().contains(part), "{}", call.body);
-        call
-    }
-
-    async fn reply(&mut self, part: &str) -> Call {
-        self.message(false, part).await
-    }
-
-    async fn note(&mut self, part: &str) -> String {
-        let call = self.message(true, part).await;
-        let content = call.body["content"].as_str().unwrap().to_owned();
-        call.ok(json!({"id": 901}));
-        content
-    }
-
-    async fn sets(&mut self, route: &str, body: Value) {
-        let call = self.call(route).await;
-        assert_eq!(call.body, body);
-        call.ok(json!({}));
-    }
-
-    async fn sets_status(&mut self, status: &str) {
-        self.sets("toggle_status", json!({"status": status})).await;
-    }
-
-    /// Calls are made in order, so nothing else was queued if a new note comes next.
-    async fn is_silent(&mut self) {
-        self.baton.act(ID, "messages", json!({"role": "note", "text": "marker"})).await.ok();
-        self.note("marker").await;
-    }
-
-    async fn texts(&self) -> Vec<String> {
-        column(&self.baton.its(ID, "messages").await, "text")
-    }
-}
 
 #[tokio::test]
 async fn only_a_fresh_signature_gets_in() {
@@ -209,12 +71,10 @@ async fn it_sorts_replies_hands_over_comes_back_and_closes() {
     assert!(lookup.uri.query().unwrap().contains("customer_id=cus_1"));
     lookup.ok(json!({"amount": 5}));
     bot.model.model("billing").await.say("Is it INV-7?");
-    bot.sets("assignments", json!({"team_id": 3})).await;
     bot.sets("toggle_priority", json!({"priority": "urgent"})).await;
     bot.reply("Is it INV-7?").await.ok(json!({"id": 2}));
 
     bot.hear(customer(3, "pending", "I want to talk to a person")).await;
-    bot.sets("assignments", json!({"team_id": 9})).await;
     bot.reply("").await.ok(json!({"id": 4}));
     let packet = bot.note("**Handed from billing to human**, priority critical").await;
     for part in ["The customer asked for a person.", "- lookup (invoice: INV-7): succeeded", r"\[me\]", "{ {contact"] {
@@ -222,15 +82,15 @@ async fn it_sorts_replies_hands_over_comes_back_and_closes() {
     }
     assert!(!packet.contains("mention://") && !packet.contains("{{"), "{packet}");
     bot.sets_status("open").await;
+    bot.sets("assignments", json!({"team_id": 9})).await;
     bot.hear(became(5, "open")).await;
     bot.hear(customer(6, "open", "Still about that refund")).await;
     bot.hear(staff(7, "open", "It is on its way.")).await;
     bot.is_silent().await;
 
-    // 4.3.0 has no event for this: the next message is just pending again.
-    bot.hear(customer(8, "pending", "And another invoice")).await;
+    bot.hear(became(8, "pending")).await;
+    bot.hear(customer(9, "pending", "And another invoice")).await;
     bot.model.model("billing").await.say("Go on.");
-    bot.sets("assignments", json!({"team_id": 3})).await;
     bot.reply("Go on.").await.ok(json!({"id": 9}));
     bot.hear(became(10, "resolved")).await;
     assert_eq!(bot.baton.conversation(ID).await["status"], "closed");
@@ -447,4 +307,96 @@ async fn staff_hear_of_an_approval_and_what_they_do_in_baton_shows_in_chatwoot()
     bot.sets_status("pending").await;
     bot.baton.act(ID, "close", json!({})).await.ok();
     bot.sets_status("resolved").await;
+}
+
+#[tokio::test]
+async fn only_an_announced_change_takes_a_conversation_from_staff() {
+    let mut bot = Bot::start(SIGNED).await;
+    bot.hear(became(1, "open")).await;
+    bot.hear(customer(2, "pending", "About my invoice")).await;
+    // In case it really is pending there, where staff would not see it.
+    bot.sets_status("open").await;
+    bot.hear(staff(3, "pending", "I have this.")).await;
+    bot.is_silent().await;
+    assert_eq!(bot.baton.owner(ID).await, "human");
+
+    // The stale message arrives before the word that it was opened.
+    let mut bot = Bot::talking("").await;
+    bot.hear(customer(5, "pending", "The last one")).await;
+    let _thinking = bot.model.model("billing").await;
+    bot.hear(became(4, "open")).await;
+    assert_eq!(bot.baton.owner(ID).await, "human");
+}
+
+#[tokio::test]
+async fn a_hand_back_in_baton_needs_no_announcement() {
+    let mut bot = Bot::start(SIGNED).await;
+    bot.hear(staff(1, "open", "Hello.")).await;
+    bot.baton.delete(&format!("/v1/conversations/{ID}/owner")).await.ok();
+    bot.sets_status("pending").await;
+    bot.hear(customer(2, "pending", "About my invoice")).await;
+    let _held = (bot.model.model("billing").await, bot.call("toggle_priority").await);
+}
+
+#[tokio::test]
+async fn staff_who_reply_from_a_messengers_own_app_take_over() {
+    let mut bot = Bot::talking("").await;
+    let from_the_app = json!({"sender": null, "content_attributes": {"external_echo": true}});
+    bot.hear(with(staff(2, "pending", "I have this."), from_the_app)).await;
+    bot.note("Staff took the conversation over.").await;
+    bot.sets_status("open").await;
+    assert_eq!(bot.baton.its(ID, "messages").await.last().unwrap()["role"], "agent");
+}
+
+#[tokio::test]
+async fn a_reply_that_chatwoot_could_not_pass_on_reaches_people_once() {
+    let mut bot = Bot::talking("").await;
+    bot.hear(customer(2, "pending", "The last one")).await;
+    bot.model.model("billing").await.say("Did you get this?");
+    let call = bot.reply("Did you get this?").await;
+    let mut failed = with(echo(3, &call.body), json!({"event": "message_updated"}));
+    call.ok(json!({"id": 3}));
+    bot.hear(failed.clone()).await;
+    bot.is_silent().await;
+
+    failed["content_attributes"]["external_error"] = "131047: Re-engagement message".into();
+    bot.hear(failed.clone()).await;
+    bot.note("may not have reached the customer. Chatwoot: 131047").await;
+    bot.sets_status("open").await;
+    bot.hear(staff(4, "open", "I will call you.")).await;
+    bot.hear(became(5, "pending")).await;
+    bot.hear(failed).await;
+    assert_eq!(bot.baton.owner(ID).await, Value::Null);
+}
+
+#[tokio::test]
+async fn people_with_no_team_of_their_own_get_the_last_specialists_once_it_is_open() {
+    let mut bot = Bot::talking("teams = { billing = 3 }").await;
+    bot.hear(customer(2, "pending", "I want to talk to a person")).await;
+    bot.reply("person").await.ok(json!({"id": 3}));
+    bot.note("The customer asked for a person.").await;
+    bot.sets_status("open").await;
+    bot.sets("assignments", json!({"team_id": 3})).await;
+}
+
+#[tokio::test]
+async fn what_is_completed_is_resolved_there_and_again_after_a_thanks() {
+    for (more, by_default) in [("[desk]\nclose_resolved_after = '1ms'\nask_for_rating = true", false), ("", true)] {
+        let mut bot = Bot::talking(more).await;
+        bot.hear(customer(2, "pending", "The last one")).await;
+        bot.model.model("billing").await.finish("complete", "It is paid.");
+        bot.reply("It is paid.").await.ok(json!({"id": 3}));
+        if by_default {
+            let state = bot.baton.settled(ID).await;
+            assert_eq!(state["status"], "resolved");
+            let long_ago = r#"'"resolved_at":"2001-01-01T00:00:00Z","was":'"#;
+            let age =
+                format!(r#"UPDATE conversations SET due_at = 0, state = replace(state, '"resolved_at":', {long_ago})"#);
+            bot.baton.site.execute(&age).await;
+        }
+        bot.sets_status("resolved").await;
+        bot.hear(became(4, "resolved")).await;
+        bot.hear(customer(5, "pending", "thanks")).await;
+        bot.sets_status("resolved").await;
+    }
 }

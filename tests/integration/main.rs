@@ -49,3 +49,4 @@ mod truth;
 mod understanding;
 mod waiting;
 mod webhooks;
+mod widget;

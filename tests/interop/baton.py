@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import httpx
 
@@ -26,6 +26,7 @@ class Baton:
     url: str
     key: str
     http: httpx.Client
+    process: subprocess.Popen[str]
 
     def get(self, path: str) -> Json:
         return dict(self.http.get(path).raise_for_status().json())
@@ -66,24 +67,41 @@ class Baton:
         raise AssertionError(f"the stream ended before {conversation} was {status}")
 
 
-@contextmanager
-def serve(config: str | None = None, *flags: str) -> Iterator[Baton]:
-    """Serves `config`, or else the sample desk, with an admin key. The encoder cannot be fetched."""
-    with tempfile.TemporaryDirectory() as folder:
-        variables = {"PATH": os.environ["PATH"], "BATON_CACHE_DIR": folder, "HF_ENDPOINT": "unreachable:"}
+class Site:
+    """A folder with a desk, a database and an admin key. The encoder cannot be fetched."""
+
+    def __init__(self, folder: Path, config: str | None, **variables: str) -> None:
+        self.folder = folder
+        self.variables = {"PATH": os.environ["PATH"], "BATON_CACHE_DIR": str(folder), "HF_ENDPOINT": "unreachable:"}
+        self.variables |= variables
         if config is not None:
-            Path(folder, "baton.toml").write_text(config)
-            variables["BATON_CONFIG"] = "baton.toml"
-        create = [str(PROGRAM), "keys", "create", "--role", "admin"]
-        key = subprocess.check_output(create, cwd=folder, env=variables, text=True).strip()
+            (folder / "baton.toml").write_text(config)
+            self.variables["BATON_CONFIG"] = "baton.toml"
+        self.key = self.run("keys", "create", "--role", "admin").stdout.strip()
+
+    def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        command = [str(PROGRAM), *arguments]
+        return subprocess.run(command, cwd=self.folder, env=self.variables, text=True, capture_output=True, check=False)
+
+    @contextmanager
+    def serve(self, *flags: str, log: IO[str] | None = None) -> Iterator[Baton]:
         command = [str(PROGRAM), "serve", "--listen", "127.0.0.1:0", *flags]
-        with subprocess.Popen(command, cwd=folder, env=variables, stdout=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            command, cwd=self.folder, env=self.variables, stdout=subprocess.PIPE, stderr=log, text=True
+        ) as process:
             try:
                 assert process.stdout is not None
                 greeting = process.stdout.readline()
                 assert greeting, "baton did not start"
-                url, headers = greeting.split()[-1], {"authorization": f"Bearer {key}"}
+                url, headers = greeting.split()[-1], {"authorization": f"Bearer {self.key}"}
                 with httpx.Client(base_url=url, headers=headers, timeout=PATIENCE_SECONDS, trust_env=False) as http:
-                    yield Baton(url, key, http)
+                    yield Baton(url, self.key, http, process)
             finally:
                 process.terminate()
+
+
+@contextmanager
+def serve(config: str | None = None, *flags: str) -> Iterator[Baton]:
+    """Serves `config`, or else the sample desk, on a new database."""
+    with tempfile.TemporaryDirectory() as folder, Site(Path(folder), config).serve(*flags) as baton:
+        yield baton

@@ -14,12 +14,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 STARTUP_SECONDS = 180
 
 
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
 @contextmanager
 def running(command: Callable[[int], list[str]], ready_path: str) -> Iterator[int]:
     """Runs a server on a free port, which is given once `ready_path` answers anything but 503."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port: int = probe.getsockname()[1]
+    port = free_port()
     with subprocess.Popen(command(port)) as process:
         try:
             deadline = time.monotonic() + STARTUP_SECONDS

@@ -13,6 +13,8 @@ use crate::{
     net,
 };
 
+/// Chatwoot's manual spells it with underscores, which a default nginx drops.
+const TOKEN_HEADER: &str = "api-access-token";
 /// Chatwoot takes 150,000 characters.
 const MOST_CONTENT_BYTES: usize = 149_990;
 const MOST_ANSWER_BYTES: usize = 1 << 20;
@@ -39,7 +41,7 @@ impl Client {
     pub fn new(settings: &ChatwootSettings) -> anyhow::Result<Client> {
         let token = net::secret_header(settings.access_token.expose_secret()).context("chatwoot.access_token")?;
         let http = net::client_builder_for([&settings.url.0].into_iter())
-            .default_headers(HeaderMap::from_iter([(HeaderName::from_static("api_access_token"), token)]))
+            .default_headers(HeaderMap::from_iter([(HeaderName::from_static(TOKEN_HEADER), token)]))
             // A connection that was never made, unlike an old one that breaks, leaves no doubt about a message.
             .pool_max_idle_per_host(0)
             .connect_timeout(settings.timeout.0 / 2)
@@ -57,6 +59,13 @@ impl Client {
         };
         let (route, body) = match call {
             Call::Reply(text) | Call::StaffReply(text) => ("messages", message(text, false)),
+            Call::Question { text, choices } => {
+                let items = choices.iter().map(|choice| json!({"title": choice.label, "value": choice.text}));
+                let mut body = message(text, false);
+                body["content_type"] = "input_select".into();
+                body["content_attributes"]["items"] = items.collect();
+                ("messages", body)
+            }
             Call::Note(text) => ("messages", message(text, true)),
             Call::Status(status) => ("toggle_status", json!({"status": status})),
             Call::Priority(Priority::Critical) => ("toggle_priority", json!({"priority": "urgent"})),

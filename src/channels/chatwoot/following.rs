@@ -3,13 +3,14 @@
 use serde_json::json;
 
 use super::{
-    inbound::{InboundMessage, Update},
-    link::{Link, Status},
+    Chatwoot,
+    inbound::{Failure, InboundMessage, Update},
+    link::{Inbox, Link, Status},
 };
 use crate::{
-    channels::channel::stored_link,
+    channels::{channel::change_with_link, late_answers::receive_late_answer},
     config::CHATWOOT,
-    domain::{ConversationId, Customer, Map, Role},
+    domain::{ConversationId, Customer, Escalation, Map, Role},
     engine::{
         Actor, Change, Halt,
         commands::{
@@ -18,13 +19,36 @@ use crate::{
             staff,
         },
     },
-    runtime::{Desk, DeskError, Start, StoreError},
+    runtime::{Desk, DeskError, Start},
 };
 
 /// A message that is ready to be stored, and who wrote it.
 struct Arrival {
     message: PreparedMessage,
     author: Actor,
+    answers: Option<i64>,
+    inbox: Inbox,
+}
+
+fn conversation_id(account_id: u64, number: u64) -> ConversationId {
+    format!("{CHATWOOT}-{account_id}-{number}").into()
+}
+
+/// An event about a conversation that Baton does not have is no business of the bot's.
+fn ignore_if_unknown(outcome: Result<(), DeskError>) -> Result<(), DeskError> {
+    outcome.or_else(|error| if error.is_not_found() { Ok(()) } else { Err(error) })
+}
+
+pub(super) async fn report_failure(desk: &Desk, account_id: u64, failure: Failure) -> Result<(), DeskError> {
+    let Failure { conversation, sent_as, error } = failure;
+    let report = |change: &mut Change<'_>, link: Option<Link>| {
+        let is_news = |link: &Link| sent_as.key == change.state().key && sent_as.number > link.last_failure;
+        let Some(link) = link.filter(is_news) else { return Ok(()) };
+        change.reported_by(CHATWOOT, json!(Link { last_failure: sent_as.number, ..link }));
+        staff::escalate_quietly(change, Escalation::Undelivered, &format!("Chatwoot: {error}"))
+    };
+    let id = conversation_id(account_id, conversation);
+    ignore_if_unknown(change_with_link::<Chatwoot>(desk, &id, Start::Stored, report).await)
 }
 
 pub(super) async fn follow(desk: &Desk, account_id: u64, mut update: Update) -> Result<(), DeskError> {
@@ -36,16 +60,11 @@ pub(super) async fn follow(desk: &Desk, account_id: u64, mut update: Update) -> 
     }
     // That people have it is worth knowing even before its first message arrives.
     let start = if arrival.is_some() || update.status == Status::Open { Start::StoredOrNew } else { Start::Stored };
-    let id = ConversationId::from(format!("{CHATWOOT}-{account_id}-{}", update.number));
-    let changed = desk.change(&id, start, |change| match stored_link(change.state(), CHATWOOT) {
-        Ok(link) => apply(change, link.unwrap_or_else(|| Link::new(update.number)), &update, arrival.as_ref()).map(Ok),
-        Err(damaged) => Ok(Err(damaged)),
+    let id = conversation_id(account_id, update.number);
+    let changed = change_with_link::<Chatwoot>(desk, &id, start, |change, link| {
+        apply(change, link.unwrap_or_else(|| Link::new(update.number)), &update, arrival.as_ref())
     });
-    match changed.await {
-        Ok((applied, _)) => Ok(applied.map_err(StoreError::from)?),
-        Err(error) if error.is_not_found() => Ok(()),
-        Err(error) => Err(error),
-    }
+    ignore_if_unknown(changed.await)
 }
 
 async fn prepare(desk: &Desk, sent: InboundMessage) -> Result<Arrival, DeskError> {
@@ -53,14 +72,14 @@ async fn prepare(desk: &Desk, sent: InboundMessage) -> Result<Arrival, DeskError
         id: Some(format!("{CHATWOOT}-{}", sent.id).into()),
         role: sent.role,
         text: sent.text,
+        format: sent.format,
         customer: sent.customer_id.map(|id| Customer { id, attributes: Map::new() }),
         context: sent.context,
         ..Incoming::default()
     };
     let mut message = desk.prepare(incoming).await?;
-    message.cleaned.automatic |= sent.automatic;
     message.cleaned.sender = sent.mail_sender.map(|contact| format!("{CHATWOOT}-{contact}"));
-    Ok(Arrival { message, author: Actor::named(&sent.author) })
+    Ok(Arrival { message, author: Actor::named(&sent.author), answers: sent.answers, inbox: sent.inbox })
 }
 
 fn apply(change: &mut Change<'_>, mut link: Link, update: &Update, arrival: Option<&Arrival>) -> Result<(), Halt> {
@@ -82,6 +101,7 @@ fn apply(change: &mut Change<'_>, mut link: Link, update: &Update, arrival: Opti
     if (status_changed && link.status != Status::Pending) || (is_live && role == Some(Role::Agent)) {
         link.replies_from = next_number;
     }
+    link.inbox = arrival.map_or(link.inbox, |arrival| arrival.inbox);
     change.reported_by(CHATWOOT, json!(link));
 
     match link.status {
@@ -90,10 +110,11 @@ fn apply(change: &mut Change<'_>, mut link: Link, update: &Update, arrival: Opti
         Status::Resolved if status_changed => closing::close(change, &Actor::named(CHATWOOT), None),
         _ => {}
     }
-    arrival.map_or(Ok(()), |arrival| store_message(change, arrival, is_live))
+    arrival.map_or(Ok(()), |arrival| store_message(change, &link, arrival, is_live))
 }
 
-fn store_message(change: &mut Change<'_>, Arrival { message, author }: &Arrival, is_live: bool) -> Result<(), Halt> {
+fn store_message(change: &mut Change<'_>, link: &Link, arrival: &Arrival, is_live: bool) -> Result<(), Halt> {
+    let Arrival { message, author, answers, .. } = arrival;
     let Incoming { customer, context, .. } = &message.incoming;
     let known_and_given = change.state().customer.as_ref().zip(customer.as_ref());
     if known_and_given.is_none_or(|(known, given)| known.id == given.id) {
@@ -102,9 +123,16 @@ fn store_message(change: &mut Change<'_>, Arrival { message, author }: &Arrival,
         // After a merge of contacts, say. Tools must not act for one customer on the word of another.
         staff::take_over(change, "The contact is now verified as another customer.")?;
     }
-    if is_live {
-        return messages::receive(change, message, author);
+    if !is_live {
+        messages::receive_as_history(change, message, author);
+        return Ok(());
     }
-    messages::receive_as_history(change, message, author);
+    if answers.is_some_and(|question| question < link.question_from) {
+        return receive_late_answer(change, message, author);
+    }
+    messages::receive(change, message, author)?;
+    if message.cleaned.is_bounce {
+        staff::escalate_quietly(change, Escalation::Undelivered, "A mail bounced.")?;
+    }
     Ok(())
 }

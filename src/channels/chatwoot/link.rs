@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use crate::domain::{Priority, Role, State};
+use crate::domain::{Choice, Priority, Role, State};
 
 /// The key in a message's `content_attributes` by which Baton knows its echo.
 pub const ECHO_KEY: &str = "baton_delivery";
@@ -33,6 +33,29 @@ impl Status {
     }
 }
 
+/// How the customer reaches Chatwoot.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Inbox {
+    Website,
+    Email,
+    #[default]
+    Other,
+}
+
+impl Inbox {
+    /// A messenger refuses the whole message if its buttons do not fit. These are the limits of WhatsApp's buttons and
+    /// of Telegram's values.
+    pub fn can_show(self, choices: &[Choice]) -> bool {
+        let is_short = |choice: &Choice| choice.label.chars().count() <= 20 && choice.text.len() <= 64;
+        match self {
+            Inbox::Website => !choices.is_empty(),
+            Inbox::Email => false,
+            Inbox::Other => (1..=3).contains(&choices.len()) && choices.iter().all(is_short),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Link {
@@ -52,6 +75,15 @@ pub struct Link {
     pub asked_for_pending: bool,
     /// The last one queued.
     pub priority: Option<Priority>,
+    pub inbox: Inbox,
+    /// The latest report said `pending` of a conversation that is `open`, with no word of a change.
+    pub may_be_pending: bool,
+    /// The team of the last specialist that has one. It is set when people get the conversation.
+    pub team: Option<u64>,
+    /// What was sent under a lower number came before the latest question with choices.
+    pub question_from: i64,
+    /// The number of the last message that Chatwoot could not pass on.
+    pub last_failure: i64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
@@ -59,6 +91,12 @@ pub struct Link {
 #[strum(serialize_all = "snake_case")]
 pub enum Call {
     Reply(String),
+    /// A reply with buttons.
+    #[strum(serialize = "reply")]
+    Question {
+        text: String,
+        choices: Vec<Choice>,
+    },
     /// Written by staff through Baton.
     StaffReply(String),
     Note(String),
@@ -75,7 +113,16 @@ impl Link {
     /// Takes in a report, which may be late, and tells whether someone in Chatwoot has changed the status. `announced`
     /// is for a report that is about that very change: the change away from that status may never have been heard of.
     pub fn observe(&mut self, status: Status, at: i64, announced: bool) -> bool {
-        if at < self.reported_at {
+        // A message's payload can carry a stale status under the newest time. So it cannot outdate word that people
+        // have taken the conversation, and cannot take it from them.
+        let is_taken = announced && status == Status::Open;
+        if at < (if is_taken { self.changed_at } else { self.reported_at }) {
+            return false;
+        }
+        let is_in_doubt =
+            self.status == Status::Open && status != Status::Open && !announced && !self.asked_for_pending;
+        self.may_be_pending = is_in_doubt && status == Status::Pending;
+        if is_in_doubt {
             return false;
         }
         let has_changed = status != self.status || (announced && at > self.changed_at);

@@ -58,7 +58,7 @@ impl Change<'_> {
             .chain(state.turn.as_ref().map(|turn| turn.deadline))
             .chain(state.owner_overdue_at())
             .chain(state.idle_at(self.settings().limits.idle_time.0))
-            .chain(self.settings().desk.close_resolved_after.and_then(|after| state.closes_at(after.0)))
+            .chain(self.settings().closes_at(state))
             .min()
     }
 }

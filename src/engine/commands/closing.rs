@@ -34,14 +34,12 @@ pub fn close(change: &mut Change<'_>, actor: &Actor, comment: Option<&str>) {
 /// Closes a case that has been resolved for as long as the desk says.
 pub fn close_if_due(change: &mut Change<'_>) {
     let (settings, now) = (change.settings(), change.now());
-    let closes_at = settings.desk.close_resolved_after.and_then(|after| change.state().closes_at(after.0));
+    let closes_at = settings.closes_at(change.state());
     let Some(closes_at) = closes_at.filter(|at| *at <= now) else { return };
     close(change, &Actor::named(BATON), None);
     // Retention counts from the last change that someone made.
     change.keep_updated_at();
-    // A channel such as Chatwoot has its own survey.
-    let is_own = change.state().channel_links.is_empty();
-    if settings.desk.ask_for_rating && is_own && now.since(closes_at) < LATEST_QUESTION {
+    if settings.asks_for_rating(change.state()) && now.since(closes_at) < LATEST_QUESTION {
         let (notices, language) = (&settings.notices, change.state().language.as_deref());
         change.say_as_baton(notices.text(Notice::AskForRating, language), notices.yes_and_no(language));
         change.await_rating();

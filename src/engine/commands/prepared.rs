@@ -65,7 +65,7 @@ impl PreparedMessage {
     }
 
     /// How much text would be stored.
-    pub(super) fn bytes(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         let Cleaned { text, original, cut, .. } = &self.cleaned;
         let uncut_bytes = if let Some(Uncut::NewText(uncut)) = cut { uncut.len() } else { 0 };
         text.len() + original.as_ref().map_or(0, String::len) + uncut_bytes

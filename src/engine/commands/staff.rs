@@ -2,7 +2,15 @@
 
 use crate::{
     domain::{ActionId, Effect, Escalation, State},
-    engine::{calls::ledger::fingerprint, change::Change, error::Halt, ownership::handoff::escalate},
+    engine::{
+        calls::ledger::fingerprint,
+        change::Change,
+        error::Halt,
+        ownership::{
+            handoff::{escalate, hand_over},
+            order::{Initiator, Order},
+        },
+    },
     understanding,
 };
 
@@ -22,6 +30,15 @@ pub fn report_undelivered_reply(change: &mut Change<'_>, detail: &str) -> Result
         return Ok(());
     }
     escalate(change, Escalation::Undelivered, detail)
+}
+
+/// Brings the conversation to people's attention with no word to the customer, who may be out of reach.
+pub fn escalate_quietly(change: &mut Change<'_>, reason: Escalation, detail: &str) -> Result<(), Halt> {
+    if change.state().is_with_people() {
+        return escalate(change, reason, detail);
+    }
+    change.set_closed(false);
+    hand_over(change, Order { initiator: Initiator::Staff, ..Order::to_people(reason, detail) }).map(drop)
 }
 
 /// Gives the conversation back to triage. What has had no answer is triaged now. Otherwise Baton waits for the

@@ -9,14 +9,15 @@ use super::{ADMINS, Acting, BACKENDS, CustomerIdentity, OWNERS, PARTIES, Remark,
 use crate::{
     domain::{
         ArtifactRef, Choice, Conversation, ConversationId, Map, Owner, Priority, Role, SentAt, Status, TextFormat,
-        Time, one_line,
+        one_line,
     },
     engine::commands::prepared::Incoming,
     http::{
-        auth::{Caller, Claims},
+        auth::Caller,
         endpoint::Api,
         extract::{Body, Id, List, LongText, Params, PathId},
         problem::Problem,
+        tokens::{Claims, Holder, Token},
     },
     runtime::{ConversationFilter, Search, Window},
 };
@@ -167,13 +168,6 @@ struct NewToken {
     expires_in: Option<u64>,
 }
 
-/// A short-lived credential for one conversation.
-#[derive(Serialize, JsonSchema)]
-struct Token {
-    token: String,
-    expires_at: Time,
-}
-
 async fn create_conversation(
     State(app): Shared,
     caller: Caller,
@@ -279,12 +273,6 @@ async fn mint_token(
         .ok_or_else(|| Problem::invalid("expires_in", format!("It must be from 1 to {LONGEST_TOKEN_SECONDS}.")))?;
     let (customer, expires_at) = (customer.into(), app.desk.now() + Duration::from_secs(seconds));
     let conversation_key = app.desk.identify(&id, &customer, &masked(context)).await?.key;
-    let claims = Claims {
-        conversation: id,
-        conversation_key,
-        customer: customer.id,
-        expires_at,
-        key_id: caller.key.map(|key| key.id),
-    };
-    Ok((StatusCode::CREATED, Json(Token { token: claims.sign(&app.desk), expires_at })))
+    let holder = Holder::Customer { customer: customer.id, key_id: caller.key.map(|key| key.id) };
+    Ok((StatusCode::CREATED, Json(Claims { conversation: id, conversation_key, expires_at, holder }.sign(&app.desk))))
 }

@@ -19,6 +19,7 @@ use tokio::{sync::watch, time::timeout};
 
 use super::{PARTIES, STAFF, Shared};
 use crate::{
+    channels::widget::StreamPlace,
     domain::{ConversationId, ConversationKey, Event, EventId, Happened, RecordId},
     http::{
         App,
@@ -79,7 +80,7 @@ impl Resume {
 }
 
 enum Source {
-    Conversation { handle: Handle, key: ConversationKey },
+    Conversation { handle: Handle, key: ConversationKey, _visitors_place: Option<StreamPlace> },
     Desk(watch::Receiver<()>),
 }
 
@@ -95,7 +96,7 @@ impl Follower {
     async fn next(&mut self) -> Option<Vec<sse::Event>> {
         let desk = &self.app.desk;
         let events: Vec<(String, Event)> = match &mut self.source {
-            Source::Conversation { handle, key } => {
+            Source::Conversation { handle, key, .. } => {
                 match timeout(RECHECK_CALLER, desk.events_after(handle, *key, self.after)).await {
                     Err(_) => Vec::new(),
                     Ok(state) => {
@@ -165,8 +166,9 @@ async fn stream_conversation(
         let address = EventId::from(id).address()?;
         Some(if address.key == state.key { address.number } else { 0 })
     })?;
-    Ok(Follower { app, caller, source: Source::Conversation { handle, key: state.key }, after: after.unwrap_or(0) }
-        .respond())
+    let place = caller.is_visitor().then(|| app.channels.widget.limits.admit_stream(&id)).transpose()?;
+    let source = Source::Conversation { handle, key: state.key, _visitors_place: place };
+    Ok(Follower { app, caller, source, after: after.unwrap_or(0) }.respond())
 }
 
 async fn stream_desk(

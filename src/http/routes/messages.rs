@@ -18,6 +18,7 @@ use crate::{
         endpoint::Api,
         extract::{Body, Id, List, LongText, Params, PathId},
         problem::Problem,
+        tokens::Claims,
     },
     runtime::Window,
 };
@@ -94,7 +95,8 @@ fn permitted_role(caller: &Caller, message: &NewMessage) -> Result<Role, Problem
         Audience::Specialist => Role::Assistant,
     };
     let own_identity = |given: &CustomerIdentity| {
-        caller.claims.as_ref().is_some_and(|claims| *claims.customer == *given.id) && given.attributes.is_empty()
+        caller.claims.as_ref().and_then(Claims::customer).is_some_and(|id| **id == *given.id)
+            && given.attributes.is_empty()
     };
     let vouches = caller.audience == Audience::Channel;
     let refused = [
@@ -137,7 +139,11 @@ async fn post_message(
     if caller.claims.is_some() {
         visible(&app, &caller, &id).await?;
     }
-    let holder = caller.claims.as_ref().map(|claims| Customer { id: claims.customer.clone(), attributes: Map::new() });
+    if caller.is_visitor() {
+        app.channels.widget.limits.admit_message(&id, &message.text)?;
+    }
+    let holder = caller.claims.as_ref().and_then(Claims::customer);
+    let holder = holder.map(|id| Customer { id: id.clone(), attributes: Map::new() });
     let incoming = Incoming {
         id: message.id.map(Id::typed),
         idempotency_key: idempotency_key(&headers)?,

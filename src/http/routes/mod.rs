@@ -13,6 +13,7 @@ mod service;
 mod stats;
 mod triage;
 mod unanswered;
+mod widget;
 
 use std::sync::Arc;
 
@@ -50,6 +51,7 @@ pub fn api() -> Api {
     approvals::add(&mut api);
     events::add(&mut api);
     deliveries::add(&mut api);
+    widget::add(&mut api);
     chatwoot::add(&mut api);
     triage::add(&mut api);
     reviews::add(&mut api);

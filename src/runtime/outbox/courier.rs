@@ -18,6 +18,9 @@ pub trait Courier: Send + Sync {
     /// How many deliveries may be sent before their outcomes are recorded.
     fn batch_size(&self) -> usize;
 
+    /// How many conversations may be sent to at a time.
+    fn lanes_at_once(&self) -> usize;
+
     /// The pause before each retry.
     fn retry_schedule(&self) -> &[Span];
 

@@ -15,7 +15,6 @@ use crate::{
     store::{Lane, Setback},
 };
 
-const LANES_AT_ONCE: usize = 64;
 /// Retries, and what other replicas queue, are not announced.
 const POLL: Duration = Duration::from_millis(200);
 /// On a busy desk, one claim then serves many commits.
@@ -29,7 +28,7 @@ pub async fn run(desk: Arc<Desk>, courier: Arc<dyn Courier>, in_flight: TaskTrac
     let (mut tasks, mut running) = (JoinSet::new(), HashMap::new());
     loop {
         feed.mark_unchanged();
-        let room = if in_flight.is_closed() { 0 } else { LANES_AT_ONCE.saturating_sub(running.len()) };
+        let room = if in_flight.is_closed() { 0 } else { courier.lanes_at_once().saturating_sub(running.len()) };
         // The heartbeat reports a database that is down.
         let held = desk.store.claim_lanes(courier.endpoint(), &desk.node, desk.now(), room).await.unwrap_or_default();
         for conversation in held {
@@ -47,7 +46,7 @@ pub async fn run(desk: Arc<Desk>, courier: Arc<dyn Courier>, in_flight: TaskTrac
             });
         }
         tokio::select! {
-            Ok(()) = feed.changed(), if running.len() < LANES_AT_ONCE => {}
+            Ok(()) = feed.changed(), if running.len() < courier.lanes_at_once() => {}
             Some(_) = tasks.join_next() => {}
             () = sleep(POLL) => {}
         }

@@ -66,6 +66,10 @@ impl Courier for Sender {
         BATCH_SIZE
     }
 
+    fn lanes_at_once(&self) -> usize {
+        64
+    }
+
     fn retry_schedule(&self) -> &[Span] {
         &self.settings.retry
     }

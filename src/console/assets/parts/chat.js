@@ -2,7 +2,7 @@
 
 import { randomId } from "../api.js";
 import { h, sync } from "../dom.js";
-import { artifact } from "./records.js";
+import { artifact, attachedFile } from "./records.js";
 import { problemBox, timeOf } from "./widgets.js";
 
 const ROLES = new Map([
@@ -15,21 +15,27 @@ const ROLES = new Map([
 export function transcript(reader) {
   const element = h("div", { class: "transcript", role: "log", "aria-label": "Transcript" });
 
-  /** @param {Api.Message} message */
-  function bubble({ role, author, text, original, created_at }) {
+  /** @param {Api.Message & {files?: Api.AttachedFile[]}} message */
+  function bubble({ role, author, text, original, files = [], created_at }) {
     const [isOwn, label] = [(role === "customer") === (reader === "customer"), ROLES.get(role)];
     return h(
       "div",
       { class: `message ${isOwn ? "own" : ""} ${role === "note" ? "note" : ""}` },
       h("small", {}, h("b", {}, author), label && label !== author && ` · ${label}`, " · ", timeOf(created_at)),
       h("p", { dir: "auto" }, text),
+      files.map(attachedFile),
       original && artifact(original),
     );
   }
 
   /** @param {Api.Event[]} events */
   function show(events) {
-    const messages = events.flatMap(({ type, data }) => (type === "message.created" ? [data] : []));
+    const files = new Map(
+      events.flatMap(({ type, data }) => (type === "message.files_attached" ? [[data.message_id, data.files]] : [])),
+    );
+    const messages = events.flatMap(({ type, data }) =>
+      type === "message.created" ? [{ ...data, files: files.get(data.id) }] : [],
+    );
     sync(
       element,
       messages.filter(({ role }) => reader === "staff" || role !== "note"),

@@ -4,7 +4,7 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { count, percent, words } from "../format.js";
 import { bars } from "./charts.js";
-import { badge, disclosure } from "./widgets.js";
+import { badge, disclosure, problemBox } from "./widgets.js";
 
 /** @import {Children} from "../dom.js" */
 
@@ -66,6 +66,22 @@ export const artifact = ({ id, name, bytes }) =>
     const { content } = await get(`v1/artifacts/${encodeURIComponent(id)}`);
     return h("pre", { tabindex: 0 }, content);
   });
+
+/** @param {Api.AttachedFile} file It is only ever saved: a stranger's file must not open as a page of the console. */
+export function attachedFile({ name, bytes, artifact_id }) {
+  const [label, problem] = [`${name} (${count(bytes)} bytes)`, problemBox()];
+  if (!artifact_id) return h("p", { class: "muted" }, `${label} is past a limit, and is only in the mailbox.`);
+  const save = async () => {
+    /** @type {{content: string}} */
+    const { content } = await get(`v1/artifacts/${encodeURIComponent(artifact_id)}`);
+    const data = Uint8Array.from(atob(content), (character) => character.charCodeAt(0));
+    const href = URL.createObjectURL(new Blob([data], { type: "application/octet-stream" }));
+    h("a", { href, download: name }).click();
+    URL.revokeObjectURL(href);
+  };
+  const onclick = () => problem.attempt(save);
+  return h("div", {}, h("button", { class: "button", type: "button", onclick }, `Save ${label}`), problem.element);
+}
 
 /** @param {Api.OpenRequest[]} requests */
 export const requestLines = (requests) =>
