@@ -26,13 +26,21 @@ export function launchBrowser() {
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
-/** Serves `config`, or else the sample desk, from an empty folder until the test ends. */
+/**
+ * Serves `config`, or else the sample desk, from an empty folder until the test ends. A function as `config` edits
+ * the sample's main file.
+ */
 export async function startBaton(test, config) {
   assert(existsSync(BINARY), `${BINARY} is missing. Run \`cargo build\`, or set BATON_BIN.`);
   const cwd = mkdtempSync(join(tmpdir(), "baton-browser-"));
   // The encoder cannot be fetched, so triage runs on word features and no test needs a network.
   const env = { BATON_CACHE_DIR: join(cwd, "cache"), HF_ENDPOINT: "unreachable:" };
   const log = join(cwd, "log");
+  const run = (...command) => execFileSync(BINARY, command, { cwd, env, encoding: "utf8", stdio: "pipe" }).trim();
+  if (typeof config === "function") {
+    run("init", ".");
+    config = config(readFileSync(join(cwd, "baton.toml"), "utf8"));
+  }
   if (config) writeFileSync(join(cwd, "baton.toml"), config);
   const flags = ["--listen", "127.0.0.1:0", ...(config ? ["--config", "baton.toml"] : [])];
   const server = spawn(BINARY, ["serve", ...flags], { cwd, env, stdio: ["ignore", "pipe", openSync(log, "a")] });
@@ -45,7 +53,6 @@ export async function startBaton(test, config) {
   const { value: firstLine } = await createInterface(server.stdout)[Symbol.asyncIterator]().next();
   assert(firstLine, `The server did not start: ${readFileSync(log, "utf8")}`);
   const url = firstLine.split(" ").at(-1);
-  const run = (...command) => execFileSync(BINARY, command, { cwd, env, encoding: "utf8", stdio: "pipe" }).trim();
   const key = (role, name) => run("keys", "create", "--role", role, "--name", name);
   const admin = key("admin", "root");
 

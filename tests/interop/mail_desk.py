@@ -118,7 +118,9 @@ class MailDesk:
 
 
 def conversation_with(baton: Baton, address: str | None = CUSTOMER) -> Json:
-    [conversation] = [it for it in baton.items("/v1/conversations") if it["context"]["mailbox"]["replies_to"] == address]
+    [conversation] = [
+        it for it in baton.items("/v1/conversations") if it["context"]["mailbox"]["replies_to"] == address
+    ]
     return conversation
 
 

@@ -141,7 +141,9 @@ class MailServers:
         self.outgoing = Outgoing(lambda token: token in self.tokens)
 
     def sign_in(self, user: str) -> imaplib.IMAP4_SSL:
-        client = imaplib.IMAP4_SSL("127.0.0.1", self.imaps, ssl_context=ssl.create_default_context(cafile=self.authority))
+        client = imaplib.IMAP4_SSL(
+            "127.0.0.1", self.imaps, ssl_context=ssl.create_default_context(cafile=self.authority)
+        )
         client.login(user, PASSWORD)
         return client
 

@@ -158,7 +158,9 @@ def test_a_yes_to_an_earlier_question_is_asked_again(desk: MailDesk) -> None:
 def test_staff_reply_in_the_thread_and_hear_of_a_refusal(desk: MailDesk) -> None:
     with desk.serve() as baton:
         desk.outgoing.refusals.append("451 Try later")
-        desk.ask(letter("Größe =?utf-8?q?=0D=0ABcc:_x@example.net?=", FOR_A_PERSON), "a person")
+        subject = "=?utf-8?q?Gr=C3=B6=C3=9Fe=0D=0ABcc:_x@example.net?="
+        desk.put(f"From: {CUSTOMER}\nSubject: {subject}\n\n{FOR_A_PERSON}\n".encode())
+        assert "a person" in desk.outgoing.next().get_content()
         messages = f"/v1/conversations/{conversation_with(baton)['id']}/messages"
         baton.post(messages, role="note", text="Between us")
         baton.post(messages, role="agent", text="Grüße\n.\nfrom the team")
@@ -183,7 +185,7 @@ def bounce_of(mail: EmailMessage) -> EmailMessage:
 
 def test_a_bounce_reaches_a_person_and_no_program_is_answered(desk: MailDesk) -> None:
     with desk.serve() as baton:
-        question = desk.ask(letter("Refund", "Please."), "email address")
+        question = desk.ask(letter("Refund", "Please."), "Which invoice")
         desk.deliver(reply(question, "I am away.", Auto_Submitted="auto-replied"))
         assert escalations(baton) == []
         desk.deliver(bounce_of(question))
@@ -205,7 +207,7 @@ def test_a_program_that_passes_for_a_person_is_cut_off(desk: MailDesk) -> None:
     desk.configure("[limits]\nmails_per_sender_per_hour = 2")
     with desk.serve():
         for _ in range(2):
-            desk.ask(letter("Your refund ticket", "We got your mail."), "email address")
+            desk.ask(letter("Your refund ticket", "We got your mail."), "Which invoice")
         desk.deliver(letter("Your refund ticket", "We got your mail."))
         desk.sent_nothing_more()
 
@@ -225,7 +227,7 @@ def test_attachments_are_kept_within_limits(desk: MailDesk) -> None:
         assert (kept["name"], too_large["name"], too_large["artifact_id"]) == ("Quittung ä.pdf", "large.png", None)
         assert base64.b64decode(baton.get(f"/v1/artifacts/{kept['artifact_id']}")["content"]) == receipt
 
-        for raw, expected in [(nested, "passed this to a person"), (latin, "email address")]:
+        for raw, expected in [(nested, "passed this to a person"), (latin, "Which invoice")]:
             desk.put(raw)
             assert expected in desk.outgoing.next().get_content()
         assert "“Deep” is only in the mailbox" in transcript(baton, "deep@example.com")[0][1]
@@ -257,10 +259,11 @@ def test_check_names_what_is_wrong(desk: MailDesk) -> None:
     desk.configure()
     del desk.site.variables["SSL_CERT_FILE"]
     assert desk.site.run("check", "--connect").stdout.count("invalid peer certificate") == 2
-    for settings, complaint in [
+    faults: list[tuple[dict[str, str | None], str]] = [
         ({"imap": f"imaps://me:{PASSWORD}@mail.example"}, 'write "imaps://HOST" for TLS'),
         ({"password": None}, "give `password` or `oauth`"),
         ({"smtp_username": "apikey"}, "give both"),
-    ]:
+    ]
+    for settings, complaint in faults:
         desk.configure("", **settings)
         assert complaint in desk.site.run("check").stderr

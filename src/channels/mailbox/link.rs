@@ -8,6 +8,9 @@ use sha2::{Digest, Sha256};
 
 use crate::domain::{Choice, ConversationId};
 
+/// Few enough for a `Message-ID` to fit on its header's first line, where all programs find it.
+pub const THREAD_DIGITS: usize = 20;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Link {
@@ -61,7 +64,7 @@ impl Link {
     }
 
     fn tag(&self, purpose: &str) -> String {
-        hex::encode(&Sha256::digest(format!("{}:{purpose}", self.secret))[..8])
+        hex::encode(&Sha256::digest(format!("{}:{purpose}", self.secret))[..6])
     }
 
     /// The part of a mail's `Message-ID` before the `@`.
@@ -83,7 +86,7 @@ impl SentId {
     /// All that have the form, in their order.
     pub fn all_in(text: &[u8]) -> impl Iterator<Item = SentId> {
         static FORM: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"([0-9a-f]{32})\.([0-9]{1,18})\.([0-9a-f]{16})@").expect("a valid pattern"));
+            LazyLock::new(|| Regex::new(r"([0-9a-f]{20})\.([0-9]{1,18})\.([0-9a-f]{12})@").expect("a valid pattern"));
         FORM.captures_iter(text).filter_map(|found| {
             let [thread, number, tag] = found.extract().1.map(|part| String::from_utf8_lossy(part).into_owned());
             Some(SentId { thread, number: number.parse().ok()?, tag })
@@ -97,7 +100,7 @@ mod tests {
 
     #[test]
     fn only_the_link_that_sent_a_mail_knows_its_id() {
-        let [link, begun_again] = [(); 2].map(|()| Link::new(&"a".repeat(32), None, ""));
+        let [link, begun_again] = [(); 2].map(|()| Link::new(&"a".repeat(THREAD_DIGITS), None, ""));
         let header = format!("References: <x@y> <{}@acme.example>", link.sent_id(7));
         let found: Vec<_> = SentId::all_in(header.as_bytes()).collect();
         assert_eq!((found.len(), found[0].number), (1, 7));

@@ -7,7 +7,7 @@
 use lettre::Address as MailAddress;
 use serde_json::json;
 
-use super::link::{Link, SentId, conversation_id};
+use super::link::{Link, SentId, THREAD_DIGITS, conversation_id};
 use crate::{
     channels::channel::stored_link,
     config::{MAILBOX, MailboxSettings},
@@ -55,7 +55,8 @@ pub async fn find(desk: &Desk, headers: &MailHeaders, raw: &[u8], fingerprint: &
         }
     }
     let first_mail = headers.references.first().or(headers.message_id.as_ref()).map_or(fingerprint, String::as_str);
-    let thread = desk.hasher().fingerprint("mail thread", json!([headers.correspondent, first_mail]));
+    let mut thread = desk.hasher().fingerprint("mail thread", json!([headers.correspondent, first_mail]));
+    thread.truncate(THREAD_DIGITS);
     Ok(Place { thread, answers: None })
 }
 

@@ -47,8 +47,8 @@ function repeat(step) {
 export function startChat(server, askSite, show) {
   const sessions = sessionKeeper(server, askSite);
   const outbox = outboxFor(server);
-  /** @type {{id?: string, messages: Api.Message[], lastEventId: string, isWorking: boolean}} */
-  let conversation = { messages: [], lastEventId: "", isWorking: false };
+  /** @type {{place?: Outgoing["writtenIn"], messages: Api.Message[], lastEventId: string, isWorking: boolean}} */
+  let shown = { messages: [], lastEventId: "", isWorking: false };
   /** @type {{sending: Trouble, following: Trouble}} */
   const troubles = { sending: undefined, following: undefined };
   let isWanted = false;
@@ -58,7 +58,7 @@ export function startChat(server, askSite, show) {
 
   function update() {
     if (!nextToSend()) troubles.sending = undefined;
-    show({ ...conversation, outgoing: outbox.all(), trouble: troubles.sending ?? troubles.following });
+    show({ ...shown, outgoing: outbox.all(), trouble: troubles.sending ?? troubles.following });
   }
 
   /**
@@ -76,8 +76,9 @@ export function startChat(server, askSite, show) {
   /** @param {Session | null} session */
   function enter(session) {
     if (session) outbox.bindTo(session);
-    if (conversation.id !== session?.conversation) {
-      conversation = { id: session?.conversation, messages: [], lastEventId: "", isWorking: false };
+    if (shown.place?.conversation !== session?.conversation) {
+      const place = session ? { conversation: session.conversation, isVisitor: session.isVisitor } : undefined;
+      shown = { place, messages: [], lastEventId: "", isWorking: false };
     }
     update();
   }
@@ -85,10 +86,10 @@ export function startChat(server, askSite, show) {
   /** @param {Api.Event[]} events */
   function take(events) {
     for (const { id, type, data } of events) {
-      conversation.lastEventId = id;
-      if (type === "status.changed") conversation.isWorking = data.status === "working";
+      shown.lastEventId = id;
+      if (type === "status.changed") shown.isWorking = data.status === "working";
       if (type !== "message.created") continue;
-      conversation.messages.push(data);
+      shown.messages.push(data);
       outbox.remove(data.id);
     }
     if (events.length > 0) update();
@@ -105,7 +106,7 @@ export function startChat(server, askSite, show) {
       if (!session) troubles.following = undefined;
       enter(session);
       if (!session) return "idle";
-      const path = `events/stream?after=${encodeURIComponent(conversation.lastEventId)}`;
+      const path = `events/stream?after=${encodeURIComponent(shown.lastEventId)}`;
       const timer = setTimeout(() => own.abort(), REQUEST_PATIENCE);
       const response = await callAs(server, session, path, { signal: own.signal }).finally(() => clearTimeout(timer));
       if (endsSession(response)) {
@@ -118,7 +119,7 @@ export function startChat(server, askSite, show) {
       wakeSender();
       const opened = Date.now();
       const takeIfCurrent = (/** @type {Api.Event[]} */ events) =>
-        conversation.id === session.conversation && take(events);
+        shown.place?.conversation === session.conversation && take(events);
       await readEvents(response.body, takeIfCurrent, () => own.abort());
       return Date.now() - opened > 1_000 ? "again" : "failed";
     } catch (error) {
@@ -132,7 +133,7 @@ export function startChat(server, askSite, show) {
     try {
       const session = await sessions.currentOrNew();
       if (!session) return "failed";
-      if (conversation.id !== session.conversation) reconnect();
+      if (shown.place?.conversation !== session.conversation) reconnect();
       enter(session);
       const message = nextToSend();
       if (!message) return "again";
@@ -180,7 +181,7 @@ export function startChat(server, askSite, show) {
     },
     /** @param {string} text */
     send(text) {
-      outbox.add(text);
+      outbox.add(text, shown.place);
       update();
       wakeSender();
     },

@@ -28,10 +28,13 @@ export function outboxFor(server) {
   return {
     all: stored.get,
     clear: () => stored.set([]),
-    /** @param {string} text */
-    add(text) {
+    /**
+     * @param {string} text
+     * @param {Outgoing["writtenIn"]} writtenIn
+     */
+    add(text, writtenIn) {
       const id = `widget-${crypto.getRandomValues(new BigUint64Array(2)).join("")}`;
-      stored.set([...stored.get(), { id, text, sentAt: localTime(), state: "sending" }]);
+      stored.set([...stored.get(), { id, text, sentAt: localTime(), state: "sending", writtenIn }]);
     },
     /** @param {string} id */
     remove: (id) => stored.set(stored.get().filter((message) => message.id !== id)),
