@@ -2,7 +2,6 @@
 
 mod channel;
 pub mod chatwoot;
-mod late_answers;
 pub mod mailbox;
 mod outgoing;
 pub mod widget;

@@ -45,9 +45,20 @@ pub struct Case {
     /// What the customer was last offered to choose from.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub choices: Vec<Choice>,
+    /// The confirmation that the last reply left open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirmation: Option<OpenConfirmation>,
     /// The latest answers and offers of which the customer said that they did not help.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unhelpful: Vec<Lookup>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OpenConfirmation {
+    /// Of its `Offer`. Asking the same again keeps its `number`.
+    pub fingerprint: String,
+    /// Of the message that first showed it. `None` while the customer has not been sent it as Baton worded it.
+    pub number: Option<i64>,
 }
 
 impl Case {

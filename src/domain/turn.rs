@@ -15,6 +15,9 @@ pub struct PendingMessage {
     pub received_at: Time,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sent_on: Option<Date>,
+    /// The customer wrote it without having seen the open confirmation, so a yes in it is not to that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub predates_question: bool,
 }
 
 impl PendingMessage {

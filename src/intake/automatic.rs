@@ -4,7 +4,6 @@ use mail_parser::Message;
 
 use super::mime::sender;
 
-const MARKS: [&str; 5] = ["Auto-Submitted", "X-Autoreply", "X-Autorespond", "List-Id", "List-Unsubscribe"];
 const AWAY_SUBJECTS: &str = "automatic reply|auto reply|auto-reply|autoreply|auto response|auto-response|\
     out of office|out of the office|out of office autoreply|out of office reply|automatische antwort|\
     abwesenheitsnotiz|réponse automatique|respuesta automática|fuera de la oficina|risposta automatica|\
@@ -13,10 +12,19 @@ const AWAY_SUBJECTS: &str = "automatic reply|auto reply|auto-reply|autoreply|aut
 const BOUNCE_SUBJECTS: &str = "undeliverable|mail delivery failed|undelivered mail returned to sender|\
     delivery status notification|unzustellbar|non remis";
 
-/// RFC 3834, and the marks of the programs that ignore it.
 pub fn is_automatic(head: &Message) -> bool {
-    MARKS.into_iter().any(|name| is_set(head, name))
-        || value(head, "Precedence").is_some_and(|value| ["bulk", "list", "junk", "auto_reply"].contains(&&*value))
+    is_from_a_program(head) || is_from_a_list(head)
+}
+
+pub fn is_from_a_list(head: &Message) -> bool {
+    ["List-Id", "List-Unsubscribe"].into_iter().any(|name| is_set(head, name))
+        || value(head, "Precedence").is_some_and(|value| value == "list")
+}
+
+/// RFC 3834, and the marks of the programs that ignore it.
+pub fn is_from_a_program(head: &Message) -> bool {
+    ["Auto-Submitted", "X-Autoreply", "X-Autorespond"].into_iter().any(|name| is_set(head, name))
+        || value(head, "Precedence").is_some_and(|value| ["bulk", "junk", "auto_reply"].contains(&&*value))
         || value(head, "Return-Path").is_some_and(|value| value == "<>")
         || is_report(head)
         || opens_with(head, AWAY_SUBJECTS)

@@ -3,7 +3,7 @@
 use mail_parser::{Address, HeaderValue};
 
 use super::{
-    automatic::{is_automatic, is_bounce},
+    automatic::{is_bounce, is_from_a_list, is_from_a_program},
     mail, mime, safe,
 };
 use crate::domain::{SentAt, clip, one_line};
@@ -28,7 +28,9 @@ pub struct MailHeaders {
     pub sent_at: Option<SentAt>,
     /// A server on its way found that it is not from the domain in `From`.
     pub failed_dmarc: bool,
-    pub is_automatic: bool,
+    pub is_from_a_program: bool,
+    /// For a list's mail: its `List-Post` in lower case, which may be empty.
+    pub list_post: Option<String>,
     pub is_bounce: bool,
     /// Where the body begins.
     pub length: usize,
@@ -55,7 +57,8 @@ impl MailHeaders {
             references,
             sent_at: head.date().and_then(|date| date.to_rfc3339().try_into().ok()),
             failed_dmarc: verdicts.any(|(_, verdict)| verdict.to_ascii_lowercase().contains("dmarc=fail")),
-            is_automatic: is_automatic(&head),
+            is_from_a_program: is_from_a_program(&head),
+            list_post: is_from_a_list(&head).then(|| head.header_raw("List-Post").unwrap_or_default().to_lowercase()),
             is_bounce: is_bounce(&head),
             length: mime::head_length(raw),
         }

@@ -26,6 +26,7 @@ pub struct Mail {
     pub automatic: bool,
     pub is_bounce: bool,
     pub sender: Option<String>,
+    pub sender_name: String,
 }
 
 /// An attachment, as it was sent.
@@ -85,7 +86,8 @@ pub fn read(raw: &[u8]) -> Result<Option<Mail>, String> {
     };
     let (subject, kind) = topic(&head);
     let sender = sender(&head).map(|address| clip(address, 254).to_lowercase());
-    Ok(Some(Mail { subject, kind, body, files, whole, automatic, is_bounce, sender }))
+    let sender_name = head.from().and_then(|from| from.first()?.name()).unwrap_or_default().to_owned();
+    Ok(Some(Mail { subject, kind, body, files, whole, automatic, is_bounce, sender, sender_name }))
 }
 
 fn has_mail_headers(head: &Message) -> bool {

@@ -102,14 +102,15 @@ fn clean_mail(mail: &Mail, most_bytes: usize) -> Cleaned {
     let (subject, body) = (safe(&mail.subject), safe(&mail.body));
     let subject = subject.trim();
     let NewText { text: new, has_gap, .. } = new_text(body.trim(), mail.kind, most_bytes);
-    let uncut = match (subject, &*new) {
+    let new = signature::without_first_name(&new, &mail.sender_name);
+    let uncut = match (subject, new) {
         ("", "") if !mail.files.is_empty() => {
             let names: Vec<_> = mail.files.iter().take(MOST_NAMED_ATTACHMENTS).map(|file| &*file.name).collect();
             format!("[Attached: {}]", names.join(", "))
         }
         ("", "") if mail.automatic => "[Automatic mail]".into(),
         (only, "") => only.into(),
-        _ if mail.kind == Kind::Reply || new.to_lowercase().contains(&subject.to_lowercase()) => new.into_owned(),
+        _ if mail.kind == Kind::Reply || new.to_lowercase().contains(&subject.to_lowercase()) => new.to_owned(),
         _ => format!("{subject}\n\n{new}"),
     };
     let uncut = safe(&uncut);

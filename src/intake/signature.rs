@@ -22,7 +22,7 @@ const FOOTER_OPENERS: &str = "this e-mail|this email|this message|this communica
     aviso|questo messaggio|questa e-mail|le informazioni|esta mensagem|dit bericht|deze e-mail";
 const CONFIDENTIAL: &str = "confidential privileged vertraulich vertrauliche confidentiel confidentiels \
     confidentielles confidencial confidenciais riservate riservato vertrouwelijk vertrouwelijke";
-const RECIPIENT: &str = "intended recipient addressee adressat empfänger destinataire destinataires destinatario \
+const RECIPIENT: &str = "intended recipient addressee sender adressat empfänger destinataire destinataires destinatario \
     destinatário destinatari geadresseerde";
 const CONNECTIVES: &str = "of and at for de del da di du la van von der und et y e";
 const LIST_FOOTERS: &str = "you received this message because you|you are receiving this because you|\
@@ -53,6 +53,13 @@ pub fn strip(mut lines: Vec<&str>) -> Vec<&str> {
         lines.clear();
     }
     lines
+}
+
+/// Takes off a last line that is only the sender's first name.
+pub fn without_first_name<'a>(text: &'a str, sender_name: &str) -> &'a str {
+    let Some((above, last_line)) = text.rsplit_once('\n') else { return text };
+    let is_signed = sender_name.split_whitespace().next() == Some(last_line.trim());
+    if is_signed && above.trim_end().ends_with(['.', '!', '?']) { above.trim_end() } else { text }
 }
 
 fn is_tag_line(line: &str) -> bool {

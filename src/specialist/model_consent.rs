@@ -9,7 +9,8 @@ use crate::domain::{
 pub(super) fn next(run: &Run<'_>, since: &[&Item]) -> Option<Step> {
     let at = since.iter().rposition(|item| !matches!(item, Item::Heard(_) | Item::Said { .. }))?;
     let Item::ToConfirm(call) = since[at] else { return None };
-    if !since[at..].iter().any(|item| item.holds_up_a_call()) {
+    let wants_it_repeated = run.means(&Meaning::Repeat) && !run.heard().any(Heard::refuses);
+    if wants_it_repeated || !since[at..].iter().any(|item| item.holds_up_a_call()) {
         return Some(ask(run, since, call));
     }
     let mut answers = run.heard();

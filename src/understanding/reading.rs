@@ -108,7 +108,7 @@ pub struct Guess {
     pub confidence: f64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Reading {
     pub meanings: Vec<Meaning>,
     pub details: Map,
@@ -138,6 +138,7 @@ pub struct Reading {
     pub model_calls: Vec<ModelCall>,
 }
 
+#[derive(Clone)]
 pub struct OtherRoute {
     pub name: String,
     /// That route has a person, a bot, a model, a procedure or an article for it.

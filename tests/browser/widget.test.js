@@ -161,6 +161,28 @@ test("a token is renewed, and what one customer wrote is not sent as the next", 
   assert.equal((await shown(log))[1], "hello");
 });
 
+test("a message waits for its customer to sign in again, and a late yes agrees to nothing new", async (t) => {
+  const site = await startSite(t, { anonymous: true });
+  const { page, log } = await site.open();
+  await press(page, "Open the chat");
+  await write(page, "INV-1001 was charged twice, please refund it");
+  await page.route("**/messages*", (route) =>
+    route.request().postData().includes("Yes") ? route.abort() : route.continue(),
+  );
+  await press(log, "Yes");
+  await site.baton.say("chat-cus_1", "No, I meant INV-1003");
+  site.customer = null;
+  await page.reload();
+  await page.unrouteAll({ behavior: "ignoreErrors" });
+  await see(page, "Please sign in to chat.");
+
+  site.customer = "cus_1";
+  await page.reload();
+  await log.getByText("Shall I refund the second charge of $480.00?").nth(1).waitFor();
+  assert.deepEqual((await site.baton.call("/v1/approvals")).items, []);
+  assert.equal((await site.baton.call("/v1/conversations")).items.length, 1);
+});
+
 test("an anonymous visitor chats on a phone, in German, and rates the answer", async (t) => {
   const desk = 'close_resolved_after = "1ms"\nask_for_rating = true';
   const site = await startSite(t, { attributes: 'data-language="de-AT"', anonymous: true, desk });

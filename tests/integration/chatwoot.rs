@@ -400,3 +400,13 @@ async fn what_is_completed_is_resolved_there_and_again_after_a_thanks() {
         bot.sets_status("resolved").await;
     }
 }
+
+#[tokio::test]
+async fn a_late_word_of_a_resolve_does_not_close_the_message_after_it() {
+    let mut bot = Bot::start(SIGNED).await;
+    bot.hear(staff(1, "open", "It is paid.")).await;
+    bot.hear(customer(3, "pending", "And another invoice")).await;
+    let _opening = bot.call("toggle_status").await;
+    bot.hear(became(2, "resolved")).await;
+    assert!(bot.model.model("billing").await.has("And another invoice"));
+}

@@ -64,6 +64,7 @@ class MailDesk:
             "username": self.user,
             "password": PASSWORD,
             "folder": self.mail_folder,
+            "retry": ["1ms", "1ms"],
         }
         lines = [f"{key} = {json.dumps(value)}" for key, value in (usual | settings).items() if value is not None]
         desk = Path(__file__).with_suffix(".toml").read_text().replace("OFFICE", self.office)

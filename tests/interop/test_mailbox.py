@@ -149,10 +149,18 @@ def test_a_yes_to_an_earlier_question_is_asked_again(desk: MailDesk) -> None:
     with desk.serve():
         first = desk.signed_in()
         assert first["Reply-To"] is None
-        desk.ask(reply(first, "No, I meant INV-2"), "Shall I refund INV-2?")
-        again = desk.ask(reply(first, "Yes"), "Shall I refund INV-2?")
+        second = desk.ask(reply(first, "No, I meant INV-2"), "Shall I refund INV-2?")
+        desk.ask(reply(first, "Yes"), "Shall I refund INV-2?")
+    # These two are taken together, so the yes arrives while Baton is working.
+    desk.put(reply(second, "Why?"))
+    desk.put(reply(first, "Yes"))
+    with desk.serve() as baton:
+        eventually(lambda: desk.unseen() == 0 and conversation_with(baton)["status"] == "waiting_for_customer")
+        eventually(lambda: baton.items("/v1/deliveries") == [])
+        while not desk.outgoing.mails.empty():
+            assert "Shall I refund INV-2?" in desk.outgoing.next().get_content()
         assert desk.refunds == []
-        desk.ask(reply(again, "Yes"), "INV-2 is refunded.")
+        desk.ask(reply(second, "Yes"), "INV-2 is refunded.")
 
 
 def test_staff_reply_in_the_thread_and_hear_of_a_refusal(desk: MailDesk) -> None:
@@ -205,10 +213,32 @@ def test_a_bounce_reaches_a_person_and_no_program_is_answered(desk: MailDesk) ->
 
 def test_a_program_that_passes_for_a_person_is_cut_off(desk: MailDesk) -> None:
     desk.configure("[limits]\nmails_per_sender_per_hour = 2")
-    with desk.serve():
+    with desk.serve() as baton:
         for _ in range(2):
             desk.ask(letter("Your refund ticket", "We got your mail."), "Which invoice")
         desk.deliver(letter("Your refund ticket", "We got your mail."))
+        desk.deliver(letter("", ""))
+        desk.sent_nothing_more()
+        assert len(baton.items("/v1/conversations?status=waiting_for_owner")) == 3
+
+
+def test_mail_that_only_looks_automatic_is_answered(desk: MailDesk) -> None:
+    group = {"List_Id": "<support.acme.example>", "Precedence": "list"}
+    with desk.serve():
+        desk.deliver(letter("Refund", "Please.", List_Post="<mailto:other@acme.example>", **group))
+        desk.ask(letter("Refund", "Please.", List_Post="<mailto:support@acme.example>", **group), "Which invoice")
+        desk.ask(letter("Refund", "Please.", "bruno.reply@example.com"), "Which invoice")
+
+
+def test_a_reply_that_waits_is_dropped_at_a_takeover(desk: MailDesk) -> None:
+    desk.outgoing.refusals.append("451 Try later")
+    desk.configure(retry=["1h"])
+    with desk.serve() as baton:
+        desk.deliver(letter("Refund", "Please."))
+        eventually(lambda: any(delivery["attempts"] for delivery in baton.items("/v1/deliveries")))
+        baton.post(f"/v1/conversations/{conversation_with(baton)['id']}/handoffs", to="human", message="Mine.")
+        baton.post("/v1/deliveries/send")
+        eventually(lambda: baton.items("/v1/deliveries") == [])
         desk.sent_nothing_more()
 
 

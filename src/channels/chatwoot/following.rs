@@ -8,7 +8,7 @@ use super::{
     link::{Inbox, Link, Status},
 };
 use crate::{
-    channels::{channel::change_with_link, late_answers::receive_late_answer},
+    channels::channel::change_with_link,
     config::CHATWOOT,
     domain::{ConversationId, Customer, Escalation, Map, Role},
     engine::{
@@ -26,7 +26,6 @@ use crate::{
 struct Arrival {
     message: PreparedMessage,
     author: Actor,
-    answers: Option<i64>,
     inbox: Inbox,
 }
 
@@ -73,13 +72,14 @@ async fn prepare(desk: &Desk, sent: InboundMessage) -> Result<Arrival, DeskError
         role: sent.role,
         text: sent.text,
         format: sent.format,
+        seen_until: sent.answers,
         customer: sent.customer_id.map(|id| Customer { id, attributes: Map::new() }),
         context: sent.context,
         ..Incoming::default()
     };
     let mut message = desk.prepare(incoming).await?;
     message.cleaned.sender = sent.mail_sender.map(|contact| format!("{CHATWOOT}-{contact}"));
-    Ok(Arrival { message, author: Actor::named(&sent.author), answers: sent.answers, inbox: sent.inbox })
+    Ok(Arrival { message, author: Actor::named(&sent.author), inbox: sent.inbox })
 }
 
 fn apply(change: &mut Change<'_>, mut link: Link, update: &Update, arrival: Option<&Arrival>) -> Result<(), Halt> {
@@ -110,11 +110,11 @@ fn apply(change: &mut Change<'_>, mut link: Link, update: &Update, arrival: Opti
         Status::Resolved if status_changed => closing::close(change, &Actor::named(CHATWOOT), None),
         _ => {}
     }
-    arrival.map_or(Ok(()), |arrival| store_message(change, &link, arrival, is_live))
+    arrival.map_or(Ok(()), |arrival| store_message(change, arrival, is_live))
 }
 
-fn store_message(change: &mut Change<'_>, link: &Link, arrival: &Arrival, is_live: bool) -> Result<(), Halt> {
-    let Arrival { message, author, answers, .. } = arrival;
+fn store_message(change: &mut Change<'_>, arrival: &Arrival, is_live: bool) -> Result<(), Halt> {
+    let Arrival { message, author, .. } = arrival;
     let Incoming { customer, context, .. } = &message.incoming;
     let known_and_given = change.state().customer.as_ref().zip(customer.as_ref());
     if known_and_given.is_none_or(|(known, given)| known.id == given.id) {
@@ -126,9 +126,6 @@ fn store_message(change: &mut Change<'_>, link: &Link, arrival: &Arrival, is_liv
     if !is_live {
         messages::receive_as_history(change, message, author);
         return Ok(());
-    }
-    if answers.is_some_and(|question| question < link.question_from) {
-        return receive_late_answer(change, message, author);
     }
     messages::receive(change, message, author)?;
     if message.cleaned.is_bounce {

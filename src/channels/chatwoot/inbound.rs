@@ -49,8 +49,8 @@ pub struct InboundMessage {
     pub author: String,
     pub text: String,
     pub format: TextFormat,
-    /// For a pressed button: the number under which its question was sent.
-    pub answers: Option<i64>,
+    /// For a pressed button: its question's place in the outbox.
+    pub answers: Option<Address>,
     pub inbox: Inbox,
     /// The contact's id, in an email inbox.
     pub mail_sender: Option<u64>,
@@ -65,7 +65,7 @@ struct Content {
     role: Role,
     text: String,
     format: TextFormat,
-    answers: Option<i64>,
+    answers: Option<Address>,
 }
 
 fn text(value: &Value) -> Option<&str> {
@@ -163,7 +163,7 @@ fn pressed(event: &Value, question: Address) -> Option<Content> {
         role: Role::Customer,
         text: text(&choice["value"]).or(text(&choice["title"]))?.to_owned(),
         format: TextFormat::Text,
-        answers: Some(question.number),
+        answers: Some(question),
     })
 }
 

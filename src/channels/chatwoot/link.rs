@@ -76,12 +76,10 @@ pub struct Link {
     /// The last one queued.
     pub priority: Option<Priority>,
     pub inbox: Inbox,
-    /// The latest report said `pending` of a conversation that is `open`, with no word of a change.
-    pub may_be_pending: bool,
+    /// When the latest report said `pending` of a conversation that is `open`, with no word of a change.
+    pub seemed_pending_at: Option<i64>,
     /// The team of the last specialist that has one. It is set when people get the conversation.
     pub team: Option<u64>,
-    /// What was sent under a lower number came before the latest question with choices.
-    pub question_from: i64,
     /// The number of the last message that Chatwoot could not pass on.
     pub last_failure: i64,
 }
@@ -121,7 +119,10 @@ impl Link {
         }
         let is_in_doubt =
             self.status == Status::Open && status != Status::Open && !announced && !self.asked_for_pending;
-        self.may_be_pending = is_in_doubt && status == Status::Pending;
+        // It was resolved, and the customer's message that made it pending again has overtaken the word of that.
+        let was_reopened = status == Status::Resolved && self.seemed_pending_at > Some(at);
+        let status = if was_reopened { Status::Pending } else { status };
+        self.seemed_pending_at = (is_in_doubt && status == Status::Pending).then_some(at);
         if is_in_doubt {
             return false;
         }

@@ -31,9 +31,6 @@ pub(super) fn calls_for(settings: &ChatwootSettings, link: &mut Link, commit: &C
     if digest.staff_replied {
         link.replies_from = next_number;
     }
-    if digest.messages.iter().any(|call| matches!(call, Call::Question { .. })) {
-        link.question_from = next_number;
-    }
 
     let priority = commit.state.priority;
     // A new case starts at the default, which is nobody's judgement.
@@ -51,7 +48,7 @@ pub(super) fn calls_for(settings: &ChatwootSettings, link: &mut Link, commit: &C
     // What is people's here and not open there would reach neither them nor the bot. What is closed here and pending
     // there, as it is after a "thanks", would stay so for ever.
     let differs_there = match status {
-        Status::Open => link.status != Status::Open || link.may_be_pending,
+        Status::Open => link.status != Status::Open || link.seemed_pending_at.is_some(),
         Status::Resolved => link.status == Status::Pending,
         Status::Pending => false,
     };

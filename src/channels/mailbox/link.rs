@@ -33,8 +33,6 @@ pub struct Link {
     pub unsent_choices: Vec<Choice>,
     /// Bot replies that are queued with a lower number are no longer wanted.
     pub replies_from: i64,
-    /// What was sent under a lower number came before the latest question with choices.
-    pub question_from: i64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,6 +59,12 @@ impl Link {
     pub fn new(thread: &str, address: Option<String>, subject: &str) -> Link {
         let secret = hex::encode(rand::random::<[u8; 16]>());
         Link { thread: thread.to_owned(), address, subject: subject.to_owned(), secret, ..Link::default() }
+    }
+
+    /// Baton does not talk over a person.
+    pub fn drop_replies_before(&mut self, number: i64) {
+        self.unsent.clear();
+        self.replies_from = number;
     }
 
     fn tag(&self, purpose: &str) -> String {

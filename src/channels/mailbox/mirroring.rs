@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     config::Notices,
-    domain::{Commit, Happened, Role},
+    domain::{Commit, Escalation, Happened, Role},
 };
 
 /// Staff's replies go at once. All that Baton says in a turn goes as one mail, when the turn ends.
@@ -16,25 +16,21 @@ pub(super) fn mails_for(notices: &Notices, link: &mut Link, commit: &Commit) -> 
     let next_number = commit.state.serial + 1;
     let mut mails = Vec::new();
     for event in &commit.records.events {
-        let Happened::MessageCreated(message) = &event.body else { continue };
-        match message.role {
-            Role::Assistant => {
+        match &event.body {
+            Happened::MessageCreated(message) if message.role == Role::Assistant => {
                 link.unsent.push(message.text.clone());
                 link.unsent_choices.clone_from(&message.choices);
             }
-            Role::Agent => {
-                link.unsent.clear();
-                link.replies_from = next_number;
+            Happened::MessageCreated(message) if message.role == Role::Agent => {
+                link.drop_replies_before(next_number);
                 mails.push(Call::StaffReply { text: message.text.clone() });
             }
-            Role::Customer | Role::Note => {}
+            Happened::Escalated { reason: Escalation::Takeover, .. } => link.drop_replies_before(next_number),
+            _ => {}
         }
     }
     if commit.state.turn.is_none() && !link.unsent.is_empty() {
         let (said, choices) = (take(&mut link.unsent).join("\n\n"), take(&mut link.unsent_choices));
-        if !choices.is_empty() {
-            link.question_from = next_number;
-        }
         let text = composing::letter(notices, commit.state.language.as_deref(), &said, &choices);
         mails.push(Call::Reply { text, is_prompted: link.is_prompted });
     }

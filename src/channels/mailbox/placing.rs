@@ -4,7 +4,10 @@
 //! thread's ids gets a conversation of their own, and one who also forges the address reads nothing, since replies go
 //! to its owner. To be acted on, a later mail must also carry what only a recipient of Baton's mails has.
 
+use std::sync::LazyLock;
+
 use lettre::Address as MailAddress;
+use regex::Regex;
 use serde_json::json;
 
 use super::link::{Link, SentId, THREAD_DIGITS, conversation_id};
@@ -20,6 +23,9 @@ use crate::{
 const MOST_IDS_TRIED: usize = 20;
 /// A mail that was cut is still known by its start.
 const FINGERPRINTED_BYTES: usize = 16 << 10;
+
+static NO_REPLY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(^|[-_.])(no|do[-_.]?not)[-_.]?reply").expect("a valid pattern"));
 
 pub struct Place {
     pub thread: String,
@@ -72,7 +78,5 @@ pub fn address_to_answer(settings: &MailboxSettings, headers: &MailHeaders) -> O
     let (theirs, own) = (headers.correspondent.as_ref()?.parse::<MailAddress>().ok()?, &settings.address.email);
     let untagged = |address: &MailAddress| address.user().split('+').next().unwrap_or_default().to_lowercase();
     let is_own = untagged(&theirs) == untagged(own) && theirs.domain().eq_ignore_ascii_case(own.domain());
-    let letters = untagged(&theirs).replace(['-', '_', '.'], "");
-    let is_unread = letters.contains("noreply") || letters.contains("donotreply");
-    headers.correspondent.clone().filter(|_| !is_own && !is_unread && !headers.is_bounce)
+    headers.correspondent.clone().filter(|_| !is_own && !NO_REPLY.is_match(&untagged(&theirs)))
 }

@@ -10,9 +10,9 @@ use super::{
     placing::{self, Place},
 };
 use crate::{
-    channels::{channel::change_with_link, late_answers::receive_late_answer},
+    channels::channel::change_with_link,
     config::{MAILBOX, MailboxSettings},
-    domain::{Escalation, Map, MessageId, Role, TextFormat},
+    domain::{Escalation, Map, MessageId, Role, State, TextFormat},
     engine::{
         Actor, Change, Halt, Refusal,
         commands::{
@@ -32,6 +32,7 @@ struct Arrival<'a> {
     id: MessageId,
     headers: MailHeaders,
     place: Place,
+    is_automatic: bool,
     is_answered: bool,
 }
 
@@ -52,7 +53,11 @@ pub(super) async fn receive(desk: &Desk, settings: &MailboxSettings, mail: Fetch
         desk.confirm_delivery(MAILBOX, sent).await?;
     }
     let id = format!("mail-{fingerprint}").into();
-    let arrival = Arrival { settings, id, headers, place, is_answered: mail.is_answered };
+    // The desk's address may itself be a list, such as a Google Group, that passes its mail on.
+    let own_list = format!("mailto:{}", settings.address.email).to_lowercase();
+    let is_of_another_list = headers.list_post.as_ref().is_some_and(|post| !post.contains(&own_list));
+    let is_automatic = headers.is_from_a_program || is_of_another_list;
+    let arrival = Arrival { settings, id, headers, place, is_automatic, is_answered: mail.is_answered };
     let cause = match arrival.read(desk, mail).await {
         Ok(body) => match arrival.store(desk, &body.as_note, |change, link| arrival.act(change, link, &body)).await {
             Err(DeskError::Refused(refusal)) => refusal.to_string(),
@@ -65,15 +70,15 @@ pub(super) async fn receive(desk: &Desk, settings: &MailboxSettings, mail: Fetch
 
 impl Arrival<'_> {
     async fn read(&self, desk: &Desk, mail: FetchedMail) -> Result<Body, String> {
-        let most_bytes = desk.settings.limits.artifact_bytes;
+        let (most_bytes, automatic) = (desk.settings.limits.artifact_bytes, self.is_automatic);
         let reading = tokio::task::spawn_blocking(move || {
             let (cleaned, files) = intake::clean_fetched_mail(&mail.raw, most_bytes)?;
-            let attachments = if cleaned.automatic { Vec::new() } else { attachments::encode(files, mail.is_cut) };
+            let attachments = if automatic { Vec::new() } else { attachments::encode(files, mail.is_cut) };
             Ok((cleaned, attachments))
         });
         let (cleaned, attachments) = reading.await.unwrap_or_else(|_| Err("reading it failed".to_owned()))?;
         // A web form sends every customer's mail from one address, with theirs in `Reply-To`.
-        let cleaned = Cleaned { sender: self.headers.correspondent.clone(), ..cleaned };
+        let cleaned = Cleaned { sender: self.headers.correspondent.clone(), automatic, ..cleaned };
         Ok(Body {
             as_note: self.prepare(desk, Role::Note, cleaned.clone()).await,
             as_message: self.prepare(desk, Role::Customer, cleaned).await,
@@ -83,7 +88,14 @@ impl Arrival<'_> {
 
     async fn prepare(&self, desk: &Desk, role: Role, cleaned: Cleaned) -> PreparedMessage {
         let (id, sent_at) = (Some(self.id.clone()), self.headers.sent_at.clone());
-        let incoming = Incoming { id, role, format: TextFormat::Email, sent_at, ..Incoming::default() };
+        let incoming = Incoming {
+            id,
+            role,
+            format: TextFormat::Email,
+            sent_at,
+            seen_until: self.place.answers,
+            ..Incoming::default()
+        };
         desk.prepare_cleaned(incoming, cleaned).await
     }
 
@@ -113,7 +125,7 @@ impl Arrival<'_> {
         let mut link = link.unwrap_or_else(|| {
             Link::new(&place.thread, placing::address_to_answer(settings, headers), &headers.subject)
         });
-        if !headers.is_automatic {
+        if !self.is_automatic {
             link.references = headers.references.iter().chain(&headers.message_id).cloned().collect();
             link.is_prompted = true;
         }
@@ -133,16 +145,18 @@ impl Arrival<'_> {
                 "It has their address, but is no reply to a mail of ours, or failed DMARC. It is kept as a note.";
             return self.tell_people(change, link, Escalation::UnverifiedSender, detail);
         }
-        if self.place.answers.is_some_and(|sent| sent.number < link.question_from) && !self.headers.is_automatic {
-            receive_late_answer(change, &body.as_message, &author)?;
-        } else {
-            messages::receive(change, &body.as_message, &author)?;
-        }
+        messages::receive(change, &body.as_message, &author)?;
         attachments::store(change, &self.id, &body.attachments);
         if link.address.is_none() {
             self.tell_people(change, link, Escalation::Undelivered, "The mail has no address that can be answered.")?;
         } else if self.is_answered {
             staff::take_over(change, "Someone has answered it from a mail program.")?;
+        } else if !self.is_automatic && is_left_unanswered(change.state()) {
+            staff::escalate_quietly(
+                change,
+                Escalation::Limit,
+                "Its sender is past `limits.mails_per_sender_per_hour`.",
+            )?;
         }
         Ok(())
     }
@@ -163,12 +177,17 @@ impl Arrival<'_> {
 
     /// The customer is told too, if there is one to tell. Nobody is troubled with automatic mail.
     fn tell_people(&self, change: &mut Change<'_>, link: &Link, reason: Escalation, detail: &str) -> Result<(), Halt> {
-        match link.address {
-            _ if self.headers.is_automatic => Ok(()),
-            Some(_) => escalate(change, reason, detail),
-            None => staff::escalate_quietly(change, reason, detail),
+        match &link.address {
+            _ if self.is_automatic => Ok(()),
+            Some(address) if !change.is_past_mail_cap(address)? => escalate(change, reason, detail),
+            _ => staff::escalate_quietly(change, reason, detail),
         }
     }
+}
+
+/// After a customer's message, nobody owes them an answer in an open case.
+fn is_left_unanswered(state: &State) -> bool {
+    state.turn.is_none() && !state.owned_outside() && !state.case.closed
 }
 
 /// The engine takes notes for staff's, and so sets them no limit.

@@ -3,7 +3,7 @@
 use super::Change;
 use crate::domain::{
     Action, Case, CaseOutcome, Choice, Correction, EarlierHandoff, Effect, FailedAttempt, Handoff, Happened, Lookup,
-    ModelCall, Priority, StaffWork, clip, keep_last,
+    ModelCall, OpenConfirmation, Priority, StaffWork, clip, keep_last,
 };
 
 const SUBJECT_BYTES: usize = 120;
@@ -47,6 +47,10 @@ impl Change<'_> {
 
     pub(super) fn offer_choices(&mut self, choices: Vec<Choice>) {
         self.state.case.choices = choices;
+    }
+
+    pub(super) fn set_confirmation(&mut self, confirmation: Option<OpenConfirmation>) {
+        self.state.case.confirmation = confirmation;
     }
 
     pub fn note_unhelpful(&mut self, specialist: &str, lookup: &Lookup) {

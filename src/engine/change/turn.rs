@@ -1,9 +1,11 @@
 //! The turn: its messages, its replies, and what it has tried.
 
+use serde_json::json;
+
 use super::Change;
 use crate::domain::{
-    ActionId, BATON, Choice, EarlierWait, EndedTurn, Happened, Message, Notice, OpenRequest, PendingMessage, Role,
-    Time, Turn,
+    ActionId, BATON, Choice, EarlierWait, EndedTurn, Happened, Message, Notice, Offer, OpenConfirmation, OpenRequest,
+    PendingMessage, Role, Time, Turn,
 };
 
 impl Change<'_> {
@@ -90,6 +92,19 @@ impl Change<'_> {
             turn.replies.push(message.clone());
         }
         self.emit(Happened::MessageCreated(message));
+    }
+
+    /// Notes which confirmation, if any, the reply that is about to be said leaves open.
+    pub fn leave_open(&mut self, offer: Option<&Offer>) {
+        let fingerprint = offer.map(|offer| self.setup().hasher.fingerprint("offer", json!(offer))[..16].to_owned());
+        if fingerprint.as_ref() == self.state().case.confirmation.as_ref().map(|open| &open.fingerprint) {
+            return;
+        }
+        let number = Some(self.state().serial + 1);
+        self.set_confirmation(fingerprint.map(|fingerprint| OpenConfirmation { fingerprint, number }));
+        if let Some(turn) = self.state.turn.as_mut().filter(|_| offer.is_some()) {
+            turn.messages.iter_mut().skip(turn.read).for_each(|unread| unread.predates_question = true);
+        }
     }
 
     pub fn notify(&mut self, notice: Notice) {

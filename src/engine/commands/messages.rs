@@ -2,8 +2,8 @@
 
 use crate::{
     domain::{
-        ArtifactRef, Customer, Escalation, Happened, Map, Meaning, Message, OwnerKind, PendingMessage, Receipt, Role,
-        json_bytes,
+        Address, ArtifactRef, Customer, Escalation, Happened, Map, Meaning, Message, OwnerKind, PendingMessage,
+        Receipt, Role, State, json_bytes,
     },
     engine::{
         change::Change,
@@ -252,16 +252,28 @@ fn pending(StoredMessage { message, uncut, .. }: &StoredMessage, prepared: &Prep
         artifact: uncut.clone(),
         received_at: message.created_at,
         sent_on: prepared.incoming.sent_on(),
+        predates_question: false,
     }
 }
 
+/// In a mail, with a button or from a slow connection, a customer can answer a question that a later one has replaced.
+fn predates_question(state: &State, seen_until: Option<Address>) -> bool {
+    let Some(confirmation) = &state.case.confirmation else { return false };
+    let is_unseen = |number| seen_until.is_some_and(|seen| seen.key != state.key || seen.number < number);
+    confirmation.number.is_none_or(is_unseen)
+}
+
 /// Makes someone owe the customer an answer: Baton in a turn, a person, or an outside bot.
-fn await_answer(change: &mut Change<'_>, message: PendingMessage, prepared: &PreparedMessage) -> Result<(), Halt> {
+fn await_answer(change: &mut Change<'_>, mut message: PendingMessage, prepared: &PreparedMessage) -> Result<(), Halt> {
     if change.state().turn.as_ref().is_some_and(|turn| turn.messages.len() >= MOST_PENDING_MESSAGES) {
         return Err(Refusal::Overloaded("Too many messages in this conversation are waiting for an answer.").into());
     }
     if let Some(language) = prepared.language {
         change.set_language(language);
+    }
+    if !change.state().owned_outside() && predates_question(change.state(), prepared.incoming.seen_until) {
+        message.predates_question = true;
+        change.emit(Happened::MessagePredatesQuestion { message_id: message.id.clone() });
     }
     change.show_to_approvers(&message.text);
     change.add_unread(message);

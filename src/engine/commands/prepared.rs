@@ -4,7 +4,7 @@ use jiff::civil::Date;
 use serde_json::json;
 
 use crate::{
-    domain::{Customer, Map, MessageId, Role, SentAt, TextFormat, TriageDecision},
+    domain::{Address, Customer, Map, MessageId, Role, SentAt, TextFormat, TriageDecision},
     engine::facts::Setup,
     intake::{self, Cleaned, Uncut},
     understanding,
@@ -21,6 +21,8 @@ pub struct Incoming {
     pub customer: Option<Customer>,
     pub context: Map,
     pub sent_at: Option<SentAt>,
+    /// Where the last thing is stored that its writer had been shown, if their channel can tell.
+    pub seen_until: Option<Address>,
 }
 
 impl Incoming {

@@ -7,8 +7,8 @@ use serde_json::Value;
 use crate::{
     config::PacketPart,
     domain::{
-        ChainPosition, Escalation, HUMAN, Happened, Item, Map, Notice, OwnerKind, Priority, Proof, ReturnPacket,
-        ReturnStatus, Role,
+        ChainPosition, Escalation, HUMAN, Happened, Item, Map, Notice, OwnerKind, Priority, Proof, Question,
+        ReturnPacket, ReturnStatus, Role,
     },
     engine::{
         change::Change,
@@ -98,6 +98,7 @@ pub fn conclude(
         if packet.status == ReturnStatus::NeedsInput {
             change.give_side_answer();
         }
+        change.leave_open(asked.as_ref().and_then(Question::offer));
         change.say_with_choices(role, author, reply, choices);
         if role == Role::Agent {
             change.note_staff_reply(reply);

@@ -1,5 +1,7 @@
 //! Brings words into a run: the opening request, a consult's question, or the customer's follow-up.
 
+use std::borrow::Cow;
+
 use crate::{
     config::Specialist,
     domain::{
@@ -99,6 +101,7 @@ fn situation(change: &Change<'_>, owner: &CurrentOwner, kind: &RunInputKind) -> 
 
 /// Records what was understood, and acts on it.
 pub fn take_in(change: &mut Change<'_>, input: &RunInput, reading: &Reading) -> Result<(), Halt> {
+    let reading = &*without_unfounded_yes(change.state(), input, reading);
     let is_customers = !matches!(input.kind, RunInputKind::Consult { .. });
     // A specialist with nothing to choose from has nothing to explain.
     let is_telling = matches!(input.kind, RunInputKind::FollowUp { .. }) || !reading.reasoning.is_empty();
@@ -106,6 +109,17 @@ pub fn take_in(change: &mut Change<'_>, input: &RunInput, reading: &Reading) -> 
         change.note_understanding(input.specialist(), reading);
     }
     bring_in(change, input, reading)
+}
+
+/// A yes covers only what was shown. One that predates the open confirmation asks to be shown it.
+fn without_unfounded_yes<'a>(state: &State, input: &RunInput, reading: &'a Reading) -> Cow<'a, Reading> {
+    let RunInputKind::FollowUp { count, .. } = input.kind else { return Cow::Borrowed(reading) };
+    let is_unfounded = state.unread().iter().take(count).any(|message| message.predates_question);
+    if !is_unfounded || !reading.meanings.contains(&Meaning::Agree) {
+        return Cow::Borrowed(reading);
+    }
+    let others = reading.meanings.iter().filter(|meaning| !matches!(meaning, Meaning::Agree | Meaning::Repeat));
+    Cow::Owned(Reading { meanings: [Meaning::Repeat].into_iter().chain(others.cloned()).collect(), ..reading.clone() })
 }
 
 fn bring_in(change: &mut Change<'_>, input: &RunInput, reading: &Reading) -> Result<(), Halt> {

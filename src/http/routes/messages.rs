@@ -11,7 +11,9 @@ use serde_json::json;
 
 use super::{CustomerIdentity, PARTIES, Shared, masked, visible};
 use crate::{
-    domain::{Conversation, ConversationId, Customer, Map, Message, Role, SentAt, TextFormat},
+    domain::{
+        Address, Conversation, ConversationId, Customer, Map, Message, MessageId, RecordId, Role, SentAt, TextFormat,
+    },
     engine::commands::prepared::Incoming,
     http::{
         auth::{Audience, Caller},
@@ -67,6 +69,9 @@ struct NewMessage {
     context: Option<Map>,
     /// When it was written, for words such as "yesterday". By default, when it arrives, in UTC.
     sent_at: Option<SentAt>,
+    /// The id of the last of Baton's replies that the customer had been shown. If a later one asks them to confirm
+    /// something, a yes in this message does not count, and they are asked again.
+    last_seen: Option<Id>,
     /// 409 unless the conversation is still at this `version`, and 404 if there is none.
     expected_version: Option<u64>,
 }
@@ -119,6 +124,11 @@ fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
     Ok(key.transpose().map_err(|problem| Problem::invalid("Idempotency-Key", problem))?.map(|key| key.0))
 }
 
+fn address_of_reply(id: Id) -> Result<Address, Problem> {
+    let address = id.typed::<MessageId>().own_address();
+    address.ok_or_else(|| Problem::invalid("last_seen", "It must be an id that Baton gave a message."))
+}
+
 fn shown(caller: &Caller, mut message: Message) -> Option<Message> {
     caller.redact(&mut message);
     (caller.is_staff() || message.role != Role::Note).then_some(message)
@@ -153,6 +163,7 @@ async fn post_message(
         customer: holder.or(message.customer.map(Into::into)),
         context: masked(message.context),
         sent_at: message.sent_at,
+        seen_until: message.last_seen.map(address_of_reply).transpose()?,
     };
     let actor = caller.actor(message.author.as_deref()).having_seen(message.expected_version);
     let mut accepted = Box::pin(app.desk.accept(&id, incoming, &actor)).await?;

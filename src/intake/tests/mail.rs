@@ -124,3 +124,16 @@ fn limits_hold_inside_parts_and_encodings() {
     let forwarded = attached(&attached(&format!("From: b@example.com\n\n{QUESTION}")));
     assert!(mail(&forwarded, "").original.unwrap().contains(QUESTION));
 }
+
+#[test]
+fn the_senders_first_name_and_a_footer_are_not_their_words() {
+    let footer = "This email is confidential. If you received it in error, please return it to the sender.";
+    for (body, text) in [
+        ("Thank you so much!\n\nAnn", "Thank you so much!"),
+        ("The name on it is\nAnn", "The name on it is\nAnn"),
+        (&format!("When will it come?\n\nThanks,\nAnn\n\n{footer}"), "When will it come?"),
+    ] {
+        let raw = format!("From: Ann Lee <ann@example.com>\n\n{body}");
+        assert_eq!(crate::intake::clean(&raw, crate::domain::TextFormat::Email, 2_000).unwrap().text, text);
+    }
+}

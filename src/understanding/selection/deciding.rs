@@ -167,10 +167,14 @@ fn says_all(selection: &Selection, earlier: &[Selection], tokens: &[Token], mann
     let needs_no_noun = manner == Manner::Answer || (!selection.has_name_lists && manner != Manner::InPassing);
     tokens.iter().enumerate().any(|(at, token)| {
         let mut after = clause_from(tokens, at + 1).take(WORDS_TO_THE_NOUN);
+        // "That's all" and "that is everything" end a list.
+        if clause_before(tokens, at).next().is_some_and(|it| it.is("thats at is")) {
+            return false;
+        }
         if token.is("everything whole entire") {
             return needs_no_noun && !after.next().is_some_and(|word| word.is("is looks else"));
         }
-        if !token.is("all both every each") || clause_before(tokens, at).next().is_some_and(|it| it.is("thats at is")) {
+        if !token.is("all both every each") {
             return false;
         }
         let names = |selection: &Selection, word: &Token| is_same_word(&word.text, &selection.name);

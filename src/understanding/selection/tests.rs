@@ -97,6 +97,7 @@ fn an_answer_picks_by_words_position_or_price() {
         ("the most expensive one", "lamp"),
         ("both shirts", "red blue"),
         ("everything", "lamp red blue pump"),
+        ("No, that is everything.", ""),
         ("all but the lamp", "red blue pump"),
         ("all except the lamp and the pump", "red blue"),
         ("the pump, not the lamp", "pump"),

@@ -47,6 +47,7 @@ function repeat(step) {
 export function startChat(server, askSite, show) {
   const sessions = sessionKeeper(server, askSite);
   const outbox = outboxFor(server);
+  if (askSite) outbox.handBackUnbound();
   /** @type {{place?: Outgoing["writtenIn"], messages: Api.Message[], lastEventId: string, isWorking: boolean}} */
   let shown = { messages: [], lastEventId: "", isWorking: false };
   /** @type {{sending: Trouble, following: Trouble}} */
@@ -131,13 +132,20 @@ export function startChat(server, askSite, show) {
   async function sendNext() {
     if (!nextToSend()) return "idle";
     try {
-      const session = await sessions.currentOrNew();
+      const isACustomers = nextToSend()?.writtenIn?.isVisitor === false;
+      const session = await (isACustomers ? sessions.current() : sessions.currentOrNew());
+      if (isACustomers && session?.isVisitor !== false) throw new SignedOut();
       if (!session) return "failed";
       if (shown.place?.conversation !== session.conversation) reconnect();
       enter(session);
       const message = nextToSend();
-      if (!message) return "again";
-      const body = JSON.stringify({ id: message.id, text: message.text, sent_at: message.sentAt });
+      if (!message || message.writtenIn?.conversation !== session.conversation) return "again";
+      const body = JSON.stringify({
+        id: message.id,
+        text: message.text,
+        sent_at: message.sentAt,
+        last_seen: message.lastSeen,
+      });
       const init = { method: "POST", body, signal: AbortSignal.timeout(REQUEST_PATIENCE) };
       const response = await callAs(server, session, "messages?wait=0", init);
       const { ok, status } = response;
@@ -171,6 +179,8 @@ export function startChat(server, askSite, show) {
 
   document.addEventListener("visibilitychange", retryNow);
   window.addEventListener("online", retryNow);
+  // Another tab may have started a visitor's chat.
+  window.addEventListener("storage", ({ key }) => key?.startsWith(`baton ${server}`) && !shown.place && wakeFollower());
   update();
 
   return {
@@ -181,7 +191,9 @@ export function startChat(server, askSite, show) {
     },
     /** @param {string} text */
     send(text) {
-      outbox.add(text, shown.place);
+      // Staff can give their messages ids of their own, which say nothing of their place.
+      const lastSeen = shown.messages.findLast(({ id, role }) => role !== "customer" && id.startsWith("msg_"))?.id;
+      outbox.add({ text, lastSeen, writtenIn: shown.place });
       update();
       wakeSender();
     },

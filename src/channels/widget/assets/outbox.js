@@ -10,6 +10,7 @@ import { kept } from "./storage.js";
  * @property {string} id
  * @property {string} text
  * @property {string} sentAt
+ * @property {string} [lastSeen] The last reply on the screen when it was written. A yes is to no later question.
  * @property {"sending" | "sent" | "notSent" | "tooLong"} state
  * @property {Omit<Session, "token">} [writtenIn] Unknown until there is a session.
  */
@@ -28,13 +29,10 @@ export function outboxFor(server) {
   return {
     all: stored.get,
     clear: () => stored.set([]),
-    /**
-     * @param {string} text
-     * @param {Outgoing["writtenIn"]} writtenIn
-     */
-    add(text, writtenIn) {
+    /** @param {Pick<Outgoing, "text" | "lastSeen" | "writtenIn">} written */
+    add(written) {
       const id = `widget-${crypto.getRandomValues(new BigUint64Array(2)).join("")}`;
-      stored.set([...stored.get(), { id, text, sentAt: localTime(), state: "sending", writtenIn }]);
+      stored.set([...stored.get(), { ...written, id, sentAt: localTime(), state: "sending" }]);
     },
     /** @param {string} id */
     remove: (id) => stored.set(stored.get().filter((message) => message.id !== id)),
@@ -44,18 +42,23 @@ export function outboxFor(server) {
      */
     mark: (id, state) =>
       stored.set(stored.get().map((message) => (message.id === id ? { ...message, state } : message))),
+    /** For a page that has just loaded: nothing shows that whoever wrote these is still the one who is signed in. */
+    handBackUnbound: () =>
+      stored.set(stored.get().map((message) => (message.writtenIn ? message : { ...message, state: "notSent" }))),
     /**
-     * A message is sent only to the conversation that it was written in. A visitor's is handed back to them, and a
-     * signed-in customer's is not for whoever has signed in since.
+     * A message is sent only to the conversation that it was written in. A visitor's is handed back to them. A
+     * signed-in customer's waits for them to sign in again, and is not for whoever else does.
      * @param {Session} session
      */
     bindTo({ conversation, isVisitor }) {
-      const writtenIn = { conversation, isVisitor };
+      const here = { conversation, isVisitor };
       /** @type {(message: Outgoing) => Outgoing[]} */
       const bound = (message) => {
-        if ((message.writtenIn ?? writtenIn).conversation === conversation) return [{ ...message, writtenIn }];
-        const isHandedBack = message.writtenIn?.isVisitor && message.state !== "sent";
-        return isHandedBack ? [{ ...message, writtenIn, state: "notSent" }] : [];
+        const { writtenIn = here, state } = message;
+        if (writtenIn.conversation === conversation) return [{ ...message, writtenIn }];
+        if (state === "sent") return [];
+        if (writtenIn.isVisitor) return [{ ...message, writtenIn: here, lastSeen: undefined, state: "notSent" }];
+        return isVisitor ? [message] : [];
       };
       stored.set(stored.get().flatMap(bound));
     },
