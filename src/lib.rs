@@ -18,6 +18,7 @@ mod interpreter;
 mod knowledge;
 mod model;
 mod net;
+mod replay;
 mod runtime;
 mod sample;
 mod scenario;

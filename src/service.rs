@@ -1,10 +1,12 @@
-//! Puts a running service together, and takes it apart again.
+//! Puts a running service together, reloads its desk, and takes it apart again.
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
+use futures_util::future::BoxFuture;
 use tokio::{
     net::{TcpListener, TcpSocket},
+    sync::{mpsc, watch},
     task::JoinHandle,
 };
 use tokio_util::sync::CancellationToken;
@@ -12,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     channels::Channels,
     config::Settings,
-    http,
+    http::{self, Controls, ReloadRequest, Reloaded, Router},
     runtime::{Clock, Database, Desk, Workers},
 };
 
@@ -25,8 +27,19 @@ pub struct Service {
     pub address: SocketAddr,
     workers: Workers,
     server: JoinHandle<()>,
-    draining: CancellationToken,
-    drained: CancellationToken,
+    pub controls: Controls,
+}
+
+/// Reads the desk's files as they are now.
+pub type ReadDesk = Box<dyn Fn() -> BoxFuture<'static, anyhow::Result<Settings>> + Send + Sync>;
+
+/// Does the reloads that are asked for, one at a time.
+struct Reloader {
+    desk: Arc<Desk>,
+    read_desk: ReadDesk,
+    controls: Controls,
+    channels: watch::Sender<Arc<Channels>>,
+    router: watch::Sender<Router>,
 }
 
 pub fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
@@ -43,6 +56,7 @@ impl Service {
     /// `before_work` runs once the database is open, and before any turn resumes.
     pub async fn start(
         settings: Settings,
+        read_desk: ReadDesk,
         database: &Database,
         address: SocketAddr,
         clock: Clock,
@@ -50,8 +64,8 @@ impl Service {
     ) -> anyhow::Result<Service> {
         // First, so that a second server started by mistake stops before it touches the first one's leases.
         let listener = listen(address)?;
-        let channels = Channels::new(&settings)?;
-        let (desk, claimed) = Desk::open(settings, database, clock, channels.mirrors.clone()).await?;
+        let channels = Arc::new(Channels::new(&settings)?);
+        let (desk, claimed) = Desk::open(settings, database, clock, channels.outlets.clone()).await?;
         if !address.ip().is_loopback() && !desk.keys().any().await? {
             bail!(
                 "without keys Baton listens only on loopback, and {address} is not. Make a key first, with the same \
@@ -59,12 +73,17 @@ impl Service {
             );
         }
         before_work(&desk);
-        let mut workers = Workers::start(desk.clone(), claimed, channels.couriers.clone()).await?;
-        channels.start_fetching(&mut workers);
-        let (address, draining, drained) = (listener.local_addr()?, CancellationToken::new(), CancellationToken::new());
-        let router = http::router(desk.clone(), channels, draining.clone(), drained.clone());
-        let server = tokio::spawn(http::serve(listener, router, draining.clone()));
-        Ok(Service { desk, address, workers, server, draining, drained })
+        let mut workers = Workers::start(desk.clone(), claimed).await?;
+        let (reloads, requests) = mpsc::channel(1);
+        let controls = Controls { draining: CancellationToken::new(), drained: CancellationToken::new(), reloads };
+        let (router, routers) = watch::channel(http::router(desk.clone(), channels.clone(), controls.clone()));
+        let (channels, latest_channels) = watch::channel(channels);
+        workers.keep_running("fetching", move |desk| keep_fetching(desk, latest_channels.clone()));
+        let reloader = Reloader { desk: desk.clone(), read_desk, controls: controls.clone(), channels, router };
+        tokio::spawn(controls.draining.clone().run_until_cancelled_owned(reloader.run(requests)));
+        let address = listener.local_addr()?;
+        let server = tokio::spawn(http::serve_latest(listener, routers, controls.draining.clone()));
+        Ok(Service { desk, address, workers, server, controls })
     }
 
     /// Resolves only if the task that accepts connections has died.
@@ -74,11 +93,49 @@ impl Service {
 
     /// Takes no more requests, finishes the turns under way, and answers those who wait.
     pub async fn stop(self) {
-        self.draining.cancel();
+        self.controls.draining.cancel();
         self.workers.drain(GRACE_FOR_TURNS).await;
-        self.drained.cancel();
+        self.controls.drained.cancel();
         let _slow_clients_are_dropped = tokio::time::timeout(GRACE_FOR_CONNECTIONS, self.server).await;
         self.workers.stop().await;
         self.desk.shut_down().await;
+    }
+}
+
+/// After each reload, it begins again with the new desk's channels.
+async fn keep_fetching(desk: Arc<Desk>, mut latest: watch::Receiver<Arc<Channels>>) {
+    loop {
+        let channels = latest.borrow_and_update().clone();
+        tokio::select! {
+            () = channels.keep_fetching(&desk) => return,
+            Ok(()) = latest.changed() => {}
+        }
+    }
+}
+
+impl Reloader {
+    async fn run(self, mut requests: mpsc::Receiver<ReloadRequest>) {
+        while let Some(request) = requests.recv().await {
+            let outcome = self.reload().await;
+            match &outcome {
+                Ok(Reloaded { desk_version, .. }) => tracing::info!(desk_version, "the desk was reloaded"),
+                Err(error) => tracing::error!("the edited desk is refused, and the old one goes on serving: {error:#}"),
+            }
+            let _whoever_asked_may_have_gone = request.send(outcome);
+        }
+    }
+
+    async fn reload(&self) -> anyhow::Result<Reloaded> {
+        let settings = (self.read_desk)().await?;
+        let reloaded = Reloaded {
+            desk_version: settings.version.clone(),
+            previous_desk_version: self.desk.settings().version.clone(),
+            flaws: settings.flaws.clone(),
+        };
+        let channels = Arc::new(Channels::new(&settings)?);
+        self.desk.reload(settings, channels.outlets.clone()).await?;
+        drop(self.router.send_replace(http::router(self.desk.clone(), channels.clone(), self.controls.clone())));
+        self.channels.send_replace(channels);
+        Ok(reloaded)
     }
 }

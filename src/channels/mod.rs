@@ -12,7 +12,7 @@ pub use self::channel::Channel;
 use self::{channel::Outbound, chatwoot::Chatwoot, mailbox::Mailbox, outgoing::ChannelSender, widget::Widget};
 use crate::{
     config::Settings,
-    runtime::{Courier, Mirror, Workers},
+    runtime::{Desk, Outlets},
 };
 
 /// The channels that a desk has configured.
@@ -20,15 +20,13 @@ pub struct Channels {
     pub chatwoot: Option<Arc<Chatwoot>>,
     pub mailbox: Option<Arc<Mailbox>>,
     pub widget: Widget,
-    pub mirrors: Vec<Arc<dyn Mirror>>,
-    pub couriers: Vec<Arc<dyn Courier>>,
+    pub outlets: Outlets,
 }
 
 impl Channels {
     pub fn new(settings: &Settings) -> anyhow::Result<Channels> {
         let widget = Widget::new(&settings.widget);
-        let mut channels =
-            Channels { chatwoot: None, mailbox: None, widget, mirrors: Vec::new(), couriers: Vec::new() };
+        let mut channels = Channels { chatwoot: None, mailbox: None, widget, outlets: Outlets::default() };
         if let Some(chatwoot) = &settings.chatwoot {
             channels.chatwoot = Some(channels.add(Chatwoot::new(chatwoot)?));
         }
@@ -38,18 +36,19 @@ impl Channels {
         Ok(channels)
     }
 
-    /// Starts the loops of the channels whose events Baton has to fetch.
-    pub fn start_fetching(&self, workers: &mut Workers) {
-        if let Some(mailbox) = self.mailbox.clone() {
-            workers.keep_running("fetching mail", move |desk| mailbox::keep_fetching(desk, mailbox.clone()));
+    /// Takes in the events that Baton has to fetch. It never ends, and can be dropped at any moment.
+    pub async fn keep_fetching(&self, desk: &Desk) {
+        match &self.mailbox {
+            Some(mailbox) => mailbox::keep_fetching(desk, mailbox).await,
+            None => std::future::pending().await,
         }
     }
 
     fn add<C: Outbound>(&mut self, channel: C) -> Arc<C> {
         let channel = Arc::new(channel);
         let outgoing = Arc::new(ChannelSender(channel.clone()));
-        self.mirrors.push(outgoing.clone());
-        self.couriers.push(outgoing);
+        self.outlets.mirrors.push(outgoing.clone());
+        self.outlets.couriers.push(outgoing);
         channel
     }
 }

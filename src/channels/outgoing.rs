@@ -21,10 +21,6 @@ const NEVER_CONFIRMED: &str = "no answer and no echo confirmed it, so it may or 
 pub(super) struct ChannelSender<C>(pub Arc<C>);
 
 impl<C: Outbound> Mirror for ChannelSender<C> {
-    fn endpoint(&self) -> &str {
-        C::NAME
-    }
-
     fn queue_calls(&self, commit: &mut Commit) -> Result<(), serde_json::Error> {
         let Some(mut link) = stored_link(&commit.state, C::NAME)? else { return Ok(()) };
         for call in self.0.mirror(&mut link, commit) {

@@ -1,14 +1,15 @@
 //! The flags that say which desk and which database.
 
 use std::{
-    cell::Cell,
     path::{Path, PathBuf},
+    sync::atomic::{AtomicBool, Ordering},
 };
 
 use anyhow::{Context, ensure};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use serde_json::json;
 use tempfile::TempDir;
+use tokio::task::block_in_place;
 
 use crate::{
     config::{self, Api, ModelSettings, Settings, Source},
@@ -45,21 +46,23 @@ impl DeskArgs {
 
     pub fn source(&self) -> Source {
         match &self.config {
-            Some(folder) if folder.is_dir() => Source::File(folder.join("baton.toml")),
-            Some(file) => Source::File(file.clone()),
-            None => Source::Embedded(&sample::DESK),
+            Some(folder) if folder.is_dir() => Source::file(folder.join("baton.toml")),
+            Some(file) => Source::file(file),
+            None => Source::embedded(&sample::DESK),
         }
     }
 
     /// Also tells for which sample, if any, the desk's tools call the back office, which is to be at `office_url`.
-    pub async fn load(&self, office_url: &str) -> anyhow::Result<(Settings, Option<Sample>)> {
-        let uses_office = Cell::new(false);
-        let variable = |name: &str| {
-            let office =
-                || (name == sample::OFFICE_VARIABLE).then(|| uses_office.set(true)).map(|()| office_url.to_owned());
-            std::env::var(name).ok().or_else(office)
+    pub async fn load(&self, source: &Source, office_url: &str) -> anyhow::Result<(Settings, Option<Sample>)> {
+        let uses_office = AtomicBool::new(false);
+        let variable = |name: &str| match std::env::var(name) {
+            Err(_) if name == sample::OFFICE_VARIABLE => {
+                uses_office.store(true, Ordering::Relaxed);
+                Some(office_url.to_owned())
+            }
+            value => value.ok(),
         };
-        let mut settings = config::load(&self.source(), &variable)?;
+        let mut settings = block_in_place(|| config::load(source, &variable))?;
         if let Some(url) = self.model_url.as_deref().filter(|url| !url.is_empty()) {
             settings.models.insert(FLAG_MODEL.to_owned(), self.model(url).await?);
             let workers = settings.specialists.values_mut().filter(|specialist| specialist.kind == OwnerKind::Worker);
@@ -67,7 +70,7 @@ impl DeskArgs {
                 model.get_or_insert_with(|| FLAG_MODEL.to_owned());
             }
         }
-        let sample = uses_office.get().then(|| Sample::called_by(&settings, office_url));
+        let sample = uses_office.into_inner().then(|| Sample::called_by(&settings, office_url));
         Ok((settings, sample))
     }
 
@@ -76,7 +79,7 @@ impl DeskArgs {
         if self.config.is_none() && Path::new("baton.toml").exists() {
             tracing::warn!("this uses the built-in sample desk; for the one here, give --config baton.toml");
         }
-        Ok(self.load("http://sample-office.invalid").await?.0)
+        Ok(self.load(&self.source(), "http://sample-office.invalid").await?.0)
     }
 
     async fn model(&self, url: &str) -> anyhow::Result<ModelSettings> {

@@ -18,7 +18,9 @@ mod keys;
 mod logging;
 mod narration;
 mod output;
+mod replay;
 mod serve;
+mod served_desk;
 mod test;
 mod tickets;
 mod triage;
@@ -56,6 +58,8 @@ enum Command {
     Chat(chat::Args),
     /// Run scenario files against a desk, with no real tool call
     Test(test::Args),
+    /// Run stored conversations through an edited desk, and report what would have gone otherwise
+    Replay(replay::Args),
     /// Triage a file of tickets, and print a decision for each as JSON Lines
     Triage {
         #[command(flatten)]
@@ -91,6 +95,7 @@ async fn dispatch(command: Command) -> anyhow::Result<()> {
         Command::Import(args) => import::run(args).await,
         Command::Chat(args) => chat::run(args).await,
         Command::Test(args) => test::run(args).await,
+        Command::Replay(args) => replay::run(args).await,
         Command::Triage { desk, args } => triage::run(args, desk.load_idle().await?).await,
         Command::Eval { desk, args } => eval::run(args, desk.load_idle().await?).await,
         Command::Keys(args) => keys::run(args).await,

@@ -1,24 +1,17 @@
 use std::{
     io::{self, IsTerminal, Write},
-    net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
+    net::{SocketAddr, ToSocketAddrs},
     sync::Arc,
 };
 
-use anyhow::{Context, bail};
-use tokio_util::sync::CancellationToken;
+use anyhow::{Context, bail, ensure};
 
 use super::{
-    check::warn_of_faulty_files,
     desk_args::{DatabaseArgs, DeskArgs},
     logging::LogFormat,
+    served_desk::{ServedDesk, Started},
 };
-use crate::{
-    config::Settings,
-    http,
-    runtime::{Database, Desk, system_clock},
-    sample::{self, Sample},
-    service::{self, Service},
-};
+use crate::{http::Controls, sample::Sample};
 
 #[derive(clap::Args)]
 #[group(id = "serve")]
@@ -30,6 +23,9 @@ pub struct Args {
     listen: String,
     #[command(flatten)]
     database: DatabaseArgs,
+    /// Reload the desk whenever one of its files is saved
+    #[arg(long)]
+    watch: bool,
     /// [default: text on a terminal, and else json]
     #[arg(long, env = "BATON_LOG_FORMAT", value_name = "FORMAT")]
     log_format: Option<LogFormat>,
@@ -41,36 +37,19 @@ impl Args {
     }
 }
 
-/// Starts the desk, with the sample back office if its tools call that. Tells which sample they are for.
-pub async fn start(
-    desk: &DeskArgs,
-    database: &Database,
-    address: SocketAddr,
-    adjust: impl FnOnce(&mut Settings),
-) -> anyhow::Result<(Service, Option<Sample>)> {
-    let office = service::listen((Ipv4Addr::LOCALHOST, 0).into())?;
-    let (mut settings, sample) = desk.load(&format!("http://{}", office.local_addr()?)).await?;
-    for flaw in &settings.flaws {
-        tracing::warn!("this will fail when it is reached: {flaw}");
-    }
-    warn_of_faulty_files(&settings);
-    settings.calls_sample_office = sample.is_some();
-    adjust(&mut settings);
-    let open_office = move |desk: &Arc<Desk>| {
-        if sample.is_some() {
-            tokio::spawn(http::serve(office, sample::office::router(desk.clone()), CancellationToken::new()));
-        }
-    };
-    Ok((Service::start(settings, database, address, system_clock(), open_office).await?, sample))
-}
-
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let resolved = args.listen.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     let address =
         resolved.with_context(|| format!("--listen needs an address such as 127.0.0.1:8080, not `{}`", args.listen))?;
     // Each conversation in flight holds two sockets, and the usual allowance is 1,024.
     let _best_effort = rlimit::increase_nofile_limit(1 << 16);
-    let (mut service, sample) = start(&args.desk, &args.database.parse()?, address, |_| {}).await?;
+    ensure!(!args.watch || args.desk.config.is_some(), "--watch needs a desk's files; give --config");
+    let (reload_on_hangup, database) = (reload_on_hangup()?, args.database.parse()?);
+    let Started { mut service, desk, sample } = ServedDesk::start(args.desk, &database, address, |_| {}).await?;
+    reload_on_hangup(service.controls.clone());
+    if args.watch {
+        tokio::spawn(reload_on_save(desk, service.controls.clone()));
+    }
     let stop = stop_signal()?;
     let _nobody_reads =
         io::stdout().write_all(welcome(service.address, sample, service.desk.keys().any().await?).as_bytes());
@@ -84,6 +63,31 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         () = stop_signal()? => tracing::warn!("stopped at once; unfinished turns will resume"),
     }
     Ok(())
+}
+
+async fn reload_on_save(desk: Arc<ServedDesk>, controls: Controls) {
+    loop {
+        desk.until_edited().await;
+        let _the_log_says_how_it_ended = controls.reload().await;
+    }
+}
+
+/// From this call on, SIGHUP no longer ends the process. The function that it gives starts acting on the signal.
+#[cfg(unix)]
+fn reload_on_hangup() -> io::Result<impl FnOnce(Controls)> {
+    let mut hangups = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?;
+    Ok(move |controls: Controls| {
+        tokio::spawn(async move {
+            while hangups.recv().await.is_some() {
+                let _the_log_says_how_it_ended = controls.reload().await;
+            }
+        });
+    })
+}
+
+#[cfg(not(unix))]
+fn reload_on_hangup() -> io::Result<impl FnOnce(Controls)> {
+    Ok(drop)
 }
 
 fn welcome(address: SocketAddr, sample: Option<Sample>, has_keys: bool) -> String {

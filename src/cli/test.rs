@@ -9,12 +9,14 @@ use std::{
 use anyhow::{Context, bail, ensure};
 
 use super::{
-    desk_args::{DeskArgs, throwaway_database},
+    desk_args::{DatabaseArgs, DeskArgs, throwaway_database},
     narration::{narrate, printable},
     serve::stop_signal,
 };
 use crate::{
-    scenario::{Playback, Scenario, Stage},
+    config::Settings,
+    runtime::Archive,
+    scenario::{Exported, Playback, Scenario, Stage, export},
     tools::Tools,
 };
 
@@ -30,15 +32,25 @@ pub struct Args {
     /// Show the conversation of a scenario that passes, too
     #[arg(long, short)]
     verbose: bool,
+    /// Run nothing, but write this stored conversation as a scenario, with its personal details masked. PATH is then
+    /// the file to write [default: a new one in `scenarios`]
+    #[arg(long, value_name = "ID")]
+    from: Option<String>,
+    #[command(flatten)]
+    database: DatabaseArgs,
 }
 
-pub async fn run(Args { mut desk, mut paths, verbose }: Args) -> anyhow::Result<()> {
+pub async fn run(Args { mut desk, mut paths, verbose, from, database }: Args) -> anyhow::Result<()> {
     desk.default_to_this_folder();
     ensure!(desk.config.is_some(), "there is no baton.toml here; give --config, or write one with `baton init`");
     let settings = desk.load_idle().await?;
     Tools::check_offline(&settings)?;
     if paths.is_empty() {
         paths.push(desk.source().resolve(Path::new("scenarios")));
+    }
+    if let Some(id) = from {
+        ensure!(paths.len() == 1, "--from writes one file");
+        return write_scenario(&Archive::open(&database.parse()?).await?, &id, &settings, &paths[0]).await;
     }
     let (mut scenarios, mut faults) = (Vec::new(), Vec::new());
     for path in &paths {
@@ -62,6 +74,23 @@ pub async fn run(Args { mut desk, mut paths, verbose }: Args) -> anyhow::Result<
     };
     stage.close().await;
     outcome
+}
+
+/// `path` is the file, or else its folder. The file's name does not give the id away, since that may be an address.
+async fn write_scenario(archive: &Archive, id: &str, settings: &Settings, path: &Path) -> anyhow::Result<()> {
+    let record = archive.record(&id.into()).await?.with_context(|| format!("there is no conversation `{id}`"))?;
+    archive.close().await;
+    let Exported { toml, cut_short } = export(&record, settings)?;
+    let is_the_file = path.extension().is_some_and(|extension| extension == "toml");
+    let file =
+        if is_the_file { path.to_owned() } else { path.join(format!("conversation-{:x}.toml", record.state.key.0)) };
+    let write = || {
+        fs::create_dir_all(file.with_file_name(""))?;
+        fs::File::create_new(&file)?.write_all(toml.as_bytes())
+    };
+    write().with_context(|| format!("cannot write {}", file.display()))?;
+    say!("Wrote {}. Read it before you share it: a name in free text can be missed.", file.display())?;
+    cut_short.map_or(Ok(()), |why| say!("It ends early. {why}"))
 }
 
 fn files(path: &Path) -> io::Result<Vec<PathBuf>> {

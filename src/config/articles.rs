@@ -66,7 +66,7 @@ impl Settings {
     /// This desk with one specialist, which has the folder's articles and nothing else.
     pub fn with_only_the_articles_in(&self, folder: &Path) -> io::Result<Settings> {
         let mut help = Specialist { description: "Answers from the help centre.".to_owned(), ..Specialist::default() };
-        help.set_articles(ArticleFolder::read(&Source::File(folder.to_owned()), folder, None)?);
+        help.set_articles(ArticleFolder::read(&Source::file(folder), folder, None)?);
         let specialists = [("help".to_owned(), help)].into();
         Ok(Settings { specialists, encoder: self.encoder.clone(), ..Settings::default() })
     }
@@ -89,7 +89,7 @@ fn is_named(folder: &str, names: &[&str]) -> bool {
 
 /// Every file in a folder on disk, and in its sub-folders.
 pub fn article_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    files_under(&Source::File(folder.to_owned()), folder)
+    files_under(&Source::file(folder), folder)
 }
 
 /// Hidden files and folders are not the help centre's. A folder that a link leads to again is read once.

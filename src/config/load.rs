@@ -59,6 +59,7 @@ pub fn load(source: &Source, variable: &dyn Fn(&str) -> Option<String>) -> Resul
         return Err(ConfigError(locate(&[faults.errors, faults.flaws].concat())));
     }
     settings.flaws = locate(&faults.flaws);
+    settings.version = source.version();
     Ok(settings)
 }
 

@@ -10,6 +10,7 @@ mod hours;
 mod labels;
 mod load;
 mod mailbox;
+mod mode;
 mod models;
 mod notices;
 mod oauth;
@@ -38,9 +39,9 @@ use serde::Deserialize;
 
 pub use self::{
     articles::*, chatwoot::*, choosing::*, details::*, files::with_suggestion, hours::Hours, labels::Placement,
-    load::*, mailbox::*, models::*, notices::*, oauth::*, procedures::*, routines::Routine, service::*, sign_in::*,
-    source::*, specialists::*, steps::*, tools::*, translated::*, triage::*, url_template::*, values::*, webhooks::*,
-    widget::*,
+    load::*, mailbox::*, mode::Mode, models::*, notices::*, oauth::*, procedures::*, routines::Routine, service::*,
+    sign_in::*, source::*, specialists::*, steps::*, tools::*, translated::*, triage::*, url_template::*, values::*,
+    webhooks::*, widget::*,
 };
 use crate::domain::{Choice, Effect, HUMAN, Meaning, Notice, Owner, OwnerKind, State, Time};
 
@@ -69,6 +70,9 @@ pub struct Settings {
     pub chatwoot: Option<ChatwootSettings>,
     pub mailbox: Option<MailboxSettings>,
     pub widget: WidgetSettings,
+    /// A short hash of the desk's files.
+    #[serde(skip)]
+    pub version: String,
     /// Steps and rules that would fail if they were reached, each with its file and line. The rest of the desk works.
     #[serde(skip)]
     pub flaws: Vec<String>,
@@ -178,8 +182,9 @@ impl Settings {
         self.desk.ask_for_rating && !state.channel_links.contains_key(CHATWOOT)
     }
 
-    /// For trying a desk out: nobody outside hears of its conversations.
-    pub fn stop_deliveries(&mut self) {
+    /// Nobody outside hears of its conversations, and no reply waits for staff.
+    pub fn prepare_for_trying_out(&mut self) {
+        self.go_live();
         self.webhooks.clear();
         self.chatwoot = None;
         self.mailbox = None;

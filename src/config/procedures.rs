@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 
-use super::{Choosing, Pattern, Settings, Step, Translated};
+use super::{Choosing, Mode, Pattern, Settings, Step, Translated};
 use crate::domain::{Effect, HUMAN};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -26,6 +26,7 @@ pub struct Procedure {
     /// Details that it uses without asking. A new value for one starts it again, as for those that it asks for.
     #[serde(default)]
     pub about: Vec<String>,
+    pub mode: Option<Mode>,
     pub steps: Vec<Step>,
 }
 

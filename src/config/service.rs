@@ -3,13 +3,15 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Span;
+use super::{Mode, Span};
 use crate::domain::Map;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DeskSettings {
     pub name: Option<String>,
+    /// For Baton's own notices, and for each worker that has no mode of its own.
+    pub mode: Mode,
     /// Lets customers' text, decisions and packets into the log.
     pub log_text: bool,
     pub cors_origins: Vec<String>,

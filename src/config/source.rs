@@ -1,37 +1,99 @@
-//! Where a desk's files are: on disk, or in the binary.
+//! Where a desk's files are, on disk or in the binary, and which of them have been read.
 
 use std::{
+    collections::BTreeMap,
     fs, io,
     path::{Path, PathBuf},
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::SystemTime,
 };
 
 use include_dir::Dir;
+use sha2::{Digest, Sha256};
 
-#[derive(Clone, Debug)]
-pub enum Source {
-    /// A TOML file; paths in it are relative to its folder.
-    File(PathBuf),
-    /// A folder in the binary, with a `baton.toml`.
-    Embedded(&'static Dir<'static>),
+const VERSION_BYTES: usize = 4;
+
+pub struct Source {
+    /// Paths in it are relative to its folder.
+    main_file: PathBuf,
+    /// `None` for files on disk.
+    embedded: Option<&'static Dir<'static>>,
+    seen: Mutex<Seen>,
+}
+
+#[derive(Default)]
+struct Seen {
+    /// Of each file that was read.
+    hashes: Vec<[u8; 32]>,
+    /// Of each file and folder that was asked for, from just before.
+    stamps: BTreeMap<PathBuf, Stamp>,
+}
+
+/// When a file or folder was last changed, and its length. `None` if it is not there.
+type Stamp = Option<(SystemTime, u64)>;
+
+fn stamp(path: &Path) -> Stamp {
+    let metadata = fs::metadata(path).ok()?;
+    Some((metadata.modified().ok()?, metadata.len()))
 }
 
 impl Source {
+    pub fn file(main_file: impl Into<PathBuf>) -> Source {
+        Source { main_file: main_file.into(), embedded: None, seen: Mutex::default() }
+    }
+
+    /// A folder in the binary, with a `baton.toml`.
+    pub fn embedded(folder: &'static Dir<'static>) -> Source {
+        Source { embedded: Some(folder), ..Source::file("baton.toml") }
+    }
+
     pub(super) fn main_file(&self) -> &Path {
-        match self {
-            Source::File(path) => path,
-            Source::Embedded(_) => Path::new("baton.toml"),
-        }
+        &self.main_file
     }
 
     pub fn resolve(&self, relative: &Path) -> PathBuf {
-        self.main_file().with_file_name("").join(relative)
+        self.main_file.with_file_name("").join(relative)
+    }
+
+    /// Stands for the files that have been read. It is the same wherever the desk's folder is.
+    pub(super) fn version(&self) -> String {
+        let mut seen = self.seen();
+        seen.hashes.sort_unstable();
+        hex::encode(&Sha256::digest(seen.hashes.concat())[..VERSION_BYTES])
+    }
+
+    /// Whether anything that was asked for has changed since then, or since the last call of this.
+    pub fn take_changes(&self) -> bool {
+        let mut has_changed = false;
+        for (path, known) in &mut self.seen().stamps {
+            let present = stamp(path);
+            has_changed |= present != *known;
+            *known = present;
+        }
+        has_changed
+    }
+
+    fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn note_stamp(&self, path: &Path) {
+        let stamp = stamp(path);
+        self.seen().stamps.insert(path.to_owned(), stamp);
     }
 
     pub(super) fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        match self {
-            Source::File(_) => fs::read(path),
-            Source::Embedded(folder) => Ok(folder.get_file(path).ok_or(io::ErrorKind::NotFound)?.contents().to_vec()),
-        }
+        let bytes = match self.embedded {
+            Some(folder) => folder.get_file(path).ok_or(io::ErrorKind::NotFound)?.contents().to_vec(),
+            None => {
+                self.note_stamp(path);
+                fs::read(path)?
+            }
+        };
+        let name = path.strip_prefix(self.resolve(Path::new(""))).unwrap_or(path);
+        let hash = Sha256::new().chain_update(name.as_os_str().as_encoded_bytes()).chain_update(&bytes).finalize();
+        self.seen().hashes.push(hash.into());
+        Ok(bytes)
     }
 
     pub(super) fn read_text(&self, path: &Path) -> io::Result<String> {
@@ -44,20 +106,16 @@ impl Source {
     }
 
     pub(super) fn is_folder(&self, path: &Path) -> bool {
-        match self {
-            Source::File(_) => path.is_dir(),
-            Source::Embedded(folder) => folder.get_dir(path).is_some(),
-        }
+        self.embedded.map_or_else(|| path.is_dir(), |folder| folder.get_dir(path).is_some())
     }
 
     pub(super) fn list(&self, path: &Path) -> io::Result<Vec<PathBuf>> {
-        match self {
-            Source::File(_) => fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect(),
-            Source::Embedded(folder) => {
-                let entries = folder.get_dir(path).ok_or(io::ErrorKind::NotFound)?.entries();
-                Ok(entries.iter().map(|entry| entry.path().to_owned()).collect())
-            }
-        }
+        let Some(folder) = self.embedded else {
+            self.note_stamp(path);
+            return fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect();
+        };
+        let entries = folder.get_dir(path).ok_or(io::ErrorKind::NotFound)?.entries();
+        Ok(entries.iter().map(|entry| entry.path().to_owned()).collect())
     }
 
     /// The files of a folder that have this extension, in any letter case, by name.

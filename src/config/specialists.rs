@@ -2,7 +2,7 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use serde::Deserialize;
 
-use super::{ArticleFolder, Hours, SkippedFile, Span, WebUrl};
+use super::{ArticleFolder, Hours, Mode, SkippedFile, Span, WebUrl};
 use crate::{
     articles::Article,
     domain::{Constraint, Excerpt, Map, OwnerKind, Priority},
@@ -58,6 +58,7 @@ pub struct Specialist {
     /// Triage never chooses it; it is reached by a handoff, a consult or a chain.
     pub internal: bool,
 
+    pub mode: Option<Mode>,
     pub model: Option<String>,
     pub instructions: String,
     pub tools: Vec<String>,

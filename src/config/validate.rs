@@ -157,6 +157,7 @@ fn specialist(settings: &Settings, name: &str, specialist: &Specialist, faults: 
     } else {
         let runs = specialist.model.is_some() || !specialist.tools.is_empty() || !specialist.procedures.is_empty();
         faults.require(!runs, at("kind"), "only a worker has a model, tools or procedures");
+        faults.require(specialist.mode.is_none(), at("mode"), "only a worker has a mode");
     }
     let is_queue = specialist.kind == OwnerKind::Human;
     faults.require(is_queue || specialist.hours.is_none(), at("hours"), "only a queue of people has hours");

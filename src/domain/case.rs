@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ActionId, ActionTaken, ArtifactRef, CaseOutcome, Choice, CorrectionId, EarlierHandoff, FailedAttempt, Lookup, Map,
-    PendingMessage, RecordId, RequestId, StaffWork, Time, keep_last,
+    PendingMessage, RecordId, RequestId, Speaker, StaffWork, Time, keep_last,
 };
 
 /// From a first message to a close.
@@ -48,6 +48,9 @@ pub struct Case {
     /// The confirmation that the last reply left open.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmation: Option<OpenConfirmation>,
+    /// The worker that was last at work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speaker: Option<Speaker>,
     /// The latest answers and offers of which the customer said that they did not help.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unhelpful: Vec<Lookup>,

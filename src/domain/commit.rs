@@ -5,8 +5,8 @@ use std::{sync::Arc, time::Duration};
 use serde_json::Value;
 
 use super::{
-    Action, ActionId, Approval, Artifact, Correction, CorrectionId, Entry, Event, Outgoing, State, Time,
-    UnansweredQuestion,
+    Action, ActionId, Approval, Artifact, Correction, CorrectionId, Draft, Entry, Event, Outgoing, ReplayNote, State,
+    Time, UnansweredQuestion,
 };
 
 /// A caller's name for a message, and what it was first used for.
@@ -45,6 +45,8 @@ pub struct Records {
     pub receipts: Vec<Receipt>,
     pub actions: Vec<Action>,
     pub approvals: Vec<Approval>,
+    pub drafts: Vec<Draft>,
+    pub replay_notes: Vec<ReplayNote>,
     pub artifacts: Vec<Artifact>,
     pub corrections: Vec<Correction>,
     pub removed_corrections: Vec<CorrectionId>,

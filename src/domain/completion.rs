@@ -25,6 +25,9 @@ pub struct Completion {
     pub calls: Vec<ToolCall>,
     /// Provider fields that are replayed to the same model within a run, and shown to nobody.
     pub opaque: Option<Value>,
+    /// That of its `ModelCall`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input_hash: Option<String>,
 }
 
 /// Tokens, and money where prices are configured.
@@ -58,4 +61,10 @@ pub struct ModelCall {
     pub milliseconds: u64,
     /// The kind of failure, such as `refusal` or `unavailable`.
     pub error: Option<String>,
+    /// Of all that the model was given, so that a replay can tell when it would be asked the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input_hash: Option<String>,
+    /// What it answered, where it was asked for one JSON object. It is stored as a `ReplayNote`.
+    #[serde(skip)]
+    pub answer: Option<Value>,
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::{ConversationId, Customer, HandoffId, Map, OpenRequest, Owner, Priority, Time, Usage};
+use super::{ConversationId, Customer, DraftId, HandoffId, Map, OpenRequest, Owner, Priority, Time, Usage};
 
 /// Whose move it is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
@@ -43,6 +43,9 @@ pub struct Conversation {
     pub handoff_id: Option<HandoffId>,
     /// Since when the customer has waited for the desk.
     pub waiting_since: Option<Time>,
+    /// The draft that waits for staff. Left out when there is none, and for all but staff.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub draft_id: Option<DraftId>,
     /// What became of approvals while a person owned it, worded for the customer. Baton sends these when it is handed
     /// back or closed. Left out when there are none, and for all but staff.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -63,6 +66,7 @@ impl Conversation {
         Conversation {
             customer,
             assignee: None,
+            draft_id: None,
             unsent_notices: Vec::new(),
             open_requests: Vec::new(),
             context: Map::new(),
@@ -73,7 +77,7 @@ impl Conversation {
 }
 
 /// Why a conversation went to people.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr, strum::EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Escalation {

@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
 use super::{
-    Action, ActionId, ActionTaken, Approval, ArtifactRef, AttachedFile, ConversationId, Correction, CorrectionId,
-    CustomerId, Escalation, EventId, Handoff, HandoffId, LateAnswer, Message, MessageId, ModelCall, OpenRequest, Owner,
-    Priority, Rating, ReturnPacket, Role, Status, Time, TranscriptLine, TriageDecision, Understood,
+    Action, ActionId, ActionTaken, Approval, ArtifactRef, AttachedFile, Basis, ConversationId, Correction,
+    CorrectionId, CustomerId, Draft, Escalation, EventId, Handoff, HandoffId, LateAnswer, Message, MessageId,
+    ModelCall, OpenRequest, Owner, Priority, Rating, ReturnPacket, Role, Status, Time, TranscriptLine, TriageDecision,
+    Understood,
 };
 
 /// One thing that happened in a conversation.
@@ -82,7 +83,7 @@ happenings! {
     "message.trimmed" => MessageTrimmed { message_id: MessageId, original: ArtifactRef },
     /// Automatic mail, or mail past its sender's cap, was stored and not answered.
     "message.ignored" => MessageIgnored { message_id: MessageId, reason: String },
-    /// The customer wrote this without having seen the open confirmation, so it cannot agree to that.
+    /// The customer wrote this without having seen the latest question, so it cannot agree to that.
     "message.predates_question" => MessagePredatesQuestion { message_id: MessageId },
     /// A message came with files. They are for staff alone.
     "message.files_attached" => FilesAttached { message_id: MessageId, files: Vec<AttachedFile> },
@@ -138,12 +139,23 @@ happenings! {
     "approval.requested" => ApprovalRequested(Approval),
     /// It was approved, rejected, cancelled or left to expire.
     "approval.decided" => ApprovalDecided(Approval),
+    /// A reply waits for staff to send it.
+    "draft.created" => DraftCreated(Box<Draft>),
+    /// It was sent, edited or discarded, or has gone stale.
+    "draft.decided" => DraftDecided(Box<Draft>),
     /// A specialist reported.
     "return_packet.created" => Returned(Box<ReturnPacket>),
     /// Interrupted work was taken up again.
     "turn.resumed" => TurnResumed {},
     /// Baton owes these messages nothing more.
-    "turn.ended" => TurnEnded { message_ids: Vec<MessageId>, reply_ids: Vec<MessageId>, milliseconds: u64 },
+    "turn.ended" => TurnEnded {
+        message_ids: Vec<MessageId>,
+        reply_ids: Vec<MessageId>,
+        milliseconds: u64,
+        /// Absent where an earlier version of Baton did not note it.
+        #[serde(default, skip_serializing_if = "Basis::is_empty")]
+        basis: Basis,
+    },
 }
 
 impl Happened {

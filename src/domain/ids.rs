@@ -130,6 +130,7 @@ ids! {
     HandoffId = "hof",
     ActionId = "act",
     ApprovalId = "apr",
+    DraftId = "drf",
     ArtifactId = "art",
     ReturnPacketId = "ret",
     CorrectionId = "cor",

@@ -1,6 +1,8 @@
 //! A run's own history. A specialist's next step is a function of its packet and these entries, so recovery
 //! is only reading them again.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::IntoStaticStr;
@@ -213,5 +215,31 @@ pub enum FaultKind {
 impl FaultKind {
     pub fn because(self, message: impl Into<String>) -> CallFault {
         CallFault { kind: self, status: None, message: message.into() }
+    }
+}
+
+/// Gathers each specialist's latest result of each call in a run, from its entries, the newest first.
+#[derive(Default)]
+pub struct LatestResults(HashMap<(Option<String>, (String, String)), Entry>);
+
+impl LatestResults {
+    /// Tells whether the start of the run is among them.
+    pub fn add(&mut self, newest_first: impl Iterator<Item = Entry>) -> bool {
+        for entry in newest_first {
+            match &entry.item {
+                _ if entry.opens_run() => return true,
+                Item::Result(result) if result.of_a_tool().is_some() => {
+                    self.0.entry((entry.consulted.clone(), result.call_signature())).or_insert(entry);
+                }
+                _ => {}
+            }
+        }
+        false
+    }
+
+    pub fn in_order(self) -> Vec<Entry> {
+        let mut entries: Vec<Entry> = self.0.into_values().collect();
+        entries.sort_by_key(|entry| entry.number);
+        entries
     }
 }

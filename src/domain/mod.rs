@@ -9,6 +9,7 @@ mod consent;
 mod conversation;
 mod decision;
 mod delivery;
+mod draft;
 mod event;
 mod ids;
 mod journal;
@@ -23,6 +24,7 @@ mod outcome;
 mod owner;
 mod packet;
 mod pick;
+mod replay_note;
 mod review;
 mod share;
 mod sign_in;
@@ -34,9 +36,9 @@ mod turn;
 
 pub use self::{
     access::*, action::*, case::*, commit::*, completion::*, consent::*, conversation::*, decision::*, delivery::*,
-    event::*, ids::*, journal::*, json::*, list::*, lookup::*, meaning::*, message::*, notice::*, open_call::*,
-    outcome::*, owner::*, packet::*, pick::*, review::*, share::*, sign_in::*, staff::*, state::*, text::*, time::*,
-    turn::*,
+    draft::*, event::*, ids::*, journal::*, json::*, list::*, lookup::*, meaning::*, message::*, notice::*,
+    open_call::*, outcome::*, owner::*, packet::*, pick::*, replay_note::*, review::*, share::*, sign_in::*, staff::*,
+    state::*, text::*, time::*, turn::*,
 };
 
 /// The author of notices, and of whatever else Baton does by itself.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Approval, CallId, HandoffId};
+use super::{Action, Approval, CallId, HandoffId, Speaker};
 
 /// Which step of which run is waiting for a call's result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,6 +29,9 @@ pub struct OpenCall {
     /// What the customer is told that it is about, if it is held for approval.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
+    /// Who was at work when it was held. What becomes of it is told in their mode.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speaker: Option<Speaker>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use super::{
-    ActionId, ActionState, ArtifactId, ConversationId, HandoffId, Map, OpenRequest, Priority, RequestId,
+    ActionId, ActionState, ArtifactId, ConversationId, Escalation, HandoffId, Map, OpenRequest, Priority, RequestId,
     ReturnPacketId, Role, Time,
 };
 
@@ -263,4 +263,15 @@ pub struct ReturnPacket {
     pub open_questions: Vec<String>,
     pub remaining_work: Vec<String>,
     pub created_at: Time,
+}
+
+impl Handoff {
+    pub fn is_on_offer(&self) -> bool {
+        self.state == HandoffState::Offered
+    }
+
+    /// Why it went to people or to a fallback, if it was not simply handed on.
+    pub fn escalation(&self) -> Option<Escalation> {
+        self.reason.as_ref()?.parse().ok()
+    }
 }

@@ -6,9 +6,9 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Approval, Assignment, CallOrigin, Case, Conversation, ConversationId, ConversationKey, Customer, EndedTurn,
-    HandoffId, Map, MessageId, NodeId, OpenCall, OpenRequest, Owner, OwnerKind, Ownership, PendingMessage, Priority,
-    Request, SignInProgress, Status, Time, Turn, Usage,
+    Approval, Assignment, CallOrigin, Case, Conversation, ConversationId, ConversationKey, Customer, Drafting,
+    EndedTurn, HandoffId, Map, MessageId, NodeId, OpenCall, OpenRequest, Owner, OwnerKind, Ownership, PendingMessage,
+    Priority, Request, SignInProgress, Status, Time, Turn, Usage,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,6 +47,8 @@ pub struct State {
     pub last_turn: Option<EndedTurn>,
     /// Calls that await approval or an outcome. They outlive turns and owners.
     pub calls: Vec<OpenCall>,
+    #[serde(skip_serializing_if = "Drafting::is_empty")]
+    pub drafting: Drafting,
     pub journal_length: i64,
     /// What each channel keeps of the conversation, under the channel's name. Only that channel reads it.
     #[serde(flatten)]
@@ -145,7 +147,8 @@ impl State {
 
     pub fn waiting_since(&self) -> Option<Time> {
         let approvals = self.pending_approvals().map(|approval| approval.created_at);
-        approvals.chain(self.turn.as_ref().map(Turn::waiting_since)).chain(self.awaited_since()).min()
+        let others = [self.turn.as_ref().map(Turn::waiting_since), self.awaited_since(), self.drafting.since];
+        approvals.chain(others.into_iter().flatten()).min()
     }
 
     pub fn derived_status(&self) -> Status {
@@ -155,7 +158,7 @@ impl State {
             Status::WaitingForOwner
         } else if self.needs_work() {
             Status::Working
-        } else if self.pending_approvals().next().is_some() {
+        } else if self.pending_approvals().next().is_some() || self.drafting.pending.is_some() {
             Status::WaitingForApproval
         } else if self.case.settled && self.open_requests.is_empty() {
             Status::Resolved
@@ -198,6 +201,7 @@ impl State {
             language: self.language.clone(),
             handoff_id: self.handoff_id().cloned(),
             waiting_since: self.waiting_since(),
+            draft_id: self.drafting.pending.as_ref().map(|draft| draft.id.clone()),
             unsent_notices: self.case.staff.unsent_notices.iter().map(|notice| notice.text.clone()).collect(),
             context: self.context.clone(),
             usage: self.usage.clone(),

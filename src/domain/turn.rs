@@ -1,6 +1,7 @@
 //! The work that Baton owes for a customer's latest messages.
 
 use jiff::civil::Date;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ActionId, ArtifactRef, Map, Message, MessageId, OpenRequest, Time};
@@ -15,7 +16,7 @@ pub struct PendingMessage {
     pub received_at: Time,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sent_on: Option<Date>,
-    /// The customer wrote it without having seen the open confirmation, so a yes in it is not to that.
+    /// The customer wrote it without having seen the latest question, so a yes in it is not to that.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub predates_question: bool,
 }
@@ -52,8 +53,35 @@ pub struct Turn {
     /// The answer to a question that came with a yes. It follows the turn's other replies.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub side_answer: Option<String>,
+    /// The id of the article that it is from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub side_article: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub earlier_wait: Option<EarlierWait>,
+    pub basis: Basis,
+}
+
+/// What a turn's work rested on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Basis {
+    /// One, unless the desk was changed while the turn went on.
+    pub desk_versions: Vec<String>,
+    /// Those that took a step.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub procedures: Vec<String>,
+    /// The ids of those that were quoted, offered, or given to a model.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub articles: Vec<String>,
+    /// The models that were, at some point, not worth asking.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub models_down: Vec<String>,
+}
+
+impl Basis {
+    pub fn is_empty(&self) -> bool {
+        self.desk_versions.is_empty()
+    }
 }
 
 /// A wait for a person or an outside bot that ended with no answer. It goes on in the turn that took their place.

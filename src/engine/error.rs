@@ -1,6 +1,6 @@
 //! Why a command ends without a change.
 
-use crate::domain::{ActionId, ApprovalId, ArtifactId, CorrectionId};
+use crate::domain::{ActionId, ApprovalId, ArtifactId, CorrectionId, DraftId};
 
 /// The command is not carried out, and its caller is told why.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -48,6 +48,7 @@ pub enum Need {
     OnceHolder(String),
     Action(ActionId),
     Approval(ApprovalId),
+    Draft(DraftId),
     Artifact(ArtifactId),
     Correction(CorrectionId),
     /// What this text means by itself.

@@ -5,14 +5,14 @@ use std::{collections::HashMap, sync::Arc};
 use crate::{
     config::Settings,
     domain::{
-        Action, ActionId, Approval, ApprovalId, Artifact, ArtifactId, Correction, CorrectionId, Entry, Meaning, NodeId,
-        Receipt, Time, TranscriptLine,
+        Action, ActionId, Approval, ApprovalId, Artifact, ArtifactId, Correction, CorrectionId, Draft, DraftId, Entry,
+        Meaning, NodeId, Receipt, Time, TranscriptLine,
     },
     engine::{hashing::Hasher, once::Schemes},
     tools::ToolDefinitions,
 };
 
-/// What stays the same for as long as a desk is served.
+/// What stays the same until the desk is reloaded.
 pub struct Setup {
     pub settings: Arc<Settings>,
     pub tools: ToolDefinitions,
@@ -42,6 +42,7 @@ pub struct Fetched {
     pub once_holders: HashMap<String, Option<ActionId>>,
     pub actions: HashMap<ActionId, Option<Action>>,
     pub approvals: HashMap<ApprovalId, Option<Approval>>,
+    pub drafts: HashMap<DraftId, Option<Draft>>,
     pub corrections: HashMap<CorrectionId, Option<Correction>>,
     pub artifacts: HashMap<ArtifactId, Option<Artifact>>,
     pub meanings: HashMap<String, Vec<Meaning>>,

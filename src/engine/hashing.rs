@@ -4,6 +4,7 @@ use hmac::{Hmac, KeyInit, Mac, digest::InvalidLength};
 use serde_json::Value;
 use sha2::Sha256;
 
+#[derive(Clone)]
 pub struct Hasher(Hmac<Sha256>);
 
 impl Hasher {
@@ -17,11 +18,16 @@ impl Hasher {
     }
 
     /// The same for values that differ only in the order of their keys, or as `49` differs from `49.0`.
-    pub fn fingerprint(&self, purpose: &str, mut value: Value) -> String {
-        value.sort_all_objects();
-        whole_numbers_as_integers(&mut value);
-        hex::encode(&self.keyed(purpose, value.to_string().as_bytes()).finalize().into_bytes()[..16])
+    pub fn fingerprint(&self, purpose: &str, value: Value) -> String {
+        hex::encode(&self.keyed(purpose, canonical(value).to_string().as_bytes()).finalize().into_bytes()[..16])
     }
+}
+
+/// With its keys in order, and `49.0` as `49`.
+pub fn canonical(mut value: Value) -> Value {
+    value.sort_all_objects();
+    whole_numbers_as_integers(&mut value);
+    value
 }
 
 fn whole_numbers_as_integers(value: &mut Value) {

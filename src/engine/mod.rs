@@ -21,7 +21,7 @@ pub use self::{
     change::Change,
     error::{Halt, Need, Refusal},
     facts::{Facts, Fetched, Setup},
-    hashing::Hasher,
+    hashing::{Hasher, canonical},
     ownership::{actor::Actor, handoff::escalate},
     turn::{
         run::Prompt,

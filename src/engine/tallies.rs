@@ -1,6 +1,6 @@
 //! What each event adds to the desk's statistics.
 
-use crate::domain::{ActionState, Happened, Tally};
+use crate::domain::{ActionState, DraftState, Happened, Tally};
 
 pub fn add_for_event(event: &Happened, tallies: &mut Vec<Tally>) {
     let mut add = |name, label: &str, amount: u64| {
@@ -35,6 +35,15 @@ pub fn add_for_event(event: &Happened, tallies: &mut Vec<Tally>) {
             if call.error.is_some() {
                 add("model_errors", &call.model, 1);
             }
+        }
+        Happened::DraftDecided(draft) => {
+            let name = match draft.state {
+                DraftState::Sent => "drafts_sent",
+                DraftState::Edited => "drafts_edited",
+                DraftState::Discarded => "drafts_discarded",
+                DraftState::Pending | DraftState::Stale => return,
+            };
+            draft.sources().for_each(|(kind, source)| add(name, &format!("{kind} {source}"), 1));
         }
         Happened::TurnEnded { message_ids, milliseconds, .. } if !message_ids.is_empty() => {
             add("turns", "", 1);

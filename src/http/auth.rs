@@ -142,7 +142,7 @@ impl Caller {
         };
         let caller = Caller { audience, key, claims: None };
         let is_external =
-            |name: &str| desk.settings.specialists.get(name).is_some_and(|each| each.kind == OwnerKind::External);
+            |name: &str| desk.settings().specialists.get(name).is_some_and(|each| each.kind == OwnerKind::External);
         match caller.specialist() {
             Some(name) if !is_external(name) => {
                 Err(Problem::forbidden(&format!("This key is for `{name}`, which is not an external specialist.")))
@@ -158,7 +158,7 @@ impl Caller {
         }
         let key_id = match self.claims.as_ref().map(|claims| &claims.holder) {
             Some(Holder::Visitor { origin }) => {
-                let is_welcome = app.desk.settings.widget.admits_visitors_from(origin);
+                let is_welcome = app.desk.settings().widget.admits_visitors_from(origin);
                 return is_welcome
                     .then_some(())
                     .ok_or_else(|| unauthorized("This site's visitors are no longer let in."));

@@ -31,7 +31,7 @@ pub struct Body<T> {
 }
 
 pub async fn bytes(request: Request, app: &App) -> Result<(Vec<u8>, Upload), Problem> {
-    let most = app.desk.settings.limits.body_bytes;
+    let most = app.desk.settings().limits.body_bytes;
     let too_large =
         || Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", format!("A body can have {most} bytes."));
     let declared = request.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());

@@ -59,14 +59,14 @@ fn foreign_header(app: &App, request: &Request) -> Option<&'static str> {
     });
     let is_ours = |origin: &str| {
         origin.strip_prefix("http://") == Some(host)
-            || app.desk.settings.desk.cors_origins.iter().any(|allowed| allowed == origin)
+            || app.desk.settings().desk.cors_origins.iter().any(|allowed| allowed == origin)
     };
     // With no keys, a request that has no token is an admin's. So these are all that a visitor's page may make.
     let is_a_visitors = |origin: &str| {
         let needs_no_key = request.method() == Method::OPTIONS
             || request.uri().path().starts_with("/v1/widget/")
             || has_token(request.headers(), request.uri());
-        needs_no_key && app.desk.settings.widget.admits_visitors_from(origin)
+        needs_no_key && app.desk.settings().widget.admits_visitors_from(origin)
     };
     match header(header::ORIGIN) {
         _ if !is_local => Some("Host"),

@@ -1,6 +1,7 @@
 //! The HTTP interface.
 
 mod auth;
+mod controls;
 mod endpoint;
 mod extract;
 mod guard;
@@ -16,43 +17,42 @@ mod widget_files;
 
 use std::{sync::Arc, time::Duration};
 
+pub use axum::Router;
 use axum::{
-    Router,
     http::{HeaderName, HeaderValue, Method, StatusCode, header},
     middleware,
     response::{IntoResponse, Response},
 };
-use tokio_util::sync::CancellationToken;
 use tower_http::{
     catch_panic::CatchPanicLayer,
     cors::{AllowOrigin, CorsLayer},
 };
 
-pub use self::server::serve;
 use self::{auth::Gate, problem::Problem, uploads::Uploads};
+pub use self::{
+    controls::{Controls, ReloadRequest, Reloaded},
+    server::{serve, serve_latest},
+};
 use crate::{channels::Channels, runtime::Desk};
 
+/// What the routes share. A reload makes a new one, and the requests under way keep theirs.
 pub struct App {
     desk: Arc<Desk>,
-    channels: Channels,
+    channels: Arc<Channels>,
     gate: Gate,
     uploads: Uploads,
     spec: String,
-    /// The service has begun to stop: streams end, and it is no longer ready.
-    draining: CancellationToken,
-    /// No more turns will end here, so waiting calls are answered as they stand.
-    drained: CancellationToken,
+    controls: Controls,
 }
 
-pub fn router(desk: Arc<Desk>, channels: Channels, draining: CancellationToken, drained: CancellationToken) -> Router {
-    let api = routes::api();
-    let limits = &desk.settings.limits;
-    let (gate, uploads) = (Gate::new(limits.requests_per_second), Uploads::new(limits.body_bytes));
-    let app = Arc::new(App { gate, uploads, spec: spec::document(&api), desk, channels, draining, drained });
+pub fn router(desk: Arc<Desk>, channels: Arc<Channels>, controls: Controls) -> Router {
+    let (api, settings) = (routes::api(), desk.settings());
+    let (gate, uploads) = (Gate::new(settings.limits.requests_per_second), Uploads::new(settings.limits.body_bytes));
+    let app = Arc::new(App { gate, uploads, spec: spec::document(&api), desk, channels, controls });
     let router = api
         .into_router(&app)
         .merge(reference::router())
-        .merge(widget_files::router(&app.desk.settings))
+        .merge(widget_files::router(&settings))
         .merge(crate::console::router(app.desk.clone()))
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "no_such_route", "There is no such route. See /docs."))
         .method_not_allowed_fallback(async || {
@@ -61,7 +61,6 @@ pub fn router(desk: Arc<Desk>, channels: Channels, draining: CancellationToken, 
         .layer(CatchPanicLayer::custom(|_| -> Response {
             Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", "Baton failed.").into_response()
         }));
-    let settings = &app.desk.settings;
     let origins = &[settings.desk.cors_origins.as_slice(), &settings.widget.anonymous_origins].concat();
     let router = if origins.is_empty() { router } else { router.layer(cors(origins)) };
     router.layer(middleware::from_fn_with_state(app.clone(), guard::every_request)).with_state(app)

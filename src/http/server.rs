@@ -12,7 +12,7 @@ use hyper_util::{
     server::graceful::GracefulShutdown,
     service::TowerToHyperService,
 };
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, sync::watch};
 use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 
@@ -22,6 +22,11 @@ const MOST_BUFFERED_BYTES: usize = 64 << 10;
 
 /// Serves until `stop`, and then until the requests in progress have their answers.
 pub async fn serve(listener: TcpListener, router: Router, stop: CancellationToken) {
+    serve_latest(listener, watch::channel(router).1, stop).await;
+}
+
+/// The same, but each request goes to the router that is the latest when it arrives.
+pub async fn serve_latest(listener: TcpListener, routers: watch::Receiver<Router>, stop: CancellationToken) {
     let connections = GracefulShutdown::new();
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(MOST_BUFFERED_BYTES);
@@ -31,10 +36,10 @@ pub async fn serve(listener: TcpListener, router: Router, stop: CancellationToke
                 let _best_effort = socket.set_nodelay(true);
                 let mut socket = Box::pin(TimeoutWriter::new(socket));
                 socket.as_mut().set_timeout_pinned(Some(WRITE_TIMEOUT));
-                let service = TowerToHyperService::new(router.clone());
+                let routers = routers.clone();
                 let service = service_fn(move |mut request| {
                     request.extensions_mut().insert(ConnectInfo(peer));
-                    service.call(request)
+                    TowerToHyperService::new(routers.borrow().clone()).call(request)
                 });
                 let connection = http.serve_connection(TokioIo::new(socket), service);
                 tokio::spawn(connections.watch(connection));

@@ -145,8 +145,8 @@ impl Interpreter {
         self.triage.knowledge.follow_up(context.specialist, &follow_up).await
     }
 
-    /// The excerpt that answers a question on the side, or else the notice that there is none.
-    pub(super) async fn side_answer(&self, context: Context<'_>, question: &str) -> String {
+    /// Notes the excerpt that answers a question on the side, or else the notice that there is none.
+    pub(super) async fn find_side_answer(&self, context: Context<'_>, question: &str, reading: &mut Reading) {
         let (route, excerpt) = if understanding::leans_on_the_last(question) {
             (context.specialist.to_owned(), self.excerpt_in_context(context, question).await)
         } else {
@@ -154,8 +154,9 @@ impl Interpreter {
             place.map(|place| (place.route, place.fit.and_then(Fit::excerpt))).unwrap_or_default()
         };
         let excerpt = excerpt.and_then(|excerpt| context.situation.lookups.without_unhelpful(excerpt));
-        let reply = excerpt.and_then(|excerpt| self.settings.specialists.get(&route)?.reply_from(&excerpt));
+        let reply = excerpt.as_ref().and_then(|excerpt| self.settings.specialists.get(&route)?.reply_from(excerpt));
         let no_answer = || self.settings.notices.text(Notice::NoAnswer, context.state.language.as_deref()).to_owned();
-        reply.unwrap_or_else(no_answer)
+        reading.side_article = excerpt.map(|excerpt| excerpt.article).filter(|_| reply.is_some());
+        reading.side_answer = Some(reply.unwrap_or_else(no_answer));
     }
 }

@@ -51,7 +51,7 @@ impl Interpreter {
         reading.meanings.push(Meaning::Ask { question: question.to_owned() });
         // A model that made the call reads the question with the call's result.
         if context.situation.procedure.is_some() || context.situation.offer().is_none() {
-            reading.side_answer = Some(self.side_answer(context, question).await);
+            self.find_side_answer(context, question, reading).await;
         }
     }
 }

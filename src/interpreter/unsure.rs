@@ -21,7 +21,7 @@ impl Interpreter {
                 Meaning::Give { detail, value } | Meaning::Correct { detail, value } => {
                     reading.details.insert(detail.clone(), value.clone());
                 }
-                Meaning::Ask { question } => reading.side_answer = Some(self.side_answer(context, question).await),
+                Meaning::Ask { question } => self.find_side_answer(context, question, reading).await,
                 Meaning::Request { name } if self.settings.specialists[context.specialist].lists_procedure(name) => {
                     reading.procedure = Some(name.clone());
                 }

@@ -30,15 +30,22 @@ pub fn completion(model: &str, reply: Reply, tools: &[&ToolSpec]) -> Result<Comp
                     Make a real tool call, or answer in plain words."
             .to_owned());
     }
-    Ok(Completion { model: model.to_owned(), text: text.map(str::to_owned), calls: reply.calls, opaque: reply.opaque })
+    Ok(Completion {
+        model: model.to_owned(),
+        text: text.map(str::to_owned),
+        calls: reply.calls,
+        opaque: reply.opaque,
+        input_hash: None,
+    })
 }
 
-/// The last object in `text` that fits, wherever it is: alone, in a code fence, or after thinking.
+/// The last object in `text` that fits, wherever it is: alone, in a code fence, or after thinking. It is given
+/// as JSON too.
 pub fn value<T: DeserializeOwned>(
     text: &str,
     schema: &OutputSchema,
     check: &impl Fn(&T) -> Result<(), String>,
-) -> Result<T, String> {
+) -> Result<(T, Value), String> {
     // Tried whole first, since a string in it may quote a thinking tag.
     let whole = serde_json::from_str::<Map>(text).map(|object| vec![object]);
     let candidates = whole.unwrap_or_else(|_| objects(&without_thinking(text)));
@@ -47,9 +54,9 @@ pub fn value<T: DeserializeOwned>(
     for object in candidates.into_iter().rev().filter(|object| object.keys().any(declared)) {
         let mut object = Value::Object(object);
         conform(&mut object, &schema.shape);
-        let parsed = serde_path_to_error::deserialize(object).map_err(|error| error.to_string());
+        let parsed = serde_path_to_error::deserialize(&object).map_err(|error| error.to_string());
         match parsed.and_then(|parsed| check(&parsed).map(|()| parsed)) {
-            Ok(parsed) => return Ok(parsed),
+            Ok(parsed) => return Ok((parsed, object)),
             Err(error) => fault = fault.or(Some(error)),
         }
     }

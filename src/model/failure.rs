@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::domain::clip;
 
 /// The wording is ours: a provider's words may repeat a key or a customer's text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Failure {
     #[error("the model is unavailable")]

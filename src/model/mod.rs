@@ -8,6 +8,7 @@ mod failure;
 mod fault;
 mod health;
 mod history;
+mod playback;
 mod quirks;
 mod schema;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 use anyhow::Context;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use self::{
     api::{Reply, StopReason},
@@ -26,6 +28,7 @@ pub use self::{
     decode::arguments,
     failure::Failure,
     history::Line,
+    playback::{Playback, RECORD_ID, RecordedAnswer},
     schema::{OutputSchema, ToolSpec},
 };
 use crate::{
@@ -39,6 +42,9 @@ const ASKS: usize = 2;
 
 pub struct Models {
     endpoints: BTreeMap<String, Arc<Endpoint>>,
+    /// The provider's name for each.
+    names: BTreeMap<String, String>,
+    is_playback: bool,
 }
 
 #[derive(Debug)]
@@ -55,7 +61,14 @@ impl Models {
             let endpoint = Endpoint::new(name, settings, client.clone()).with_context(|| format!("models.{name}"))?;
             Ok((name.clone(), Arc::new(endpoint)))
         });
-        Ok(Models { endpoints: endpoints.collect::<anyhow::Result<_>>()? })
+        let endpoints = endpoints.collect::<anyhow::Result<_>>()?;
+        Ok(Models { endpoints, is_playback: false, ..Models::for_playback(models) })
+    }
+
+    /// These can reach no server. They answer from the `Playback` that they are used in.
+    pub fn for_playback(models: &BTreeMap<String, ModelSettings>) -> Models {
+        let names = models.iter().map(|(name, settings)| (name.clone(), settings.name.clone())).collect();
+        Models { endpoints: BTreeMap::new(), names, is_playback: true }
     }
 
     /// Whether this model, or one of its fallbacks, is worth asking.
@@ -72,7 +85,13 @@ impl Models {
         tools: &[&ToolSpec],
     ) -> ModelResult<Completion> {
         let prompt = Prompt { system, lines, tools, output: None, correction: None };
-        self.ask(name, prompt, |model, reply| decode::completion(model, reply, tools)).await
+        let hash = self.input_hash(name, prompt);
+        if self.is_playback {
+            return Playback::answer(name, &hash, true, |completion, _| completion);
+        }
+        let ModelResult { result, calls } =
+            self.ask(name, prompt, &hash, |model, reply| decode::completion(model, reply, tools)).await;
+        ModelResult { result: result.map(|completion| Completion { input_hash: Some(hash), ..completion }), calls }
     }
 
     /// A value that fits `schema` and passes `check`, whose error is for the model to read.
@@ -86,7 +105,21 @@ impl Models {
     ) -> ModelResult<T> {
         let lines = [Line::User(user.into())];
         let prompt = Prompt { system, lines: &lines, tools: &[], output: Some(schema), correction: None };
-        self.ask(name, prompt, |_, reply| decode::value(&reply.text, schema, &check)).await
+        let hash = self.input_hash(name, prompt);
+        if self.is_playback {
+            let read = |_, answer: Option<Value>| T::deserialize(answer?).ok().filter(|value| check(value).is_ok());
+            return Playback::answer(name, &hash, false, read);
+        }
+        let ModelResult { result, mut calls } =
+            self.ask(name, prompt, &hash, |_, reply| decode::value(&reply.text, schema, &check)).await;
+        if let (Ok((_, answer)), Some(call)) = (&result, calls.last_mut()) {
+            call.answer = Some(answer.clone());
+        }
+        ModelResult { result: result.map(|(value, _)| value), calls }
+    }
+
+    fn input_hash(&self, name: &str, prompt: Prompt<'_>) -> String {
+        playback::input_hash(self.names.get(name).map_or(name, String::as_str), prompt)
     }
 
     /// Sends this model, and not its fallback, one tiny request.
@@ -99,7 +132,7 @@ impl Models {
         std::iter::successors(self.endpoints.get(name), next).take(self.endpoints.len()).collect()
     }
 
-    async fn ask<T>(&self, name: &str, prompt: Prompt<'_>, decode: impl Decode<T>) -> ModelResult<T> {
+    async fn ask<T>(&self, name: &str, prompt: Prompt<'_>, input_hash: &str, decode: impl Decode<T>) -> ModelResult<T> {
         let mut calls = Vec::new();
         let mut failure = Failure::Unavailable;
         for endpoint in self.with_fallbacks(name) {
@@ -113,6 +146,8 @@ impl Models {
                 usage,
                 milliseconds: u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX),
                 error: result.as_ref().err().map(|failure| failure.kind().to_owned()),
+                input_hash: Some(input_hash.to_owned()),
+                answer: None,
             });
             match result {
                 // A refusal is an answer: it goes to a person, not to a more willing model.

@@ -34,9 +34,7 @@ impl Desk {
         self.metrics.set_queue(depth, oldest.map_or(Duration::ZERO, |since| self.now().since(since)));
         let backlogs = self.store.delivery_backlogs().await?;
         let disabled = self.store.disabled_endpoints().await?;
-        let webhooks = self.settings.webhooks.keys().map(String::as_str);
-        let endpoints: Vec<_> = webhooks.chain(self.mirrors.iter().map(|mirror| mirror.endpoint())).collect();
-        self.metrics.set_outbox(&endpoints, &backlogs, &disabled);
+        self.metrics.set_outbox(&self.edition().endpoints(), &backlogs, &disabled);
         self.metrics.set_triage(&self.triage_quality().await?);
         Ok(self.metrics.text())
     }

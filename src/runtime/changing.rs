@@ -1,17 +1,18 @@
 //! Runs one of the engine's commands, and commits its change if the conversation has not changed meanwhile. Every
 //! promise rests on that one check.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{sync::Arc, time::Duration};
 
-use super::{desk::Desk, effects::Effects, error::DeskError, slots::Handle};
+use super::{desk::Desk, edition::Edition, effects::Effects, error::DeskError, slots::Handle};
 use crate::{
-    domain::{Commit, ConversationId, ConversationKey, Entry, Item, Outgoing, RecordId, State},
+    domain::{Commit, ConversationId, ConversationKey, Entry, LatestResults, Outgoing, RecordId, State, Time},
     engine::{Change, Facts, Fetched, Halt, Need},
     store::StoreError,
 };
 
-const TRANSCRIPT_LINES: usize = 100;
+pub const TRANSCRIPT_LINES: usize = 100;
 const ENTRIES_AT_ONCE: i64 = 64;
+const MOST_AHEAD: Duration = Duration::from_secs(1);
 
 /// Which state a change starts from.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,6 +21,13 @@ pub enum Start {
     StoredOrNew,
     /// The last one seen in this process. If that is stale, the commit fails and the stored one is used.
     LastSeen,
+}
+
+/// How a change ended.
+pub(super) struct Changed {
+    pub state: Arc<State>,
+    /// The one whose rules the command ran by.
+    pub edition: Arc<Edition>,
 }
 
 type Command<'a> = dyn FnMut(&mut Change<'_>) -> Result<(), Halt> + Send + 'a;
@@ -32,7 +40,8 @@ impl Desk {
         start: Start,
         command: impl Fn(&mut Change<'_>) -> Result<T, Halt> + Sync,
     ) -> Result<(T, Arc<State>), DeskError> {
-        self.change_through(&mut self.slots.handle(id), start, command).await
+        let (value, changed) = self.change_through(&mut self.slots.handle(id), start, command).await?;
+        Ok((value, changed.state))
     }
 
     pub(super) async fn change_through<T: Send>(
@@ -40,25 +49,28 @@ impl Desk {
         handle: &mut Handle,
         start: Start,
         command: impl Fn(&mut Change<'_>) -> Result<T, Halt> + Sync,
-    ) -> Result<(T, Arc<State>), DeskError> {
+    ) -> Result<(T, Changed), DeskError> {
         // The value is passed on the side, so that `commit` is compiled once, and not once for each command.
         let mut value = None;
         let mut keep_value = |change: &mut Change<'_>| {
             value = Some(command(change)?);
             Ok(())
         };
-        let state = self.commit(handle, start, &mut keep_value).await?;
-        Ok((value.expect("a command that was committed has run"), state))
+        let _one_change_at_a_time = handle.lock().await;
+        let _no_reload_meanwhile = self.commits.read().await;
+        let edition = self.edition();
+        let state = self.commit(&edition, handle, start, &mut keep_value).await?;
+        Ok((value.expect("a command that was committed has run"), Changed { state, edition }))
     }
 
     /// A command is pure, so it is simply run again when something else commits first.
     async fn commit(
         &self,
+        edition: &Edition,
         handle: &mut Handle,
         start: Start,
         command: &mut Command<'_>,
     ) -> Result<Arc<State>, DeskError> {
-        let _one_change_at_a_time = handle.lock().await;
         let mut last_seen = if start == Start::LastSeen { handle.last_seen() } else { None };
         let mut fetched = Fetched::default();
         loop {
@@ -66,8 +78,10 @@ impl Desk {
                 Some(state) => state,
                 None => self.stored_or_new(handle, start).await?,
             };
-            let Some(mut commit) = self.run(handle, &before, &mut fetched, command).await? else { return Ok(before) };
-            self.queue_deliveries(&mut commit)?;
+            let Some(mut commit) = self.run(edition, handle, &before, &mut fetched, command).await? else {
+                return Ok(before);
+            };
+            queue_deliveries(edition, &mut commit)?;
             match self.store.commit(commit).await {
                 Ok(commit) => {
                     handle.journal.extend(commit.records.journal);
@@ -97,6 +111,7 @@ impl Desk {
     /// Runs the command until it has all the facts that it needs. `None` if it changes nothing.
     async fn run(
         &self,
+        edition: &Edition,
         handle: &mut Handle,
         before: &Arc<State>,
         fetched: &mut Fetched,
@@ -105,10 +120,10 @@ impl Desk {
         loop {
             let need = {
                 let facts = Facts {
-                    setup: &self.setup,
-                    now: self.now(),
+                    setup: &edition.setup,
+                    now: time_of_change(before, self.now()),
                     node: &self.node,
-                    models_up: &self.effects.models_up(),
+                    models_up: &edition.effects.models_up(),
                     journal: &handle.journal,
                     fetched,
                 };
@@ -119,12 +134,13 @@ impl Desk {
                     Err(Halt::Needs(need)) => need,
                 }
             };
-            Box::pin(self.fetch(need, before, &mut handle.journal, fetched)).await?;
+            Box::pin(self.fetch(edition, need, before, &mut handle.journal, fetched)).await?;
         }
     }
 
     async fn fetch(
         &self,
+        edition: &Edition,
         need: Need,
         state: &State,
         journal: &mut Vec<Entry>,
@@ -163,6 +179,10 @@ impl Desk {
                 let approval = store.record(&id).await?;
                 fetched.approvals.insert(id, approval);
             }
+            Need::Draft(id) => {
+                let draft = store.record(&id).await?;
+                fetched.drafts.insert(id, draft);
+            }
             Need::Correction(id) => {
                 let correction = store.record(&id).await?;
                 fetched.corrections.insert(id, correction);
@@ -172,54 +192,46 @@ impl Desk {
                 fetched.artifacts.insert(id, artifact);
             }
             Need::Meanings(text) => {
-                let meanings = self.effects.meanings(&text).await;
+                let meanings = edition.effects.meanings(&text).await;
                 fetched.meanings.insert(text, meanings);
             }
-            Need::MailCap { sender } => fetched.past_mail_cap.push(self.mail_cap.check_key(&sender).is_err()),
+            Need::MailCap { sender } => fetched.past_mail_cap.push(edition.mail_cap.check_key(&sender).is_err()),
         }
         Ok(())
     }
 
     /// Reads the journal backwards to the start of the run, and keeps each specialist's latest result of each call.
     async fn results_before(&self, key: ConversationKey, mut until: i64) -> Result<Vec<Entry>, StoreError> {
-        let mut latest = HashMap::new();
-        'run: while until > 0 {
-            for entry in self.store.journal(key, until - ENTRIES_AT_ONCE, until).await?.into_iter().rev() {
-                match &entry.item {
-                    _ if entry.opens_run() => break 'run,
-                    Item::Result(result) if result.of_a_tool().is_some() => {
-                        latest.entry((entry.consulted.clone(), result.call_signature())).or_insert(entry);
-                    }
-                    _ => {}
-                }
-            }
+        let mut latest = LatestResults::default();
+        while until > 0 && !latest.add(self.store.journal(key, until - ENTRIES_AT_ONCE, until).await?.into_iter().rev())
+        {
             until -= ENTRIES_AT_ONCE;
         }
-        let mut entries: Vec<Entry> = latest.into_values().collect();
-        entries.sort_by_key(|entry| entry.number);
-        Ok(entries)
+        Ok(latest.in_order())
     }
+}
 
-    /// Webhooks and calls to channels are stored with the change that they tell of, so neither is ever without the
-    /// other.
-    fn queue_deliveries(&self, commit: &mut Commit) -> Result<(), StoreError> {
-        let records = &mut commit.records;
-        for (name, webhook) in &self.settings.webhooks {
-            for event in &records.events {
-                let kind = event.body.name();
-                if let Some(address) = event.id.address().filter(|_| webhook.wants(kind)) {
-                    records.outgoing.push(Outgoing {
-                        endpoint: name.clone(),
-                        number: address.number,
-                        kind,
-                        body: None,
-                    });
-                }
+/// No two changes of a conversation share a millisecond, so the time of an event tells which commit it is of. A last
+/// change that is far ahead of the clock is not followed: that clock was wrong.
+fn time_of_change(before: &State, now: Time) -> Time {
+    let is_too_soon = before.revision > 0 && now <= before.updated_at && before.updated_at.since(now) < MOST_AHEAD;
+    if is_too_soon { before.updated_at + Duration::from_millis(1) } else { now }
+}
+
+/// Webhooks and calls to channels are stored with the change that they tell of, so neither is ever without the
+/// other.
+fn queue_deliveries(edition: &Edition, commit: &mut Commit) -> Result<(), StoreError> {
+    let records = &mut commit.records;
+    for (name, webhook) in &edition.setup.settings.webhooks {
+        for event in &records.events {
+            let kind = event.body.name();
+            if let Some(address) = event.id.address().filter(|_| webhook.wants(kind)) {
+                records.outgoing.push(Outgoing { endpoint: name.clone(), number: address.number, kind, body: None });
             }
         }
-        for mirror in &self.mirrors {
-            mirror.queue_calls(commit)?;
-        }
-        Ok(())
     }
+    for mirror in &edition.outlets.mirrors {
+        mirror.queue_calls(commit)?;
+    }
+    Ok(())
 }

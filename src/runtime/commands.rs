@@ -5,14 +5,15 @@ use std::sync::Arc;
 use super::{changing::Start, desk::Desk, error::DeskError};
 use crate::{
     domain::{
-        Action, ActionId, Approval, ApprovalId, ConversationId, Correction, CorrectionId, Handoff, HandoffId, NodeId,
-        Report, ReturnPacket, State,
+        Action, ActionId, Approval, ApprovalId, ConversationId, Correction, CorrectionId, Draft, DraftId, Handoff,
+        HandoffId, NodeId, Report, ReturnPacket, State,
     },
     engine::{
         Actor, Change, Halt, Refusal,
         commands::{
             assignees, closing, corrections,
             decisions::{self, ApprovalChoice},
+            drafts,
             owners::{self, HandoffRequest},
             staff, timers,
         },
@@ -45,7 +46,6 @@ impl Desk {
         mut request: HandoffRequest,
         actor: &Actor,
     ) -> Result<Handoff, DeskError> {
-        owners::require_destination(&self.settings, Some(actor), "to", &request.to)?;
         mask_cards([&mut request.message].into_iter().chain(&mut request.summary).chain(&mut request.reason));
         Ok(self.run_as(actor, id, |change| owners::hand_off(change, &request, actor)).await?.0)
     }
@@ -88,6 +88,20 @@ impl Desk {
         let stored: Approval = self.store.record(id).await?.ok_or(Refusal::NotFound("approval"))?;
         let decide = |change: &mut Change<'_>| decisions::decide(change, id, choice, actor, comment);
         Ok(self.run_as(actor, &stored.conversation_id, decide).await?.0?)
+    }
+
+    /// `text` takes the place of the draft's.
+    pub async fn send_draft(&self, id: &DraftId, text: Option<&str>, actor: &Actor) -> Result<Draft, DeskError> {
+        let stored: Draft = self.store.record(id).await?.ok_or(Refusal::NotFound("draft"))?;
+        let text = text.map(intake::mask_cards);
+        let send = |change: &mut Change<'_>| drafts::send(change, id, text.as_deref(), actor);
+        Ok(self.run_as(actor, &stored.conversation_id, send).await?.0)
+    }
+
+    pub async fn discard_draft(&self, id: &DraftId, comment: Option<&str>, actor: &Actor) -> Result<Draft, DeskError> {
+        let stored: Draft = self.store.record(id).await?.ok_or(Refusal::NotFound("draft"))?;
+        let discard = |change: &mut Change<'_>| drafts::discard(change, id, comment, actor);
+        Ok(self.run_as(actor, &stored.conversation_id, discard).await?.0)
     }
 
     pub async fn settle(
@@ -134,7 +148,6 @@ impl Desk {
     }
 
     pub async fn correct(&self, id: &ConversationId, category: &str, actor: &Actor) -> Result<Correction, DeskError> {
-        owners::require_destination(&self.settings, None, "category", category)?;
         let (correction, _) = self.run_as(actor, id, |change| corrections::correct(change, category, actor)).await?;
         self.rulings_changed.notify_one();
         Ok(correction)

@@ -1,29 +1,30 @@
 //! A desk that is running: its settings, its database and its effects.
 
 use std::{
-    num::NonZeroU32,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use governor::{DefaultKeyedRateLimiter, Quota};
-use tokio::sync::{Mutex, Notify, mpsc, watch};
+use tokio::sync::{Mutex, Notify, RwLock, mpsc, watch};
 
 use super::{
-    live::Live,
+    edition::{Edition, Outlets},
     metrics::Metrics,
-    once_schemes,
     slots::{Counted, Gauge, Handle, Slots},
 };
 use crate::{
     config::Settings,
     domain::{Commit, NodeId, Time},
-    engine::{Hasher, Setup, commands::work::Lease},
-    knowledge::Knowledge,
-    model::Models,
+    engine::{Hasher, commands::work::Lease},
+    knowledge::{Found, Scope},
     store::{Database, Store},
-    tools::Tools,
 };
+
+/// The name of the stored value under which all keyed hashes are made.
+pub(super) const SECRET: &str = "secret";
 
 pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 
@@ -31,34 +32,26 @@ pub fn system_clock() -> Clock {
     Arc::new(|| Time(0) + SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
 }
 
-/// Tells a channel of each change, by adding calls to the change's own commit.
-pub trait Mirror: Send + Sync {
-    /// The outbox's name for the channel.
-    fn endpoint(&self) -> &str;
-
-    /// Fails if what the channel has stored of the conversation is damaged.
-    fn queue_calls(&self, commit: &mut Commit) -> Result<(), serde_json::Error>;
-}
-
 pub struct Desk {
-    pub settings: Arc<Settings>,
     /// This process, as leases name it.
     pub node: NodeId,
-    pub(super) setup: Setup,
+    pub(super) edition: watch::Sender<Arc<Edition>>,
+    /// Each change shares this from its first run to its commit, and a reload takes it alone.
+    pub(super) commits: RwLock<()>,
+    /// Whether customers' text may go into the log.
+    pub(super) logs_text: Arc<AtomicBool>,
     pub(super) store: Store,
-    pub(super) effects: Live,
-    pub(super) mirrors: Vec<Arc<dyn Mirror>>,
     pub(super) metrics: Arc<Metrics>,
     pub(super) slots: Slots,
     /// Conversations that have, or are about to have, work in this process.
     pub(super) busy: Gauge,
-    pub(super) mail_cap: DefaultKeyedRateLimiter<String>,
     /// Signalled when a correction or a review is added or removed in this process.
     pub(super) rulings_changed: Notify,
     /// Held while a batch is added to the search index.
     pub(super) indexing: Mutex<()>,
     /// Changes with every commit of this process that has events.
     pub(super) new_events: watch::Receiver<()>,
+    hasher: Hasher,
     clock: Clock,
 }
 
@@ -78,7 +71,7 @@ struct Observer {
     metrics: Arc<Metrics>,
     work: mpsc::UnboundedSender<Work>,
     new_events: watch::Sender<()>,
-    log_text: bool,
+    logs_text: Arc<AtomicBool>,
 }
 
 impl Observer {
@@ -96,7 +89,7 @@ impl Observer {
         if !records.events.is_empty() {
             self.new_events.send_replace(());
         }
-        self.metrics.observe(records, self.log_text);
+        self.metrics.observe(records, self.logs_text.load(Ordering::Relaxed));
     }
 }
 
@@ -106,9 +99,8 @@ impl Desk {
         settings: Settings,
         database: &Database,
         clock: Clock,
-        mirrors: Vec<Arc<dyn Mirror>>,
+        outlets: Outlets,
     ) -> anyhow::Result<(Arc<Desk>, mpsc::UnboundedReceiver<Work>)> {
-        let settings = Arc::new(settings);
         let (work, claimed) = mpsc::unbounded_channel();
         let observer = Arc::new(Observer {
             node: hex::encode(rand::random::<[u8; 6]>()).into(),
@@ -117,30 +109,26 @@ impl Desk {
             metrics: Arc::new(Metrics::new()),
             work,
             new_events: watch::Sender::default(),
-            log_text: settings.desk.log_text,
+            logs_text: Arc::new(settings.desk.log_text.into()),
         });
         let stores_observer = observer.clone();
         let store = Store::open(database, Arc::new(move |commit| stores_observer.observe(commit))).await?;
-        let hasher = Hasher::new(&store.value_or("secret", hex::encode(rand::random::<[u8; 32]>())).await?)?;
-        let models = Arc::new(Models::new(&settings.models)?);
-        let tools = Tools::start(&settings).await?;
-        let definitions = tools.definitions();
-        let once_schemes = once_schemes::load(&store, &settings, &definitions, &hasher, clock()).await?;
-        let mails_per_hour = NonZeroU32::new(settings.limits.mails_per_sender_per_hour).unwrap_or(NonZeroU32::MAX);
+        let hasher = Hasher::new(&store.value_or(SECRET, hex::encode(rand::random::<[u8; 32]>())).await?)?;
+        let mut edition = Edition::start(settings, hasher.clone(), outlets).await?;
+        edition.settle_in(&store, clock()).await?;
         let desk = Desk {
             node: observer.node.clone(),
-            setup: Setup { settings: settings.clone(), tools: definitions, hasher, once_schemes },
+            edition: watch::Sender::new(Arc::new(edition)),
+            commits: RwLock::default(),
+            logs_text: observer.logs_text.clone(),
             store,
-            effects: Live::start(settings.clone(), models, tools).await?,
-            mirrors,
             metrics: observer.metrics.clone(),
             slots: observer.slots.clone(),
             busy: observer.busy.clone(),
-            mail_cap: DefaultKeyedRateLimiter::keyed(Quota::per_hour(mails_per_hour)),
             rulings_changed: Notify::new(),
             indexing: Mutex::default(),
             new_events: observer.new_events.subscribe(),
-            settings,
+            hasher,
             clock,
         };
         Ok((Arc::new(desk), claimed))
@@ -150,18 +138,32 @@ impl Desk {
         (self.clock)()
     }
 
-    pub fn knowledge(&self) -> &Knowledge {
-        &self.effects.triage.knowledge
+    /// As they are now. A reload can replace them at any moment.
+    pub fn settings(&self) -> Arc<Settings> {
+        self.edition.borrow().setup.settings.clone()
+    }
+
+    pub(super) fn edition(&self) -> Arc<Edition> {
+        self.edition.borrow().clone()
+    }
+
+    pub async fn search_articles(&self, text: &str, scope: Scope<'_>) -> Found {
+        self.edition().effects.triage.knowledge.search(text, scope).await
+    }
+
+    /// For commands whose results must not depend on how far the encoding of the articles has got.
+    pub async fn until_articles_are_encoded(&self) {
+        self.edition().effects.triage.knowledge.until_encoded().await;
     }
 
     /// It hashes under the database's secret.
     pub fn hasher(&self) -> &Hasher {
-        &self.setup.hasher
+        &self.hasher
     }
 
     /// Ends the tools' sessions, and closes the database.
     pub async fn shut_down(&self) {
-        self.effects.tools.stop().await;
+        self.edition().effects.tools.stop().await;
         self.store.close().await;
     }
 

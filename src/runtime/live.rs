@@ -8,7 +8,7 @@ use super::effects::Effects;
 use crate::{
     config::Settings,
     domain::{Action, ActionId, Completion, Meaning, State, TriageDecision},
-    engine::Prompt,
+    engine::{Prompt, Setup},
     interpreter::Interpreter,
     knowledge::{Found, Hit, Scope},
     model::{ModelResult, Models},
@@ -22,7 +22,7 @@ const ARTICLES_FOUND: usize = 3;
 
 pub struct Live {
     pub triage: Arc<Triage>,
-    pub tools: Tools,
+    pub tools: Arc<Tools>,
     interpreter: Interpreter,
     settings: Arc<Settings>,
     models: Arc<Models>,
@@ -31,13 +31,13 @@ pub struct Live {
 }
 
 impl Live {
-    pub async fn start(settings: Arc<Settings>, models: Arc<Models>, tools: Tools) -> anyhow::Result<Live> {
+    pub async fn start(setup: &Setup, models: Models, tools: Arc<Tools>) -> anyhow::Result<Live> {
+        let (settings, models) = (setup.settings.clone(), Arc::new(models));
         let triage = Arc::new(Triage::start(settings.clone(), models.clone()).await?);
         let interpreter = Interpreter::new(settings.clone(), triage.clone(), models.clone());
-        let definitions = tools.definitions();
         let with_models = settings.specialists.iter().filter(|(_, specialist)| specialist.model.is_some());
         let toolboxes = with_models
-            .map(|(name, specialist)| (name.clone(), Toolbox::new(&settings, specialist, &definitions)))
+            .map(|(name, specialist)| (name.clone(), Toolbox::new(&settings, specialist, &setup.tools)))
             .collect();
         Ok(Live { triage, tools, interpreter, settings, models, toolboxes })
     }

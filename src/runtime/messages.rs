@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    changing::Start,
+    changing::{Changed, Start},
     desk::Desk,
     effects::Effects,
     error::DeskError,
@@ -23,7 +23,7 @@ use crate::{
     triage::Input,
 };
 
-const MOST_STAFF_TEXT_BYTES: usize = 150_000;
+pub const MOST_STAFF_TEXT_BYTES: usize = 150_000;
 /// Anything longer is cleaned off the async threads.
 const QUICK_TO_CLEAN_BYTES: usize = 8 << 10;
 
@@ -49,7 +49,7 @@ impl Desk {
         let start = if may_begin { Start::StoredOrNew } else { Start::Stored };
         let prepared = self.prepare(incoming).await?;
         let mut handle = self.slots.handle(id);
-        let (posted, state) =
+        let (posted, Changed { state, .. }) =
             self.change_through(&mut handle, start, |change| messages::post(change, &prepared, actor)).await?;
         Ok(match posted {
             Posted::New { message, number } => Accepted { message: *message, state, repeated: false, number, handle },
@@ -112,7 +112,7 @@ impl Desk {
             let in_its_field =
                 |refusal: Refusal| Refusal::invalid(&format!("messages[{index}].text"), refusal.to_string());
             let cleaned = self.clean_for_role(&incoming).await.map_err(in_its_field)?;
-            history.push(PreparedMessage::new(&self.setup, incoming, cleaned, self.now().date()));
+            history.push(PreparedMessage::new(&self.edition().setup, incoming, cleaned, self.now().date()));
         }
         let last_answer = history.iter().rposition(|line| matches!(line.incoming.role, Role::Assistant | Role::Agent));
         let mut unanswered = history.split_off(last_answer.map_or(0, |at| at + 1));
@@ -132,12 +132,12 @@ impl Desk {
 
     /// Cleans a customer's text as triage and specialists will see it.
     pub async fn clean(&self, text: String, format: TextFormat) -> Result<Cleaned, Refusal> {
-        clean_within(text, format, self.settings.limits.artifact_bytes).await
+        clean_within(text, format, self.settings().limits.artifact_bytes).await
     }
 
     /// Decides on a text that is part of no conversation. Nothing is stored.
     pub async fn triage(&self, input: &Input<'_>) -> TriageDecision {
-        self.effects.triage.decide(input).await.0
+        self.edition().effects.triage.decide(input).await.0
     }
 
     /// A customer's message makes work, so it needs a place in the queue for workers until it is stored.
@@ -145,7 +145,7 @@ impl Desk {
         if role != Role::Customer {
             return Ok(None);
         }
-        let limits = &self.settings.limits;
+        let limits = &self.settings().limits;
         if self.busy.count() >= limits.workers.saturating_add(limits.queued_turns) {
             return Err(Refusal::Overloaded("Too many conversations are waiting for a worker."));
         }
@@ -159,7 +159,7 @@ impl Desk {
 
     /// For a channel that has cleaned the message itself.
     pub async fn prepare_cleaned(&self, incoming: Incoming, cleaned: Cleaned) -> PreparedMessage {
-        let mut prepared = PreparedMessage::new(&self.setup, incoming, cleaned, self.now().date());
+        let mut prepared = PreparedMessage::new(&self.edition().setup, incoming, cleaned, self.now().date());
         if prepared.wants_human {
             self.triage_for_people(&mut prepared).await;
         }
@@ -170,7 +170,7 @@ impl Desk {
         let Incoming { customer, context, .. } = &prepared.incoming;
         let today = prepared.incoming.sent_on().unwrap_or(self.now().date());
         let input = Input { text: &prepared.cleaned.text, customer: customer.as_ref(), context, language: None, today };
-        prepared.decision = Some(self.effects.triage_locally(&input).await);
+        prepared.decision = Some(self.edition().effects.triage_locally(&input).await);
     }
 
     async fn clean_for_role(&self, Incoming { role, text, format, .. }: &Incoming) -> Result<Cleaned, Refusal> {

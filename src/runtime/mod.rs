@@ -3,10 +3,12 @@
 //! All that a route, a command of the program or a channel can do is a method of `Desk`.
 
 mod administration;
+mod archive;
 mod background;
 mod changing;
 mod commands;
 mod desk;
+mod edition;
 mod effects;
 mod erasing;
 mod error;
@@ -18,6 +20,7 @@ mod once_schemes;
 mod outbox;
 mod quality;
 mod queries;
+mod reloading;
 mod reviews;
 mod search;
 mod slots;
@@ -25,11 +28,16 @@ mod watching;
 mod worker;
 
 pub use self::{
+    archive::{Archive, Record},
     background::Workers,
-    changing::Start,
-    desk::{Clock, Desk, Mirror, system_clock},
+    changing::{Start, TRANSCRIPT_LINES},
+    desk::{Clock, Desk, system_clock},
+    edition::{Mirror, Outlets},
+    effects::{Effects, perform},
     error::DeskError,
     keys::Keys,
+    live::Live,
+    messages::MOST_STAFF_TEXT_BYTES,
     outbox::{Attempt, Courier},
     quality::TriageQuality,
     search::Search,

@@ -1,4 +1,4 @@
-//! At the start, reads the schemes of `once_per` keys, holds the desk to them, and stores them again.
+//! Reads the schemes of `once_per` keys, and holds a desk to them.
 
 use anyhow::anyhow;
 use futures_util::future::try_join_all;
@@ -7,22 +7,17 @@ use crate::{
     config::Settings,
     domain::{Action, Time},
     engine::{
-        Hasher,
+        Hasher, Setup,
         once::{self, OnceTool, Scheme, Schemes},
     },
     store::{Store, StoreError},
-    tools::ToolDefinitions,
 };
 
 const KEYS_AT_ONCE: usize = 256;
 
-pub(super) async fn load(
-    store: &Store,
-    settings: &Settings,
-    tools: &ToolDefinitions,
-    hasher: &Hasher,
-    now: Time,
-) -> anyhow::Result<Schemes> {
+/// Also gives the schemes as they are to be stored.
+pub(super) async fn reconcile(store: &Store, setup: &Setup, now: Time) -> anyhow::Result<(Schemes, Vec<Scheme>)> {
+    let Setup { settings, tools, hasher, .. } = setup;
     let saved: Vec<Scheme> = store.once_schemes().await?;
     let (mut stored, some_are_unexplained) =
         if saved.is_empty() { schemes_of_unlabelled_keys(store, settings, hasher, now).await? } else { (saved, false) };
@@ -39,8 +34,7 @@ pub(super) async fn load(
     for scheme in &mut stored {
         scheme.has_unlabelled_keys |= some_are_unexplained;
     }
-    store.save_once_schemes(stored.iter().map(|scheme| (scheme.id(hasher), scheme))).await?;
-    Ok(schemes)
+    Ok((schemes, stored))
 }
 
 /// Also tells whether any key could not be explained, as that of an erased action cannot. Those are taken to have been

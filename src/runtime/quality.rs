@@ -81,7 +81,9 @@ impl Desk {
     }
 
     pub async fn triage_quality(&self) -> Result<TriageQuality, StoreError> {
-        let (triage, target) = (&self.effects.triage, self.settings.triage.target_precision);
+        let edition = self.edition();
+        let (triage, settings) = (&edition.effects.triage, &edition.setup.settings);
+        let target = settings.triage.target_precision;
         let sample = self.store.latest_sample(REVIEWS_MEASURED).await?;
         let routed = sample.iter().filter(|review| review.decision.category.is_some());
         let precision = Share::among(routed.map(Review::confirms_the_route));
@@ -93,7 +95,7 @@ impl Desk {
             precision.and_then(|precision| Warning::under_target(precision, target)),
             calibration.and_then(|calibration| Warning::target_out_of_reach(&calibration, target)),
             abstentions.and_then(|(recent, earlier)| Warning::abstention_drift(recent, earlier, "before them")),
-            Warning::unknown_language(&self.settings.encoder, &recent.languages, recent.decisions(), "recent messages"),
+            Warning::unknown_language(&settings.encoder, &recent.languages, recent.decisions(), "recent messages"),
         ];
         Ok(TriageQuality {
             target_precision: target,

@@ -8,8 +8,8 @@ use super::{changing::Start, desk::Desk, error::DeskError, slots::Handle};
 use crate::{
     domain::{
         Action, ActionState, Approval, ApprovalState, Artifact, ArtifactId, ConversationId, ConversationKey,
-        Correction, Event, Handoff, HandoffId, HandoffState, Happened, Message, MessageId, RecordId, ReturnPacket,
-        State, Time, UnansweredQuestion,
+        Correction, Draft, DraftState, Event, Handoff, HandoffId, HandoffState, Happened, Message, MessageId, RecordId,
+        ReturnPacket, State, Time, UnansweredQuestion,
     },
     engine::commands::decisions,
     store::{Page, Record, StoreError, Window},
@@ -152,6 +152,15 @@ impl Desk {
         Ok(page)
     }
 
+    pub async fn drafts(
+        &self,
+        conversation: Option<&ConversationId>,
+        state: DraftState,
+        window: Window,
+    ) -> Result<Page<Draft>, StoreError> {
+        self.records(conversation, Some(state.into()), window).await
+    }
+
     pub async fn actions(
         &self,
         conversation: Option<&ConversationId>,
@@ -177,7 +186,7 @@ impl Desk {
     ) -> Result<Vec<Vec<UnansweredQuestion>>, StoreError> {
         let mut questions = self.unanswered_questions(Window { after: None, limit: most }).await?.items;
         questions.retain(|question| question.created_at >= since);
-        Ok(self.effects.triage.group_by_topic(questions).await)
+        Ok(self.edition().effects.triage.group_by_topic(questions).await)
     }
 
     /// Those of one conversation, or of all. An unknown conversation has none.

@@ -24,7 +24,7 @@ impl Desk {
 
     pub async fn informative_decisions(&self, since: Time, most: usize) -> Result<Vec<PastDecision>, StoreError> {
         let decisions = self.random_decisions(since, CONSIDERED).await?;
-        Ok(self.effects.triage.most_informative(decisions, most).await)
+        Ok(self.edition().effects.triage.most_informative(decisions, most).await)
     }
 
     /// A decision has one review, the latest. If it was ever drawn at random, it stays in the sample.
@@ -58,10 +58,11 @@ impl Desk {
     }
 
     fn require_known(&self, Placement { route, label }: &Placement) -> Result<(), Refusal> {
+        let settings = self.settings();
         if let Some(route) = route {
-            owners::require_destination(&self.settings, None, "category", route)?;
+            owners::require_destination(&settings, None, "category", route)?;
         }
-        let labels = route.as_ref().map_or(&[][..], |route| self.settings.labels_of(route));
+        let labels = route.as_ref().map_or(&[][..], |route| settings.labels_of(route));
         let Some(unknown) = label.as_ref().filter(|label| !labels.contains(label)) else { return Ok(()) };
         let hint = suggestion(unknown, labels.iter().map(String::as_str));
         Err(Refusal::invalid("label", format!("It must be one of the `labels` of that category.{hint}")))

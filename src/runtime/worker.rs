@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::{
-    changing::Start,
+    changing::{Changed, Start},
     desk::{Desk, Work},
     effects::perform,
     error::DeskError,
@@ -12,7 +12,6 @@ use super::{
     watching::QUICK_POLL,
 };
 use crate::{
-    domain::State,
     engine::{
         Task,
         commands::work::{self, Fence, FinishedTask},
@@ -31,10 +30,10 @@ impl Desk {
         loop {
             match self.change_through(handle, start, |change| work::go_on(change, *lease, finished.as_ref())).await {
                 Ok((None, _)) => return,
-                Ok((Some(task), state)) => {
+                Ok((Some(task), changed)) => {
                     // A result can be large, and is stored by now.
                     drop(finished.take());
-                    finished = self.perform_unless_stale(handle, &state, task).await;
+                    finished = self.perform_unless_stale(handle, changed, task).await;
                     start = if finished.is_some() { Start::LastSeen } else { Start::Stored };
                 }
                 Err(error) if error.is_not_found() => return,
@@ -48,10 +47,11 @@ impl Desk {
     }
 
     /// A task is dropped as soon as a takeover or the like makes it pointless. A write never is.
-    async fn perform_unless_stale(&self, handle: &Handle, state: &State, task: Task) -> Option<FinishedTask> {
-        let fence = Fence::of(state);
+    async fn perform_unless_stale(&self, handle: &Handle, changed: Changed, task: Task) -> Option<FinishedTask> {
+        let Changed { state, edition } = changed;
+        let (fence, settings) = (Fence::of(&state), &edition.setup.settings);
         let runs_to_its_end = matches!(task, Task::Write { .. } | Task::Pause(_));
-        let performing = Box::pin(perform(&self.effects, &self.settings, state, &handle.journal, task));
+        let performing = Box::pin(perform(&edition.effects, settings, &state, &handle.journal, task));
         let result = if runs_to_its_end {
             performing.await
         } else {
@@ -61,7 +61,7 @@ impl Desk {
                 result = performing => result,
             }
         };
-        Some(FinishedTask { fence, result: result? })
+        Some(FinishedTask { fence, settings: settings.clone(), result: result? })
     }
 
     async fn recover(&self, handle: &mut Handle, error: DeskError) {

@@ -9,7 +9,7 @@ use crate::config::{self, Settings, Source};
 
 fn desk() -> Settings {
     let variable = |name: &str| (name == OFFICE_VARIABLE).then(|| "http://127.0.0.1:1".to_owned());
-    config::load(&Source::Embedded(&DESK), &variable).unwrap_or_else(|error| panic!("{error}"))
+    config::load(&Source::embedded(&DESK), &variable).unwrap_or_else(|error| panic!("{error}"))
 }
 
 #[test]

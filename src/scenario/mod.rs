@@ -1,7 +1,9 @@
 //! Plays scenarios against the real engine. Only the tools' answers are scripted.
 
 mod compare;
+mod export;
 mod file;
+mod masking;
 mod stand_in;
 
 use std::{net::Ipv4Addr, sync::Arc};
@@ -10,7 +12,11 @@ use anyhow::Context;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use toml::Spanned;
 
-pub use self::{compare::Difference, file::Scenario};
+pub use self::{
+    compare::Difference,
+    export::{Exported, export},
+    file::Scenario,
+};
 use self::{
     file::{Turn, Verdict},
     stand_in::StandIn,
@@ -23,7 +29,7 @@ use crate::{
         commands::{decisions::ApprovalChoice, prepared::Incoming},
     },
     http,
-    runtime::{Database, Desk, Window, Workers, system_clock},
+    runtime::{Database, Desk, Outlets, Window, Workers, system_clock},
     service,
 };
 
@@ -46,12 +52,12 @@ impl Stage {
     pub async fn open(mut settings: Settings, throwaway: &Database) -> anyhow::Result<Stage> {
         let listener = service::listen((Ipv4Addr::LOCALHOST, 0).into())?;
         stand_in::redirect_tools(&mut settings, &format!("http://{}", listener.local_addr()?));
-        settings.stop_deliveries();
+        settings.prepare_for_trying_out();
         let (stand_in, stop) = (StandIn::default(), CancellationToken::new());
         tokio::spawn(http::serve(listener, stand_in.router(), stop.clone()));
-        let (desk, claimed) = Desk::open(settings, throwaway, system_clock(), Vec::new()).await?;
-        desk.knowledge().until_encoded().await;
-        let workers = Workers::start(desk.clone(), claimed, Vec::new()).await?;
+        let (desk, claimed) = Desk::open(settings, throwaway, system_clock(), Outlets::default()).await?;
+        desk.until_articles_are_encoded().await;
+        let workers = Workers::start(desk.clone(), claimed).await?;
         Ok(Stage { desk, workers, stand_in, _serving: stop.drop_guard() })
     }
 

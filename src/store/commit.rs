@@ -27,6 +27,8 @@ struct Tables {
     receipts: Vec<Vec<Cell>>,
     actions: BTreeMap<(ConversationKey, i64), Vec<Cell>>,
     approvals: BTreeMap<(ConversationKey, i64), Vec<Cell>>,
+    drafts: BTreeMap<(ConversationKey, i64), Vec<Cell>>,
+    replay_notes: Vec<Vec<Cell>>,
     artifacts: Vec<Vec<Cell>>,
     corrections: Vec<Vec<Cell>>,
     unanswered: Vec<Vec<Cell>>,
@@ -104,6 +106,13 @@ impl Tables {
             let (number, state): (i64, &str) = (number(&approval.id), approval.state.into());
             self.approvals.insert((key, number), cells![key, number, state, to_string(approval)?]);
         }
+        for draft in &records.drafts {
+            let (number, state): (i64, &str) = (number(&draft.id), draft.state.into());
+            self.drafts.insert((key, number), cells![key, number, state, to_string(draft)?]);
+        }
+        for note in &records.replay_notes {
+            self.replay_notes.push(cells![key, note.number, to_string(note)?]);
+        }
         for artifact in &records.artifacts {
             self.artifacts.push(cells![key, number(&artifact.id), to_string(artifact)?]);
         }
@@ -140,8 +149,11 @@ impl Tables {
     }
 
     fn queue_for_search(&mut self, Commit { before, state, records, .. }: &Commit) {
-        let has_message = records.events.iter().any(|event| matches!(event.body, Happened::MessageCreated(_)));
-        if has_message || before.revision == 0 || before.customer != state.customer {
+        let is_indexed = |body: &Happened| matches!(body, Happened::MessageCreated(_) | Happened::TurnEnded { .. });
+        if records.events.iter().any(|event| is_indexed(&event.body))
+            || before.revision == 0
+            || before.customer != state.customer
+        {
             self.unindexed.insert(state.key, cells![state.key, state.revision, before.serial]);
         }
     }
@@ -204,18 +216,14 @@ impl Tables {
         );
         add("INSERT INTO corrections (conversation, number, body) {rows}", false, self.corrections);
         add("INSERT INTO unanswered_questions (conversation, number, body) {rows}", false, self.unanswered);
-        add(
-            "INSERT INTO actions (conversation, number, state, body) {rows}
-             ON CONFLICT (conversation, number) DO UPDATE SET state = excluded.state, body = excluded.body",
-            false,
-            self.actions.into_values().collect(),
-        );
-        add(
-            "INSERT INTO approvals (conversation, number, state, body) {rows}
-             ON CONFLICT (conversation, number) DO UPDATE SET state = excluded.state, body = excluded.body",
-            false,
-            self.approvals.into_values().collect(),
-        );
+        add("INSERT INTO replay_notes (conversation, number, body) {rows}", false, self.replay_notes);
+        for (table, rows) in [("actions", self.actions), ("approvals", self.approvals), ("drafts", self.drafts)] {
+            let text = format!(
+                "INSERT INTO {table} (conversation, number, state, body) {{rows}}
+                 ON CONFLICT (conversation, number) DO UPDATE SET state = excluded.state, body = excluded.body"
+            );
+            add(&text, false, rows.into_values().collect());
+        }
         add(
             "INSERT INTO tallies (hour, name, label, amount) {rows}
              ON CONFLICT (hour, name, label) DO UPDATE SET amount = tallies.amount + excluded.amount",

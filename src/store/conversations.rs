@@ -42,6 +42,15 @@ impl Store {
         Ok(rows.first().map(|row| row.try_get(0).map(ConversationKey)).transpose()?)
     }
 
+    /// Those whose keys are from the one up to the other, oldest first.
+    pub async fn ids_between(
+        &self,
+        from: ConversationKey,
+        before: ConversationKey,
+    ) -> Result<Vec<ConversationId>, StoreError> {
+        self.texts(sql!("SELECT id FROM conversations WHERE key >= ? AND key < ? ORDER BY key", from, before)).await
+    }
+
     /// The name of everyone who owns a conversation.
     pub async fn owners(&self) -> Result<Vec<String>, StoreError> {
         self.texts(sql!("SELECT DISTINCT owner FROM conversations WHERE owner IS NOT NULL")).await
@@ -101,6 +110,8 @@ impl Store {
             "receipts",
             "actions",
             "approvals",
+            "drafts",
+            "replay_notes",
             "artifacts",
             "corrections",
             "reviews",

@@ -3,7 +3,7 @@
 use std::{
     path::{Path, PathBuf},
     str::FromStr,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, anyhow, bail, ensure};
@@ -14,6 +14,7 @@ use sqlx::{
     migrate::{MigrateError, Migration, MigrationType, Migrator},
     sqlite::SqliteConnectOptions,
 };
+use tokio::sync::{mpsc, watch};
 
 use super::{Dialect, Observer, Store, writer};
 
@@ -66,9 +67,26 @@ impl Database {
         Ok(connection.close().await?)
     }
 
+    fn name(&self) -> String {
+        self.file().map_or("the PostgreSQL database".to_owned(), |file| file.display().to_string())
+    }
+
     async fn pool(&self, connections: u32) -> anyhow::Result<AnyPool> {
-        let options = AnyConnectOptions::from_str(&self.url).map_err(|_| anyhow!("the database's URL is not valid"))?;
         let setup = if self.dialect == Dialect::Sqlite { SQLITE_SETUP } else { POSTGRES_SETUP };
+        self.pool_at(&self.url, setup, connections).await
+    }
+
+    /// The database itself refuses any write on these connections.
+    async fn read_only_pool(&self, connections: u32) -> anyhow::Result<AnyPool> {
+        if self.dialect == Dialect::Postgres {
+            return self.pool_at(&self.url, "SET default_transaction_read_only = on", connections).await;
+        }
+        ensure!(self.file().is_some_and(|file| file.exists()), "there is no such file");
+        self.pool_at(&self.url.replace("?mode=rwc", "?mode=ro"), "PRAGMA busy_timeout = 10000", connections).await
+    }
+
+    async fn pool_at(&self, url: &str, setup: &'static str, connections: u32) -> anyhow::Result<AnyPool> {
+        let options = AnyConnectOptions::from_str(url).map_err(|_| anyhow!("the database's URL is not valid"))?;
         let options = options.disable_statement_logging();
         // A pool only says that it timed out; one plain connection says why.
         let mut trial = options.connect().await?;
@@ -97,8 +115,23 @@ fn migrator(dialect: Dialect) -> Migrator {
 
 impl Store {
     pub async fn open(database: &Database, observer: Observer) -> anyhow::Result<Store> {
-        let name = database.file().map_or("the PostgreSQL database".to_owned(), |file| file.display().to_string());
-        Self::connect(database, observer).await.with_context(|| format!("cannot open {name}"))
+        Self::connect(database, observer).await.with_context(|| format!("cannot open {}", database.name()))
+    }
+
+    /// It migrates nothing, and every write fails. Also gives the version of the stored format.
+    pub async fn open_to_read(database: &Database) -> anyhow::Result<(Store, i64)> {
+        Self::connect_to_read(database).await.with_context(|| format!("cannot open {}", database.name()))
+    }
+
+    async fn connect_to_read(database: &Database) -> anyhow::Result<(Store, i64)> {
+        sqlx::any::install_default_drivers();
+        let readers = database.read_only_pool(3).await?;
+        let latest = sqlx::query_scalar("SELECT MAX(version) FROM _sqlx_migrations").fetch_one(&readers).await;
+        let format: i64 = latest.context("it is not a database of Baton's")?;
+        let is_known = migrator(database.dialect).version_exists(format);
+        ensure!(is_known, "it was written by a newer version of Baton (schema {format})");
+        let (writer, written_at) = (mpsc::channel(1).0, watch::channel(Instant::now()).1);
+        Ok((Store { dialect: database.dialect, file: database.file.clone(), readers, writer, written_at }, format))
     }
 
     async fn connect(database: &Database, observer: Observer) -> anyhow::Result<Store> {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::domain::{
     Action, ActionId, Address, Approval, ApprovalId, Artifact, ArtifactId, ConversationKey, Correction, CorrectionId,
-    Entry, Event, Receipt, RecordId, Review, ReviewId, UnansweredQuestion,
+    Draft, DraftId, Entry, Event, Receipt, RecordId, ReplayNote, Review, ReviewId, UnansweredQuestion,
 };
 
 /// A record that is kept by its conversation and its number there.
@@ -32,6 +32,7 @@ records! {
     Approval: ApprovalId, "approvals";
     Artifact: ArtifactId, "artifacts";
     Correction: CorrectionId, "corrections";
+    Draft: DraftId, "drafts";
     Review: ReviewId, "reviews";
 }
 
@@ -111,6 +112,10 @@ impl Store {
     pub async fn journal(&self, key: ConversationKey, from: i64, until: i64) -> Result<Vec<Entry>, StoreError> {
         let text = "SELECT body FROM journal WHERE conversation = ? AND number >= ? AND number < ? ORDER BY number";
         self.all(sql!(text, key, from, until)).await
+    }
+
+    pub async fn replay_notes(&self, key: ConversationKey) -> Result<Vec<ReplayNote>, StoreError> {
+        self.all(sql!("SELECT body FROM replay_notes WHERE conversation = ? ORDER BY number", key)).await
     }
 
     pub async fn receipt(&self, key: ConversationKey, name: &str) -> Result<Option<Receipt>, StoreError> {

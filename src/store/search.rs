@@ -11,10 +11,10 @@ use super::{
     Dialect, Page, Store, StoreError, Window,
     sql::{Sql, cells, json, sql},
 };
-use crate::domain::{ConversationId, ConversationKey, Customer, Event, Happened, State};
+use crate::domain::{Basis, ConversationId, ConversationKey, Customer, Event, Happened, State};
 
 const CONVERSATIONS_AT_ONCE: usize = 256;
-const MESSAGES_AT_ONCE: usize = 2_048;
+const EVENTS_AT_ONCE: usize = 2_048;
 const MANY_MATCHES: usize = 2_000;
 
 /// A conversation that the index is behind on.
@@ -22,6 +22,8 @@ pub struct Unindexed {
     pub names: Names,
     /// The text of each message that the index lacks.
     pub texts: Vec<String>,
+    /// What each turn that the index lacks rested on.
+    pub bases: Vec<Basis>,
     /// What the index has so far, with spaces between them.
     pub terms: String,
     /// For `save_search_terms` to add. None of them may be among `terms`.
@@ -29,7 +31,7 @@ pub struct Unindexed {
     key: ConversationKey,
     revision: i64,
     indexed_to: i64,
-    /// The number of the last of `texts`, if there may be more after it.
+    /// The number of the last event that was read, if there may be more after it.
     stopped_at: Option<i64>,
 }
 
@@ -85,6 +87,7 @@ impl Store {
             let queued = Unindexed {
                 names: json(&row).unwrap_or_default(),
                 texts: Vec::new(),
+                bases: Vec::new(),
                 terms: row.try_get(4)?,
                 new_terms: Vec::new(),
                 key,
@@ -105,16 +108,18 @@ impl Store {
         let text = "SELECT body, events.conversation, number FROM unindexed
                     JOIN events ON events.conversation = unindexed.conversation AND number > indexed_to
                     WHERE unindexed.conversation BETWEEN ? AND ? AND events.conversation BETWEEN ? AND ?
-                    AND type = 'message.created' ORDER BY unindexed.conversation, number LIMIT ?";
-        let rows = self.rows(sql!(text, *first, *last, *first, *last, MESSAGES_AT_ONCE)).await?;
+                    AND type IN ('message.created', 'turn.ended')
+                    ORDER BY unindexed.conversation, number LIMIT ?";
+        let rows = self.rows(sql!(text, *first, *last, *first, *last, EVENTS_AT_ONCE)).await?;
         for row in &rows {
-            if let Some(queued) = batch.get_mut(&ConversationKey(row.try_get(1)?))
-                && let Ok(Event { body: Happened::MessageCreated(message), .. }) = json(row)
-            {
-                queued.texts.push(message.text);
+            let Some(queued) = batch.get_mut(&ConversationKey(row.try_get(1)?)) else { continue };
+            match json(row).map(|event: Event| event.body) {
+                Ok(Happened::MessageCreated(message)) => queued.texts.push(message.text),
+                Ok(Happened::TurnEnded { basis, .. }) => queued.bases.push(basis),
+                _ => {}
             }
         }
-        let Some(last_row) = rows.last().filter(|_| rows.len() == MESSAGES_AT_ONCE) else { return Ok(false) };
+        let Some(last_row) = rows.last().filter(|_| rows.len() == EVENTS_AT_ONCE) else { return Ok(false) };
         let last_key = ConversationKey(last_row.try_get(1)?);
         batch.retain(|key, _| *key <= last_key);
         if let Some(queued) = batch.get_mut(&last_key) {

@@ -2,10 +2,14 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::arguments::{self, Arguments};
-use crate::{config::ToolSettings, domain::Map};
+use crate::{
+    config::{Settings, ToolSettings},
+    domain::Map,
+};
 
 pub type ToolDefinitions = BTreeMap<String, Arc<ToolDefinition>>;
 
@@ -44,8 +48,35 @@ impl ToolDefinition {
 }
 
 /// What an MCP server says of a tool.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Listed {
     pub description: Option<String>,
     pub schema: Option<Value>,
+}
+
+/// By the server's name and its own name for the tool.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Listings(BTreeMap<String, Listed>);
+
+impl Listings {
+    fn key(name: &str, tool: &ToolSettings) -> Option<String> {
+        Some(format!("{} {}", tool.mcp.as_ref()?, tool.mcp_name.as_deref().unwrap_or(name)))
+    }
+
+    pub(super) fn add(&mut self, definition: &ToolDefinition, listed: &Listed) {
+        let key = Listings::key(&definition.name, &definition.settings).filter(|_| listed.schema.is_some());
+        self.0.extend(key.map(|key| (key, listed.clone())));
+    }
+
+    /// With no connection to any server. An MCP tool that is not listed takes any arguments.
+    pub fn definitions(&self, settings: &Settings) -> Result<ToolDefinitions, String> {
+        let definition = |(name, tool): (&String, &ToolSettings)| {
+            let unlisted =
+                || Listed { description: None, schema: Some(json!({"type": "object", "additionalProperties": true})) };
+            let listed = Listings::key(name, tool).map(|key| self.0.get(&key).cloned().unwrap_or_else(unlisted));
+            let definition = ToolDefinition::new(name, tool, listed.unwrap_or_default());
+            Ok((name.clone(), Arc::new(definition.map_err(|fault| format!("tools.{name}: {fault}"))?)))
+        };
+        settings.tools.iter().map(definition).collect()
+    }
 }

@@ -17,7 +17,7 @@ use futures_util::future::{join_all, try_join_all};
 use serde_json::Value;
 
 pub use self::{
-    definition::{Listed, ToolDefinition, ToolDefinitions},
+    definition::{Listed, Listings, ToolDefinition, ToolDefinitions},
     oauth::{Token, Tokens},
 };
 use self::{
@@ -30,6 +30,7 @@ use crate::{
     domain::Map,
 };
 
+#[derive(Default)]
 pub struct Tools {
     tools: BTreeMap<String, Tool>,
     servers: BTreeMap<String, Arc<Server>>,
@@ -37,6 +38,7 @@ pub struct Tools {
 
 pub struct Tool {
     pub definition: Arc<ToolDefinition>,
+    listed: Listed,
     transport: Transport,
 }
 
@@ -126,6 +128,13 @@ impl Tools {
         self.tools.iter().map(|(name, tool)| (name.clone(), tool.definition.clone())).collect()
     }
 
+    /// What the MCP servers said of their tools at the start.
+    pub fn listings(&self) -> Listings {
+        let mut listings = Listings::default();
+        self.tools.values().for_each(|tool| listings.add(&tool.definition, &tool.listed));
+        listings
+    }
+
     /// Ends MCP sessions and the programs that were started for them.
     pub async fn stop(&self) {
         join_all(self.servers.values().map(|server| server.stop())).await;
@@ -170,8 +179,8 @@ impl Tool {
             let (description, schema) = tool.describe().await.map_err(anyhow::Error::msg)?;
             listed = Listed { description, schema: Some(schema) };
         }
-        let definition = ToolDefinition::new(name, settings, listed).map_err(anyhow::Error::msg)?;
-        Ok(Tool { definition: Arc::new(definition), transport })
+        let definition = ToolDefinition::new(name, settings, listed.clone()).map_err(anyhow::Error::msg)?;
+        Ok(Tool { definition: Arc::new(definition), listed, transport })
     }
 
     /// Exactly one attempt. `arguments` include the bound values.

@@ -1,7 +1,7 @@
 //! Fits triage again as people's rulings change.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::{Arc, PoisonError},
 };
 
@@ -32,6 +32,10 @@ pub(super) struct Learnt {
     pub last_whole_fit: Option<(Arc<Router>, Vec<Arc<Example>>)>,
 }
 
+/// What triage had learned at some moment.
+#[derive(Clone)]
+pub struct Lessons(Arc<Router>, Vec<Arc<Example>>);
+
 impl Learnt {
     /// A router that lacks only a few of the rulings, and those few. Fitting thousands again takes seconds, but a
     /// sample that has grown needs it.
@@ -47,7 +51,10 @@ impl Triage {
     /// Takes the complete current sets. Decisions go on with the previous ones until it returns.
     pub async fn learn(&self, corrections: Vec<Correction>, reviews: Vec<Review>) -> Result<()> {
         let mut learnt = self.learnt.lock().await;
-        let corrections = corrections.into_iter().map(Ruling::of_correction);
+        // A second correction of the same text replaces the first.
+        let corrections: BTreeMap<_, _> =
+            corrections.into_iter().map(|one| ((one.conversation_id.clone(), one.text.clone()), one)).collect();
+        let corrections = corrections.into_values().map(Ruling::of_correction);
         let reviews = reviews.into_iter().filter_map(Ruling::of_review);
         let all = self.reviewed_file.iter().cloned().chain(corrections).chain(reviews).collect();
         let standing = rulings::standing(all, &self.settings, &self.configured.routes);
@@ -64,6 +71,16 @@ impl Triage {
         }
         learnt.all = examples;
         Ok(())
+    }
+
+    pub async fn lessons(&self) -> Lessons {
+        Lessons(self.router(), self.learnt.lock().await.all.clone())
+    }
+
+    /// Goes back to them, with no fitting.
+    pub async fn recall(&self, Lessons(router, rulings): Lessons) {
+        self.learnt.lock().await.all = rulings;
+        *self.current.write().unwrap_or_else(PoisonError::into_inner) = router;
     }
 
     pub(super) async fn wordings_ruled_on(&self) -> HashSet<String> {

@@ -41,6 +41,7 @@ use self::{
 pub use self::{
     decide::SURE_OF_WANTING_A_PERSON,
     fitting::Part,
+    learning::Lessons,
     library::Fitting,
     rulings::MOST_RULINGS,
     traffic::{Calibrated, FEWEST_REVIEWS},

@@ -38,7 +38,7 @@ const DESK: &str = r#"
 fn settings(text: &str) -> Settings {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("baton.toml"), text).unwrap();
-    load(&Source::File(folder.path().join("baton.toml")), &|_| None).unwrap()
+    load(&Source::file(folder.path().join("baton.toml")), &|_| None).unwrap()
 }
 
 async fn start(settings: Settings) -> Triage {

@@ -126,6 +126,8 @@ pub struct Reading {
     pub reasoning: String,
     /// The answer to a question on the side.
     pub side_answer: Option<String>,
+    /// The id of the article that it is from.
+    pub side_article: Option<String>,
     /// Another route that it clearly belongs to.
     pub other_route: Option<OtherRoute>,
     /// Local triage could not tell whose it is.

@@ -1,5 +1,5 @@
-//! Kills the real binary at random moments under load, and then audits the desk against the raw requests that the
-//! back office received. `BATON_CRASH_KILLS`, `BATON_CRASH_CONVERSATIONS` and `BATON_CRASH_REPLICAS` size the run.
+//! Kills or reloads the real binary at random moments under load, and then audits the desk against the raw requests
+//! that the back office received. `BATON_CRASH_KILLS`, `_RELOADS`, `_CONVERSATIONS` and `_REPLICAS` size the run.
 
 mod outside;
 
@@ -46,7 +46,40 @@ struct Fleet {
     starts: Mutex<Vec<Timestamp>>,
 }
 
+fn desk() -> String {
+    desk_with("limits.case_tokens = 1_000_000_000").replace("MOCK", "${OUTSIDE}")
+}
+
 impl Fleet {
+    async fn launch() -> (Fleet, Vec<(usize, Baton)>) {
+        let replicas = size("REPLICAS", if postgres().is_some() { 3 } else { 1 });
+        assert!(replicas == 1 || postgres().is_some(), "replicas need BATON_TEST_POSTGRES");
+        let (site, outside) = (Site::new().await, Outside::start().await);
+        site.write("baton.toml", &desk());
+        let fleet = Fleet { site, outside, serving: Mutex::default(), starts: Mutex::default() };
+        let mut running = Vec::new();
+        for _ in 0..replicas {
+            running.push(fleet.start().await);
+        }
+        (fleet, running)
+    }
+
+    /// Begins at least this many conversations, and more while it is `wanted`. Gives the number of retries.
+    async fn load(&self, begun: &watch::Sender<usize>, least: usize, wanted: &AtomicBool) -> usize {
+        let client = async |_| {
+            let mut retries = 0;
+            while wanted.load(Ordering::Relaxed) || *begun.borrow() < least {
+                let mut number = 0;
+                begun.send_modify(|begun| (number, *begun) = (*begun, *begun + 1));
+                // Nobody comes back for the second answer, so only Baton itself can resume that turn.
+                retries += within("an acknowledgement", self.deliver(number, 0, 2)).await;
+                retries += within("an acknowledgement", self.deliver(number, 1, 0)).await;
+            }
+            retries
+        };
+        join_all((0..CLIENTS).map(client)).await.into_iter().sum()
+    }
+
     async fn start(&self) -> (usize, Baton) {
         let life = {
             let mut starts = self.starts.lock().unwrap();
@@ -94,29 +127,10 @@ impl Fleet {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn killing_it_under_load_loses_nothing_and_repeats_no_write() {
-    let (kills, least, replicas) =
-        (size("KILLS", 6), size("CONVERSATIONS", 120), size("REPLICAS", if postgres().is_some() { 3 } else { 1 }));
-    assert!(replicas == 1 || postgres().is_some(), "replicas need BATON_TEST_POSTGRES");
-    let (site, outside) = (Site::new().await, Outside::start().await);
-    site.write("baton.toml", &desk_with("limits.case_tokens = 1_000_000_000").replace("MOCK", "${OUTSIDE}"));
-    let fleet = Fleet { site, outside, serving: Mutex::default(), starts: Mutex::default() };
-    let mut running = Vec::new();
-    for _ in 0..replicas {
-        running.push(fleet.start().await);
-    }
-
+    let (kills, least) = (size("KILLS", 6), size("CONVERSATIONS", 120));
+    let (fleet, mut running) = Fleet::launch().await;
+    let replicas = running.len();
     let (begun, killing) = (watch::Sender::new(0), AtomicBool::new(true));
-    let client = async |_| {
-        let mut retries = 0;
-        while killing.load(Ordering::Relaxed) || *begun.borrow() < least {
-            let mut number = 0;
-            begun.send_modify(|begun| (number, *begun) = (*begun, *begun + 1));
-            // Nobody comes back for the second answer, so only Baton itself can resume that turn.
-            retries += within("an acknowledgement", fleet.deliver(number, 0, 2)).await;
-            retries += within("an acknowledgement", fleet.deliver(number, 1, 0)).await;
-        }
-        retries
-    };
     // Kills keep pace with the load, and not with the clock, so a slow machine gets the same test.
     let killer = async {
         let mut mid_write = 0;
@@ -130,9 +144,55 @@ async fn killing_it_under_load_loses_nothing_and_repeats_no_write() {
         killing.store(false, Ordering::Relaxed);
         mid_write
     };
-    let (retries, mid_write) = tokio::join!(join_all((0..CLIENTS).map(client)), killer);
+    let (retries, mid_write) = tokio::join!(fleet.load(&begun, least, &killing), killer);
 
-    let (baton, conversations) = (&running[0].1, *begun.borrow());
+    let conversations = *begun.borrow();
+    let (logs, actions) = logs_and_ledger(&running[0].1, conversations).await;
+    let seen = fleet.outside.seen.lock().unwrap();
+    println!("{kills} kills, {mid_write} of them during a write; {replicas} replica(s); {conversations} conversations");
+    println!("{} messages acknowledged, after {retries} retries", 2 * conversations);
+    audit_answers(&logs, &seen);
+    audit_writes(&actions, &seen);
+    audit_model_calls(&logs, &seen);
+    report_resumptions(&logs, &fleet.starts.lock().unwrap());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn reloading_it_under_load_drops_no_request_no_stream_and_no_work() {
+    let (reloads, least) = (size("RELOADS", 12), size("CONVERSATIONS", 120));
+    let (fleet, running) = Fleet::launch().await;
+    let mut stream = running[0].1.stream("/v1/events/stream", None).await;
+    let (begun, reloading) = (watch::Sender::new(0), AtomicBool::new(true));
+    let reloader = async {
+        for number in 0..reloads {
+            let due = *begun.borrow() + least / reloads;
+            begun.subscribe().wait_for(|begun| *begun >= due).await.unwrap();
+            fleet.site.write("baton.toml", &format!("# Edit {number}\n{}", desk()));
+            running[number % running.len()].1.post("/v1/desk/reload", json!({})).await.ok();
+        }
+        reloading.store(false, Ordering::Relaxed);
+    };
+    let (retries, ()) = tokio::join!(fleet.load(&begun, least, &reloading), reloader);
+
+    let conversations = *begun.borrow();
+    let (logs, actions) = logs_and_ledger(&running[0].1, conversations).await;
+    let mut unstreamed: BTreeSet<_> = logs.iter().flatten().map(|event| event["id"].to_string()).collect();
+    while !unstreamed.is_empty() {
+        let (_, event) = within("an event", stream.next()).await.expect("the stream ended");
+        assert!(unstreamed.remove(&event["id"].to_string()), "{event} came twice");
+    }
+    let turns = || logs.iter().flat_map(|log| of_type(log, "turn.ended"));
+    let spanning = turns().filter(|turn| turn["basis"]["desk_versions"][1].is_string()).count();
+    println!("{reloads} reloads; {conversations} conversations; {spanning} turns went on through one");
+    assert!(spanning > 0, "no reload came during a turn");
+    assert_eq!((retries, logs.iter().flat_map(|log| of_type(log, "conversation.escalated")).count()), (0, 0));
+    let seen = fleet.outside.seen.lock().unwrap();
+    audit_answers(&logs, &seen);
+    audit_writes(&actions, &seen);
+}
+
+/// Once all work has ended.
+async fn logs_and_ledger(baton: &Baton, conversations: usize) -> (Vec<Vec<Value>>, Vec<Value>) {
     within("the last turns", async {
         for unfinished in ["/v1/conversations?status=working", "/v1/actions?state=started"] {
             while !baton.list(unfinished).await.is_empty() {
@@ -142,16 +202,7 @@ async fn killing_it_under_load_loses_nothing_and_repeats_no_write() {
     })
     .await;
     let logs = stream::iter(0..conversations).map(async |number| baton.its(&format!("c{number}"), "events").await);
-    let logs: Vec<_> = logs.buffered(8).collect().await;
-    let actions = baton.list("/v1/actions").await;
-
-    let seen = fleet.outside.seen.lock().unwrap();
-    println!("{kills} kills, {mid_write} of them during a write; {replicas} replica(s); {conversations} conversations");
-    println!("{} messages acknowledged, after {} retries", 2 * conversations, retries.iter().sum::<usize>());
-    audit_answers(&logs, &seen);
-    audit_writes(&actions, &seen);
-    audit_model_calls(&logs, &seen);
-    report_resumptions(&logs, &fleet.starts.lock().unwrap());
+    (logs.buffered(8).collect().await, baton.list("/v1/actions").await)
 }
 
 fn of_type<'a>(log: &'a [Value], kind: &'a str) -> impl Iterator<Item = &'a Value> {

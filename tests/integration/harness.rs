@@ -83,6 +83,35 @@ impl Site {
         std::fs::write(self.path(name), content).unwrap();
     }
 
+    /// A folder with the sample desk's files.
+    pub async fn with_sample_files() -> Site {
+        let site = Site::new().await;
+        assert!(site.run(&["init", "."]).await.ok);
+        site
+    }
+
+    /// Replaces the first `old` in a file, and gives the file as it was.
+    #[track_caller]
+    pub fn replace(&self, name: &str, old: &str, new: &str) -> String {
+        let content = std::fs::read_to_string(self.path(name)).unwrap();
+        assert!(content.contains(old), "no {old:?} in {name}");
+        self.write(name, &content.replacen(old, new, 1));
+        content
+    }
+
+    /// The report of `baton replay` on the folder's desk.
+    pub async fn replay(&self, flags: &[&str]) -> Value {
+        let ran = self.run(&[&["replay", "--json"], flags].concat()).await;
+        serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{}", ran.stderr))
+    }
+
+    /// Replaying all that is stored must find nothing.
+    pub async fn assert_replays_alike(&self) {
+        let report = self.replay(&[]).await;
+        assert_eq!((&report["changed"], &report["incomplete"]), (&json!([]), &json!([])), "{report:#}");
+        assert_ne!(report["conversations"], 0);
+    }
+
     /// The encoder cannot be fetched, so triage runs on word features and no test needs a network.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(binary());

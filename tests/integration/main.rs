@@ -12,6 +12,7 @@ mod console;
 mod corrections;
 mod crash;
 mod desk_files;
+mod drafts;
 mod edits;
 mod figures;
 mod growth;
@@ -32,7 +33,9 @@ mod patterns;
 mod people;
 #[allow(dead_code, reason = "the adapters' unit tests share this file, and use the rest")]
 mod providers;
+mod reload;
 mod repairs;
+mod replay;
 mod replicas;
 mod reviews;
 mod sample_desk;

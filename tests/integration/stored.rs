@@ -22,7 +22,8 @@ fn first_message() -> Value {
 }
 
 async fn all_that_is_stored(baton: &Client) -> Map<String, Value> {
-    let mut lists = ["/v1/actions", "/v1/approvals", "/v1/corrections", "/v1/reviews"].map(str::to_owned).to_vec();
+    let mut lists =
+        ["/v1/actions", "/v1/approvals", "/v1/corrections", "/v1/reviews", "/v1/drafts"].map(str::to_owned).to_vec();
     let mut records = Vec::new();
     for id in column(&baton.list("/v1/conversations").await, "id") {
         let its = ["messages", "events", "handoffs", "return-packets"];
@@ -92,6 +93,35 @@ async fn the_fifth_format_opens_whole_and_its_work_goes_on() {
 }
 
 #[tokio::test]
+async fn the_sixth_format_opens_whole_and_its_work_goes_on() {
+    opens_whole_and_its_work_goes_on("format-6").await;
+}
+
+#[tokio::test]
+async fn the_sixth_format_s_draft_can_still_be_sent() {
+    let (site, mut mock, then) = copy_of("format-6").await;
+    let server = site.serve().await;
+    let (baton, _resumed) = (server.with_key(then["key"].as_str().unwrap()), mock.model("billing").await);
+    let draft = column(&baton.list("/v1/drafts").await, "id").remove(0);
+    baton.post(&format!("/v1/drafts/{draft}/send"), json!({})).await.ok();
+    assert_eq!(baton.replies("drafted").await, ["Which account?"]);
+}
+
+#[tokio::test]
+async fn every_format_replays_as_it_is_stored() {
+    for format in 1..=6 {
+        let (site, _mock, _) = copy_of(&format!("format-{format}")).await;
+        let before = std::fs::read(site.path("baton.db")).unwrap();
+        site.assert_replays_alike().await;
+        site.replace("baton.toml", "args.amount > 100", "args.amount > 1");
+        let report = site.replay(&[]).await;
+        assert_eq!(column(report["changed"].as_array().unwrap(), "conversation_id"), ["paid"], "{report:#}");
+        assert_eq!(report["assumed"] == 0, format == 6);
+        assert_eq!(std::fs::read(site.path("baton.db")).unwrap(), before);
+    }
+}
+
+#[tokio::test]
 async fn the_first_format_s_keys_hold_through_an_edit_that_comes_with_the_upgrade() {
     let (site, mut mock, then) = copy_of("format-1").await;
     let desk = std::fs::read_to_string(site.path("baton.toml")).unwrap();
@@ -157,7 +187,9 @@ async fn write_fixture() {
         std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("migrations/sqlite")).unwrap().count();
     let file = fixtures().join(format!("format-{migrations}.db"));
     let (site, mut mock) = (Site::on_sqlite(), Mock::start().await);
-    site.write("baton.toml", &mock.config(TIMELESS));
+    let rule = "triage.rules = [{ name = 'money', matches = 'refund|invoice', route = 'billing' }, { name = 'who', matches = 'profile', route = 'account' }]";
+    let more = format!("{TIMELESS}\n{rule}\nspecialists.account.mode = 'draft'");
+    site.write("baton.toml", &mock.config(&more));
     let key = site.key(&["--role", "admin"]).await;
     let server = site.serve().await;
     let baton = server.with_key(&key);
@@ -190,6 +222,11 @@ async fn write_fixture() {
     let decision = baton.get("/v1/decisions/sample").await.ok()["items"][0].take();
     baton.post("/v1/reviews", json!({"decision_id": decision["id"], "category": "billing", "random": true})).await.ok();
 
+    baton.act("drafted", "messages?wait=0", json!({"text": "my profile", "context": {"page": 1}})).await.ok();
+    mock.model("account").await.finish("needs_input", "Which account?");
+    baton.settled("drafted").await;
+    baton.act("drafted", "messages", json!({"role": "note", "text": "Look.", "context": {"page": 2}})).await.ok();
+
     baton.send("halfway", "is my invoice paid?").await;
     mock.model("billing").await.call("lookup", json!({"invoice": "C"}));
     mock.tool("lookup").await.ok(json!({"state": "looked-up"}));
@@ -198,6 +235,6 @@ async fn write_fixture() {
     std::fs::create_dir_all(fixtures()).unwrap();
     let ran = site.run(&["backup", file.to_str().unwrap()]).await;
     assert!(ran.ok, "{}", ran.stderr);
-    let then = json!({"desk": mock::desk_with(TIMELESS), "key": key, "answers": all_that_is_stored(&baton).await});
+    let then = json!({"desk": mock::desk_with(&more), "key": key, "answers": all_that_is_stored(&baton).await});
     std::fs::write(file.with_extension("json"), format!("{then:#}\n")).unwrap();
 }

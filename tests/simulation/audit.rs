@@ -217,11 +217,14 @@ impl Audit {
     }
 
     fn write_started(&mut self, ActionEvent { specialist, action, .. }: &ActionEvent) -> anyhow::Result<()> {
-        if action.arguments.get("amount").and_then(|amount| amount.as_f64()) > Some(100.0) {
-            let covers = |approval: &Approval| action.arguments.iter().all(|(key, is)| approval.arguments[key] == *is);
-            let approval = self.approved.iter().position(covers).context("promise 3: nobody approved it")?;
+        // A small one is held too, where staff may have made it by hand.
+        let covers =
+            |approval: &Approval| action.arguments.iter().all(|(key, is)| approval.arguments.get(key) == Some(is));
+        if let Some(approval) = self.approved.iter().position(covers) {
             self.approved.remove(approval);
         } else {
+            let is_large = action.arguments.get("amount").and_then(|amount| amount.as_f64()) > Some(100.0);
+            ensure!(!is_large, "promise 3: nobody approved it");
             ensure!(self.owner_name() == Some(specialist), "promise 2: the owner is {:?}", self.owner);
         }
         if WITH_THE_PROCEDURE.contains(&specialist.as_str()) {

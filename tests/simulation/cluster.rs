@@ -14,9 +14,10 @@ use tempfile::TempDir;
 
 use super::edition::Edition;
 use crate::{
-    config::{self, Source},
+    config::{self, Settings, Source},
     domain::Time,
-    runtime::{Database, Desk, Workers},
+    replay::{Report, replay},
+    runtime::{Archive, Database, Desk, Outlets, Workers},
 };
 
 const DAWN: i64 = 1_800_000_000_000;
@@ -80,13 +81,22 @@ impl Cluster {
         &self.processes[0].desk
     }
 
+    fn settings(&self, life: usize) -> anyhow::Result<Settings> {
+        let outside = format!("{}/{life}", self.outside);
+        Ok(config::load(&Source::file(self.folder.path().join("baton.toml")), &|_| Some(outside.clone()))?)
+    }
+
+    /// Runs all that is stored through the desk as it is now.
+    pub async fn replay(&self) -> anyhow::Result<Report> {
+        replay(self.settings(0)?, Archive::open(&self.database).await?, Time(0), Time(i64::MAX)).await
+    }
+
     async fn add_process(&mut self) -> anyhow::Result<()> {
         self.lives += 1;
-        let (outside, now) = (format!("{}/{}", self.outside, self.lives), self.now.clone());
-        let settings = config::load(&Source::File(self.folder.path().join("baton.toml")), &|_| Some(outside.clone()))?;
+        let (settings, now) = (self.settings(self.lives)?, self.now.clone());
         let clock = Arc::new(move || Time(now.load(Ordering::Relaxed)));
-        let (desk, claimed) = Desk::open(settings, &self.database, clock, Vec::new()).await?;
-        let workers = Workers::start(desk.clone(), claimed, Vec::new()).await?;
+        let (desk, claimed) = Desk::open(settings, &self.database, clock, Outlets::default()).await?;
+        let workers = Workers::start(desk.clone(), claimed).await?;
         self.processes.push(Process { life: self.lives, desk, workers });
         self.keep_alive(Duration::ZERO).await
     }
@@ -99,8 +109,9 @@ impl Cluster {
         Ok(())
     }
 
+    /// More than a conversation's commits can run ahead of the clock in a round.
     pub fn tick(&self) {
-        self.now.fetch_add(1, Ordering::Relaxed);
+        self.now.fetch_add(50, Ordering::Relaxed);
     }
 
     /// Fires the timers that the store says are due, without waiting for the workers' next look.
@@ -128,6 +139,16 @@ impl Cluster {
         self.tick();
         for _ in 0..count {
             self.add_process().await?;
+        }
+        Ok(self.desk().now())
+    }
+
+    /// Each process takes the edited desk in the middle of its work. Gives the moment from which it is served.
+    pub async fn reload(&self, edition: &Edition) -> anyhow::Result<Time> {
+        std::fs::write(self.folder.path().join("baton.toml"), edition.desk())?;
+        self.tick();
+        for Process { life, desk, .. } in &self.processes {
+            desk.reload(self.settings(*life)?, Outlets::default()).await?;
         }
         Ok(self.desk().now())
     }

@@ -26,7 +26,7 @@ use std::{
 
 use self::world::World;
 
-const USUAL_SEEDS: u64 = 12;
+const USUAL_SEEDS: u64 = 18;
 const ROUNDS: usize = 100;
 /// A run mostly waits, for the disk or between retries.
 const RUNS_AT_ONCE: usize = 6;
@@ -84,7 +84,7 @@ fn the_promises_hold_in_every_interleaving() {
 fn assert_reached(total: &Tally) {
     let events = ["action.repeated", "action.settled", "approval.decided", "handoff.expired", "turn.resumed"];
     let others = ["escalated: deadline", "escalated: unknown_outcome", "lies", "crashes", "erasures"];
-    let edits = ["escalated: owner_removed", "asked again", "vouchers"];
+    let edits = ["escalated: owner_removed", "asked again", "vouchers", "reloads", "replays"];
     for kind in events.iter().chain(&others).chain(&edits) {
         assert!(total.contains_key(*kind), "no seed reached `{kind}`");
     }

@@ -68,6 +68,8 @@ pub struct World {
     office: Office,
     /// Each with the time from which it was served, oldest first.
     editions: Vec<(Time, Edition)>,
+    /// The desk is never edited and nothing is erased, so a replay must find no difference.
+    is_replayed: bool,
     conversations: Vec<Conversation>,
     trace: Vec<String>,
     tally: Tally,
@@ -84,6 +86,7 @@ impl World {
             held: Vec::new(),
             office: Office::default(),
             editions: vec![(Time(0), Edition::first())],
+            is_replayed: seed.is_multiple_of(3),
             conversations: (0..CUSTOMERS.len()).map(|index| Conversation::new(index, Vec::new())).collect(),
             trace: Vec::new(),
             tally: Tally::new(),
@@ -125,7 +128,13 @@ impl World {
         }
         self.conversations.iter().try_for_each(|conversation| conversation.audit.check_at_rest())?;
         let ledger = self.cluster.desk().store().records::<Action>(None, None, EVERYTHING).await?;
-        ledger.items.iter().try_for_each(|action| self.office.check(action))
+        ledger.items.iter().try_for_each(|action| self.office.check(action))?;
+        if self.is_replayed {
+            let report = self.cluster.replay().await?;
+            ensure!(!report.has_changes() && json!(report)["incomplete"] == json!([]), "a replay differs:\n{report}");
+            self.count("replays");
+        }
+        Ok(())
     }
 
     async fn round(&mut self) -> anyhow::Result<()> {
@@ -133,12 +142,13 @@ impl World {
         let process = self.rng.random_range(0..self.cluster.processes.len());
         // An edit matters most while a question is open.
         let is_asked = self.conversations[index].audit.is_asked;
-        if self.rng.random_bool(if is_asked { 0.3 } else { 0.04 }) {
+        if !self.is_replayed && self.rng.random_bool(if is_asked { 0.3 } else { 0.04 }) {
             return self.edit(Edition::edit).await;
         }
         // And while the customer waits for an owner that the edit takes away.
         let waiting = self.conversations[index].state.as_ref().filter(|state| state.waiting_since().is_some());
         if let Some(owner) = waiting.and_then(State::owner_name).and_then(Edition::renamable)
+            && !self.is_replayed
             && self.rng.random_bool(0.06)
         {
             return self.edit(|edition, _| edition.rename(owner)).await;
@@ -155,7 +165,7 @@ impl World {
                 self.trace.push(format!("{seconds} s pass"));
                 self.cluster.pass(Duration::from_secs(seconds)).await
             }
-            6 => self.erase(index, process).await,
+            6 if !self.is_replayed => self.erase(index, process).await,
             7..10 => self.seize_lease(index, process).await,
             10..18 => {
                 self.trace.push("at the same moment:".to_owned());
@@ -179,9 +189,15 @@ impl World {
     }
 
     async fn edit(&mut self, change: impl FnOnce(&mut Edition, &mut StdRng)) -> anyhow::Result<()> {
-        self.perhaps_just_after_an_answer().await?;
         let mut edition = self.edition();
         change(&mut edition, &mut self.rng);
+        if self.rng.random() {
+            self.trace.push(format!("the desk is reloaded: {edition:?}"));
+            self.count("reloads");
+            self.editions.push((self.cluster.reload(&edition).await?, edition));
+            return Ok(());
+        }
+        self.perhaps_just_after_an_answer().await?;
         self.trace.push(format!("the desk is edited: {edition:?}"));
         self.editions.push((self.cluster.edit(&edition).await?, edition));
         Ok(())
@@ -217,7 +233,9 @@ impl World {
             };
             (self.rng.random_range(0..self.cluster.processes.len()), command)
         });
-        let commands: Vec<_> = commands.collect();
+        // Triage learns by the real clock, which the record of a simulation does not show.
+        let teaches = |command: &Command| matches!(command, Command::Correct(_));
+        let commands: Vec<_> = commands.filter(|(_, command)| !(self.is_replayed && teaches(command))).collect();
         let given =
             commands.iter().map(|(process, command)| party.give(&self.cluster.processes[*process].desk, command));
         let outcomes = join_all(given).await;
@@ -287,7 +305,7 @@ impl World {
 
     fn is_busy(&self, index: usize) -> bool {
         let Some(state) = &self.conversations[index].state else { return false };
-        let is_removed = state.owner().is_some_and(|owner| !self.cluster.desk().settings.has_owner(owner));
+        let is_removed = state.owner().is_some_and(|owner| !self.cluster.desk().settings().has_owner(owner));
         let waits_for_nobody = is_removed && state.waiting_since().is_some();
         (state.needs_work() || waits_for_nobody) && self.open_requests(index).next().is_none()
     }
@@ -341,7 +359,7 @@ impl World {
 
     async fn audit(&mut self) -> anyhow::Result<()> {
         let desk = self.cluster.desk();
-        let (overdue, mut kinds) = (desk.now().minus(desk.settings.limits.turn_deadline.0), Vec::new());
+        let (overdue, mut kinds) = (desk.now().minus(desk.settings().limits.turn_deadline.0), Vec::new());
         for Conversation { party, audit, state, erased } in &mut self.conversations {
             if let Some(key) = erased.last() {
                 ensure!(desk.store().events(*key, &[], EVERYTHING).await?.items.is_empty(), "an erasure left events");

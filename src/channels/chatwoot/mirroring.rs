@@ -97,6 +97,7 @@ fn digest(settings: &ChatwootSettings, link: &mut Link, commit: &Commit) -> Dige
             Happened::CaseClosed { .. } => link.team = None,
             Happened::TriageDecided(_) | Happened::PriorityChanged { .. } => digest.priority_was_set = true,
             Happened::ApprovalRequested(held) => digest.messages.push(Call::Note(notes::approval_needed(held))),
+            Happened::DraftCreated(draft) => digest.messages.push(Call::Note(notes::draft(draft))),
             Happened::ApprovalDecided(held) => digest.messages.push(Call::Note(notes::approval_decided(held))),
             // The packet that people were given is from before this write ended.
             Happened::ActionFinished(finished)

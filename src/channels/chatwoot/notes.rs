@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::domain::{ActionTaken, Approval, Handoff, Map, clip, one_line, plain_text};
+use crate::domain::{ActionTaken, Approval, Draft, Handoff, Map, clip, one_line, plain_text};
 
 const MOST_VALUE_BYTES: usize = 2_000;
 
@@ -58,6 +58,12 @@ pub fn handover(handoff: &Handoff) -> String {
         ["next_actions", "remaining_work", "open_questions"].into_iter().flat_map(reported).map(plain_text),
     );
     section(&mut note, "So far", lines(&packet.context_summary));
+    note
+}
+
+pub fn draft(draft: &Draft) -> String {
+    let mut note = "**Baton has drafted a reply.** Send it from Baton's console. Replying here takes over.".to_owned();
+    section(&mut note, "The draft", draft.text.lines().filter(|line| !line.is_empty()).map(str::to_owned));
     note
 }
 

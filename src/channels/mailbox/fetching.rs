@@ -1,6 +1,6 @@
 //! Takes new mail from the folder. Every replica does; a mail's receipt makes doing it twice harmless.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{convert::Infallible, time::Duration};
 
 use tokio::time::sleep;
 
@@ -20,10 +20,10 @@ use crate::{
 /// Providers lock an account that fails to sign in too often.
 const LONGEST_PAUSE: Duration = Duration::from_mins(5);
 
-pub async fn keep_fetching(desk: Arc<Desk>, mailbox: Arc<Mailbox>) {
+pub async fn keep_fetching(desk: &Desk, mailbox: &Mailbox) {
     let mut failures = 0;
     loop {
-        let Err(error) = fetch_until_failure(&desk, &mailbox, &mut failures).await;
+        let Err(error) = fetch_until_failure(desk, mailbox, &mut failures).await;
         let check_every = mailbox.settings.check_every.0;
         let pause = check_every.saturating_mul(2_u32.saturating_pow(failures)).min(LONGEST_PAUSE.max(check_every));
         failures += 1;
@@ -51,7 +51,7 @@ async fn take_new_mail(desk: &Desk, mailbox: &Mailbox, connection: &mut Connecti
         return Ok(());
     }
     for uid in connection.uids(position.next_uid, position.earliest_arrival()).await? {
-        let mail = connection.fetch(uid, desk.settings.limits.body_bytes).await?;
+        let mail = connection.fetch(uid, desk.settings().limits.body_bytes).await?;
         let written_at = MailHeaders::of(&mail.raw).sent_at.as_ref().and_then(Time::of);
         if !position.is_old(uid, &mail, written_at) {
             position.note_arrival(mail.arrived_at, desk.now());

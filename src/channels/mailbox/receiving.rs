@@ -70,7 +70,7 @@ pub(super) async fn receive(desk: &Desk, settings: &MailboxSettings, mail: Fetch
 
 impl Arrival<'_> {
     async fn read(&self, desk: &Desk, mail: FetchedMail) -> Result<Body, String> {
-        let (most_bytes, automatic) = (desk.settings.limits.artifact_bytes, self.is_automatic);
+        let (most_bytes, automatic) = (desk.settings().limits.artifact_bytes, self.is_automatic);
         let reading = tokio::task::spawn_blocking(move || {
             let (cleaned, files) = intake::clean_fetched_mail(&mail.raw, most_bytes)?;
             let attachments = if automatic { Vec::new() } else { attachments::encode(files, mail.is_cut) };

@@ -12,6 +12,7 @@ use self::{client::Client, session::Session};
 use super::{
     desk_args::{DeskArgs, throwaway_database},
     serve,
+    served_desk::{ServedDesk, Started},
 };
 use crate::{
     config::{Settings, WebUrl},
@@ -44,8 +45,8 @@ pub async fn run(Args { mut desk, customer, database, url }: Args) -> anyhow::Re
     desk.default_to_this_folder();
     let (_folder, throwaway) = throwaway_database()?;
     let database = database.map_or(Ok(throwaway), |url| Database::parse(&url))?;
-    let (service, sample) =
-        serve::start(&desk, &database, (Ipv4Addr::LOCALHOST, 0).into(), Settings::stop_deliveries).await?;
+    let Started { service, sample, .. } =
+        ServedDesk::start(desk, &database, (Ipv4Addr::LOCALHOST, 0).into(), Settings::prepare_for_trying_out).await?;
     if let Some(sample) = sample {
         say!("{} Try: {}", sample.introduction(), sample.suggestion())?;
     }

@@ -64,3 +64,6 @@ export const sum = (values) => values.reduce((total, value) => total + value, 0)
 /** @param {Api.Customer} customer Gives their name, address and id, as far as they are known. */
 export const customerName = ({ id, name, email }) =>
   [...new Set([name, email, id])].filter((part) => typeof part === "string" && part).join(" · ");
+
+/** @param {Api.Share} share */
+export const interval = ({ low, high }) => `${Math.round(low * 100)} to ${percent(high)}`;

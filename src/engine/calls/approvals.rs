@@ -77,7 +77,10 @@ pub fn hold(change: &mut Change<'_>, mut call: OpenCall, reason: HoldReason) -> 
         call.stage = CallStage::Held(Box::new(approval));
         change.add_call(call);
     }
-    say_that_it_waits(change, &subject);
+    // One who drafts has staff's eyes already, and they need no second thing to decide.
+    if !change.is_drafting(None) {
+        say_that_it_waits(change, &subject);
+    }
     // An approval can take days, and the customer's next request need not wait for it.
     let next_is_a_procedure = change.state().open_requests.first().is_some_and(|next| next.procedure.is_some());
     if !(next_is_a_procedure && take_up_next_request(change)?) {
@@ -178,10 +181,10 @@ const EXPIRED: Denial =
 
 fn turn_down(change: &mut Change<'_>, index: usize, approval: &Approval, denial: &Denial) {
     let subject = change.state().calls[index].subject();
-    let OpenCall { action, origin, meanwhile, .. } = change.remove_call(index);
+    let OpenCall { action, origin, meanwhile, speaker, .. } = change.remove_call(index);
     change.note_failure(&action.specialist, &action.tool, denial.message);
     let text = change.settings().notices.about(&subject, denial.notice, change.state().language.as_deref());
-    change.tell_or_leave_to_staff(UnsentNotice { text, is_done: false }, &approval.id);
+    change.tell_or_leave_to_staff(UnsentNotice { text, is_done: false }, &approval.id, speaker);
     if !change.state().is_current(&origin) {
         return;
     }

@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use crate::{
     config::ToolSettings,
-    domain::{Assignment, Effect, Map, State},
-    engine::ownership::order::CORRECTION,
+    domain::{Assignment, Effect, Map, Speaker, State},
+    engine::{change::Change, ownership::order::CORRECTION},
+    tools::ToolDefinition,
 };
 
 pub struct HoldReason {
@@ -16,16 +17,18 @@ pub struct HoldReason {
 
 /// `scope` is what the tool's rules can read. `arguments` are those that the specialist chose.
 pub fn reason(
-    state: &State,
-    specialist: &str,
-    tool: &ToolSettings,
+    change: &Change<'_>,
+    speaker: &Speaker,
+    definition: &ToolDefinition,
     arguments: &Map,
     scope: &Map,
 ) -> Option<HoldReason> {
+    let tool = &definition.settings;
     let by_rule = by_rule(tool, scope);
-    let after_staff = after_staff(state, specialist, tool, arguments);
+    let by_mode = by_mode(change, speaker, definition);
+    let after_staff = after_staff(change.state(), &speaker.specialist, tool, arguments);
     let rule = tool.approve_when.as_ref().filter(|_| by_rule.is_some()).map(ToString::to_string);
-    let reasons: Vec<String> = by_rule.into_iter().chain(after_staff).collect();
+    let reasons: Vec<String> = by_rule.into_iter().chain(after_staff).chain(by_mode).collect();
     (!reasons.is_empty()).then(|| HoldReason { words: reasons.join(" "), rule })
 }
 
@@ -40,6 +43,15 @@ fn by_rule(tool: &ToolSettings, scope: &Map) -> Option<String> {
         Err(error) => format!("The rule could not be evaluated: {error}"),
     };
     Some(format!("{cause} {}", tool.approval_reason.as_deref().unwrap_or_default()).trim_end().to_owned())
+}
+
+/// A consulted specialist's write waits for its owner's mode too. Sending a sign-in's code changes nothing.
+fn by_mode(change: &Change<'_>, speaker: &Speaker, tool: &ToolDefinition) -> Option<String> {
+    let settings = change.settings();
+    let mut speakers = [speaker].into_iter().chain(&change.state().case.speaker);
+    let drafter = speakers.find(|speaker| settings.is_in_draft_mode(speaker))?;
+    let is_write = tool.settings.effect() == Effect::Write && !settings.signs_in_with(&tool.name);
+    is_write.then(|| format!("{} is in draft mode.", drafter.procedure.as_ref().unwrap_or(&drafter.specialist)))
 }
 
 /// What staff did by hand is in no ledger, so only they can tell whether a write would repeat it.

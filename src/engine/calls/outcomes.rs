@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use crate::{
     domain::{
         Action, ActionId, ActionState, ArtifactRef, CallFault, CallOrigin, CallResult, CallStage, Effect, Escalation,
-        FaultKind, Happened, Item, LateAnswer, Map, Notice, OpenCall, Role, Unparsed, UnsentNotice, clip, too_deep,
+        FaultKind, Gist, Happened, Item, LateAnswer, Map, Notice, OpenCall, Speech, Unparsed, UnsentNotice, clip,
+        too_deep,
     },
     engine::{
         calls::{ledger::fingerprint, scope},
@@ -198,7 +199,7 @@ fn deliver(change: &mut Change<'_>, call: &OpenCall, mut result: CallResult) -> 
     if state.is_current(&call.origin) {
         result.report = report(change, call, &result)?;
         if let Some(report) = &result.report {
-            change.say(Role::Assistant, &call.action.specialist, report);
+            change.say(Speech::new(&call.action.specialist, report, Gist::Outcome));
         }
         change.append_to_journal(call.origin.consulted.as_deref(), Item::Result(result));
         return Ok(());
@@ -209,7 +210,7 @@ fn deliver(change: &mut Change<'_>, call: &OpenCall, mut result: CallResult) -> 
             let done =
                 change.settings().notices.about(&call.subject(), Notice::ApprovedActionDone, state.language.as_deref());
             let text = report(change, call, &result)?.unwrap_or(done);
-            change.tell_or_leave_to_staff(UnsentNotice { text, is_done: true }, approval);
+            change.tell_or_leave_to_staff(UnsentNotice { text, is_done: true }, approval, call.speaker.clone());
         }
         Err(fault) => {
             escalate(change, Escalation::Blocked, &format!("The approved {} failed: {}", result.tool, fault.message))?;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     config::ToolSettings,
-    domain::{Action, CallFault, CallOrigin, CallToConfirm, Effect, FaultKind, Map, OpenCall, too_deep},
+    domain::{Action, CallFault, CallOrigin, CallToConfirm, Effect, FaultKind, Map, OpenCall, Speaker, too_deep},
     engine::{
         calls::{
             holding::{self, HoldReason},
@@ -21,7 +21,7 @@ const LONGEST_SHOWN_ARGUMENT: usize = 200;
 
 /// A call as a procedure or a model proposed it.
 pub struct Proposal {
-    pub specialist: String,
+    pub speaker: Speaker,
     pub origin: CallOrigin,
     pub tool: String,
     pub arguments: Map,
@@ -46,14 +46,14 @@ pub struct Permit<'a> {
 
 /// The inner `Err` says why the call may not be made.
 pub fn check<'a>(change: &Change<'a>, proposal: &Proposal) -> Result<Result<Permit<'a>, CallFault>, Halt> {
-    let Some(tool) = change.setup().tools.get(&proposal.tool) else {
+    let Some(definition) = change.setup().tools.get(&proposal.tool) else {
         return Ok(Err(FaultKind::Invalid.because("There is no such tool.")));
     };
-    let arguments = match arguments_to_send(change, tool, proposal) {
+    let arguments = match arguments_to_send(change, definition, proposal) {
         Ok(arguments) => arguments,
         Err(fault) => return Ok(Err(fault)),
     };
-    let tool = &tool.settings;
+    let tool = &definition.settings;
     let scope = scope::of_new_call(change, tool, &arguments, &proposal.origin)?;
     let to_confirm =
         require_allowed(tool, &scope).and_then(|()| to_confirm(change, tool, proposal, &arguments, &scope));
@@ -61,7 +61,7 @@ pub fn check<'a>(change: &Change<'a>, proposal: &Proposal) -> Result<Result<Perm
         tool,
         arguments,
         to_confirm,
-        approval_reason: holding::reason(change.state(), &proposal.specialist, tool, &proposal.arguments, &scope),
+        approval_reason: holding::reason(change, &proposal.speaker, definition, &proposal.arguments, &scope),
     }))
 }
 

@@ -40,16 +40,16 @@ pub fn propose(change: &mut Change<'_>, proposal: Proposal) -> Result<Option<Dis
     let Permit { tool, arguments, to_confirm, approval_reason } = match permit::check(change, &proposal)? {
         Ok(permit) => permit,
         Err(fault) => {
-            let Proposal { specialist, origin, tool, mut arguments, .. } = proposal;
+            let Proposal { speaker, origin, tool, mut arguments, .. } = proposal;
             arguments.retain(|_, value| !too_deep(value));
-            outcomes::refuse(change, &specialist, &origin, &tool, arguments, fault);
+            outcomes::refuse(change, &speaker.specialist, &origin, &tool, arguments, fault);
             return Ok(None);
         }
     };
     let action = Action {
         id: change.next_id(),
         conversation_id: change.state().id.clone(),
-        specialist: proposal.specialist,
+        specialist: proposal.speaker.specialist.clone(),
         tool: proposal.tool,
         effect: tool.effect(),
         arguments,
@@ -72,6 +72,7 @@ pub fn propose(change: &mut Change<'_>, proposal: Proposal) -> Result<Option<Dis
         meanwhile: Vec::new(),
         journal_length: Some(change.state().journal_length),
         subject: proposal.subject.filter(|_| approval_reason.is_some()),
+        speaker: approval_reason.as_ref().and(change.state().case.speaker.clone()),
     };
     let earlier = find_earlier(change, &call.action)?;
     if let (Earlier::Never(_), Some(to_confirm)) = (&earlier, to_confirm) {

@@ -3,7 +3,7 @@
 use super::Change;
 use crate::domain::{
     Action, Case, CaseOutcome, Choice, Correction, EarlierHandoff, Effect, FailedAttempt, Handoff, Happened, Lookup,
-    ModelCall, OpenConfirmation, Priority, StaffWork, clip, keep_last,
+    ModelCall, Noted, OpenConfirmation, Priority, ReplayNote, Speaker, StaffWork, clip, keep_last,
 };
 
 const SUBJECT_BYTES: usize = 120;
@@ -47,6 +47,17 @@ impl Change<'_> {
 
     pub(super) fn offer_choices(&mut self, choices: Vec<Choice>) {
         self.state.case.choices = choices;
+    }
+
+    pub fn set_speaker(&mut self, speaker: Speaker) {
+        self.state.case.speaker = Some(speaker);
+    }
+
+    /// `number` is that of the message which shows the open confirmation, or `None` if other words have replaced it.
+    pub fn set_confirmation_shown(&mut self, number: Option<i64>) {
+        if let Some(confirmation) = &mut self.state.case.confirmation {
+            confirmation.number = number.map(|number| confirmation.number.unwrap_or(number));
+        }
     }
 
     pub(super) fn set_confirmation(&mut self, confirmation: Option<OpenConfirmation>) {
@@ -101,6 +112,9 @@ impl Change<'_> {
             self.add_usage(specialist, &call.usage);
             self.state.case.tokens = self.state.case.tokens.saturating_add(call.usage.tokens());
             self.emit(Happened::ModelCalled { specialist: specialist.to_owned(), call: call.clone() });
+            let note = |answer| ReplayNote { number: self.state().serial, noted: Noted::ModelAnswer(answer) };
+            let note = call.answer.clone().map(note);
+            self.records.replay_notes.extend(note);
         }
     }
 

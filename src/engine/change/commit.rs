@@ -18,6 +18,7 @@ impl Change<'_> {
     /// `None` if nothing changed.
     pub fn into_commit(mut self) -> Option<Commit> {
         let before = self.before;
+        self.offer_draft();
         if !self.is_forced && self.records.events.is_empty() && self.state == **before {
             return None;
         }
@@ -66,5 +67,5 @@ impl Change<'_> {
 /// About what storing them adds to the database.
 fn stored_bytes(records: &Records) -> usize {
     let artifacts: usize = records.artifacts.iter().map(|artifact| artifact.content.len()).sum();
-    artifacts + json_bytes(&(&records.events, &records.journal, &records.actions))
+    artifacts + json_bytes(&(&records.events, &records.journal, &records.actions, &records.replay_notes))
 }

@@ -14,8 +14,12 @@ const PREVIEW_BYTES: usize = 400;
 
 impl Change<'_> {
     pub fn next_id<Id: RecordId>(&mut self) -> Id {
+        Id::at(self.state().key, self.next_number())
+    }
+
+    pub(super) fn next_number(&mut self) -> i64 {
         self.state.serial += 1;
-        Id::at(self.state().key, self.state.serial)
+        self.state.serial
     }
 
     pub fn emit(&mut self, body: Happened) {

@@ -3,8 +3,8 @@
 use super::Change;
 use crate::{
     domain::{
-        Action, ActionId, Approval, ApprovalId, Artifact, ArtifactId, Correction, CorrectionId, Entry, Meaning,
-        Receipt, TranscriptLine,
+        Action, ActionId, Approval, ApprovalId, Artifact, ArtifactId, Correction, CorrectionId, Draft, DraftId, Entry,
+        Meaning, Receipt, TranscriptLine,
     },
     engine::error::{Halt, Need},
 };
@@ -38,6 +38,11 @@ impl<'a> Change<'a> {
     pub fn approval(&self, id: &ApprovalId) -> Result<Option<&'a Approval>, Halt> {
         let fetched = self.facts.fetched.approvals.get(id);
         fetched.map(Option::as_ref).ok_or_else(|| Halt::Needs(Need::Approval(id.clone())))
+    }
+
+    pub fn draft(&self, id: &DraftId) -> Result<Option<&'a Draft>, Halt> {
+        let fetched = self.facts.fetched.drafts.get(id);
+        fetched.map(Option::as_ref).ok_or_else(|| Halt::Needs(Need::Draft(id.clone())))
     }
 
     pub fn correction(&self, id: &CorrectionId) -> Result<Option<&'a Correction>, Halt> {

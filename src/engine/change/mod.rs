@@ -6,6 +6,7 @@
 mod calls;
 mod case;
 mod commit;
+mod drafts;
 mod events;
 mod journal;
 mod lease;
@@ -21,7 +22,7 @@ mod turn;
 
 use std::sync::Arc;
 
-pub use self::ownership::OfferEnd;
+pub use self::{drafts::DraftEnd, ownership::OfferEnd};
 use crate::{
     config::Settings,
     domain::{Records, State, Time},

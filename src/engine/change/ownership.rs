@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use super::Change;
-use crate::domain::{ApprovalId, Assignment, HandoffState, Happened, OfferAnswer, OwnerKind, Ownership, UnsentNotice};
+use crate::domain::{
+    ApprovalId, Assignment, BATON, Gist, HandoffState, Happened, OfferAnswer, OwnerKind, Ownership, Speaker, Speech,
+    UnsentNotice,
+};
 
 const BOT_ANSWERS_WITHIN: Duration = Duration::from_mins(5);
 
@@ -38,10 +41,10 @@ impl Change<'_> {
         let owner = self.state().owner().cloned();
         self.emit(Happened::OwnerChanged { previous, owner, reason: reason.to_owned() });
         if self.state().is_with_people() {
-            return;
+            return self.stop_drafting();
         }
         for notice in self.take_unsent_notices() {
-            self.say_as_baton(&notice, Vec::new());
+            self.say(Speech::new(BATON, &notice, Gist::Outcome));
         }
     }
 
@@ -59,9 +62,9 @@ impl Change<'_> {
 
     /// Tells the customer what became of an approval. Baton does not talk over a person, so while people own the
     /// conversation, the notice waits for them in their queue.
-    pub fn tell_or_leave_to_staff(&mut self, notice: UnsentNotice, approval: &ApprovalId) {
+    pub fn tell_or_leave_to_staff(&mut self, notice: UnsentNotice, approval: &ApprovalId, speaker: Option<Speaker>) {
         if !self.state().is_with_people() {
-            return self.say_as_baton(&notice.text, Vec::new());
+            return self.say(Speech { speaker, ..Speech::new(BATON, &notice.text, Gist::Outcome) });
         }
         let answers_request = self.state().request.as_ref().is_some_and(|request| request.began_before(approval));
         if let Some(assignment) = self.assignment_mut().filter(|_| answers_request) {

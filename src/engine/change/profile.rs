@@ -2,23 +2,36 @@
 
 use super::Change;
 use crate::{
-    domain::{Customer, CustomerId, Map, Priority, Usage, json_bytes},
+    domain::{Customer, CustomerId, Map, Noted, Overwritten, Priority, ReplayNote, Usage, json_bytes},
     engine::error::Refusal,
 };
 
 impl Change<'_> {
     /// The customer's id is set once. Later attributes are merged into the earlier ones.
     pub fn merge_identity(&mut self, customer: Option<&Customer>, context: &Map) -> Result<(), Refusal> {
-        let Some(given) = customer else { return self.merge_context(context) };
+        if let Some(given) = customer {
+            self.merge_customer(given)?;
+        }
+        self.merge_context(context)
+    }
+
+    fn merge_customer(&mut self, given: &Customer) -> Result<(), Refusal> {
         let known = self.state.customer.get_or_insert_with(|| given.clone());
         if known.id != given.id {
             let problem = "This conversation belongs to another customer.";
             return Err(Refusal::conflict_in("customer.id", "customer_mismatch", problem));
         }
-        known.attributes.extend(given.attributes.clone());
+        let overwritten = Overwritten::merge(&mut known.attributes, &given.attributes);
         let attribute_bytes = json_bytes(&known.attributes);
-        self.merge_context(context)?;
+        self.keep_overwritten(overwritten.map(Noted::CustomerFields));
         self.require_within_context_limit("customer", attribute_bytes)
+    }
+
+    fn keep_overwritten(&mut self, overwritten: Option<Noted>) {
+        if let Some(noted) = overwritten.filter(|_| !self.is_new()) {
+            let number = self.next_number();
+            self.records.replay_notes.push(ReplayNote { number, noted });
+        }
     }
 
     /// Does nothing if there is one.
@@ -30,7 +43,8 @@ impl Change<'_> {
         if context.is_empty() {
             return Ok(());
         }
-        self.state.context.extend(context.clone());
+        let overwritten = Overwritten::merge(&mut self.state.context, context);
+        self.keep_overwritten(overwritten.map(Noted::Context));
         self.require_within_context_limit("context", json_bytes(&self.state.context))
     }
 

@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::Change;
+use super::{Change, DraftEnd};
 use crate::domain::{
-    ActionId, BATON, Choice, EarlierWait, EndedTurn, Happened, Message, Notice, Offer, OpenConfirmation, OpenRequest,
-    PendingMessage, Role, Time, Turn,
+    ActionId, BATON, Basis, Choice, EarlierWait, EndedTurn, Gist, Happened, Message, MessageId, Notice, Offer,
+    OpenConfirmation, OpenRequest, PendingMessage, Role, Speech, Time, Turn, add_once,
 };
 
 impl Change<'_> {
@@ -24,9 +24,17 @@ impl Change<'_> {
 
     /// The open turn, or a new one whose deadline counts from `since`.
     fn turn_since(&mut self, since: Time) -> &mut Turn {
-        let number = self.state().serial;
+        let (number, version) = (self.state().serial, &self.settings().version);
         let deadline = since + self.settings().limits.turn_deadline.0;
-        self.state.turn.get_or_insert_with(|| Turn { number, opened_at: since, deadline, ..Turn::default() })
+        // Noted at once, so that the worker's first step has nothing to store.
+        let basis = || Basis { desk_versions: vec![version.clone()], ..Basis::default() };
+        self.state.turn.get_or_insert_with(|| Turn {
+            number,
+            opened_at: since,
+            deadline,
+            basis: basis(),
+            ..Turn::default()
+        })
     }
 
     fn turn(&mut self) -> &mut Turn {
@@ -36,18 +44,50 @@ impl Change<'_> {
     /// Messages that nobody has read go on to a turn of their own.
     pub fn end_turn(&mut self) {
         self.give_side_answer();
+        self.note_desk();
         let Some(mut turn) = self.state.turn.take() else { return };
-        let unread = turn.messages.split_off(turn.read);
+        let mut unread = turn.messages.split_off(turn.read);
         let message_ids: Vec<_> = turn.messages.into_iter().map(|message| message.id).collect();
         self.emit(Happened::TurnEnded {
             message_ids: message_ids.clone(),
             reply_ids: turn.replies.iter().map(|reply| reply.id.clone()).collect(),
             milliseconds: u64::try_from(self.now().since(turn.opened_at).as_millis()).unwrap_or(u64::MAX),
+            basis: turn.basis,
         });
         self.state.last_turn = Some(EndedTurn { message_ids, replies: turn.replies });
-        if let Some(first) = unread.first() {
-            let next_turn = self.turn_since(first.received_at);
-            next_turn.messages = unread;
+        let Some(since) = unread.first().map(|first| first.received_at) else { return };
+        if self.make_draft_stale() {
+            unread.iter_mut().for_each(|message| message.predates_question = true);
+        }
+        self.turn_since(since).messages = unread;
+    }
+
+    /// The customer has written again. Tells whether the latest question, if there is one, was never sent.
+    pub fn make_draft_stale(&mut self) -> bool {
+        if self.state().turn.is_some() || self.state().drafting.parts.is_empty() {
+            return false;
+        }
+        self.end_draft(DraftEnd::Stale);
+        self.state().case.confirmation.as_ref().is_none_or(|open| open.number.is_none())
+    }
+
+    /// Notes in the open turn which desk is at work, and which of its models are down.
+    pub fn note_desk(&mut self) {
+        let (settings, models_up) = (self.settings(), self.models_up());
+        let Some(turn) = &mut self.state.turn else { return };
+        add_once(&mut turn.basis.desk_versions, &settings.version);
+        for name in settings.models.keys().filter(|name| !models_up.contains(&name.as_str())) {
+            add_once(&mut turn.basis.models_down, name);
+        }
+    }
+
+    pub fn note_use_of_procedure(&mut self, name: &str) {
+        add_once(&mut self.turn().basis.procedures, name);
+    }
+
+    pub fn note_use_of_article(&mut self, id: &str) {
+        if let Some(turn) = &mut self.state.turn {
+            add_once(&mut turn.basis.articles, id);
         }
     }
 
@@ -71,15 +111,25 @@ impl Change<'_> {
         taken
     }
 
-    /// Sends a message to the customer.
-    pub fn say(&mut self, role: Role, author: &str, text: &str) {
-        self.say_with_choices(role, author, text, Vec::new());
+    /// Sends Baton's words to the customer, or in draft mode keeps them for staff.
+    pub fn say(&mut self, speech: Speech) {
+        speech.articles.iter().for_each(|id| self.note_use_of_article(id));
+        if self.is_drafting(speech.speaker.as_ref()) {
+            self.offer_choices(speech.choices.clone());
+            return self.add_to_draft(speech);
+        }
+        if speech.shows_confirmation {
+            self.set_confirmation_shown(Some(self.state().serial + 1));
+        }
+        let id = self.next_id();
+        self.send(id, Role::Assistant, &speech.author, &speech.text, speech.choices);
     }
 
-    pub fn say_with_choices(&mut self, role: Role, author: &str, text: &str, choices: Vec<Choice>) {
+    /// Sends a message to the customer, whatever the mode.
+    pub fn send(&mut self, id: MessageId, role: Role, author: &str, text: &str, choices: Vec<Choice>) {
         self.offer_choices(choices.clone());
         let message = Message {
-            id: self.next_id(),
+            id,
             role,
             author: author.to_owned(),
             text: text.to_owned(),
@@ -100,7 +150,7 @@ impl Change<'_> {
         if fingerprint.as_ref() == self.state().case.confirmation.as_ref().map(|open| &open.fingerprint) {
             return;
         }
-        let number = Some(self.state().serial + 1);
+        let number = (!self.is_drafting(None)).then(|| self.state().serial + 1);
         self.set_confirmation(fingerprint.map(|fingerprint| OpenConfirmation { fingerprint, number }));
         if let Some(turn) = self.state.turn.as_mut().filter(|_| offer.is_some()) {
             turn.messages.iter_mut().skip(turn.read).for_each(|unread| unread.predates_question = true);
@@ -120,20 +170,22 @@ impl Change<'_> {
     }
 
     pub fn say_as_baton(&mut self, text: &str, choices: Vec<Choice>) {
-        self.say_with_choices(Role::Assistant, BATON, text, choices);
+        self.say(Speech { choices, ..Speech::new(BATON, text, Gist::Passing) });
     }
 
     /// It is sent after what the turn has done, or before the turn's next question.
-    pub fn keep_side_answer(&mut self, answer: &str) {
+    pub fn keep_side_answer(&mut self, answer: &str, article: Option<String>) {
         self.give_side_answer();
-        self.turn().side_answer = Some(answer.to_owned());
+        let turn = self.turn();
+        (turn.side_answer, turn.side_article) = (Some(answer.to_owned()), article);
     }
 
     /// Once a person has the conversation, the question is theirs.
     pub fn give_side_answer(&mut self) {
-        let answer = self.state.turn.as_mut().and_then(|turn| turn.side_answer.take());
+        let Some(turn) = &mut self.state.turn else { return };
+        let (answer, articles) = (turn.side_answer.take(), Vec::from_iter(turn.side_article.take()));
         if let Some(answer) = answer.filter(|_| !self.state().owned_outside()) {
-            self.say_as_baton(&answer, Vec::new());
+            self.say(Speech { articles, ..Speech::new(BATON, &answer, Gist::Answer) });
         }
     }
 

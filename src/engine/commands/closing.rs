@@ -6,7 +6,7 @@ use crate::{
     domain::{BATON, Happened, Meaning, Notice, PendingMessage, Rating},
     engine::{
         calls::approvals::{Resolution, find_held, resolve},
-        change::Change,
+        change::{Change, DraftEnd},
         error::Halt,
         ownership::actor::Actor,
     },
@@ -23,6 +23,8 @@ pub fn close(change: &mut Change<'_>, actor: &Actor, comment: Option<&str>) {
     while let Some(held) = find_held(change.state(), |_| true) {
         resolve(change, held, Resolution::Cancelled, Some(&actor.name), None);
     }
+    change.end_draft(DraftEnd::Discarded { comment: None });
+    change.stop_drafting();
     change.take_unread(usize::MAX);
     change.end_turn();
     change.release("It was closed.");
@@ -39,7 +41,7 @@ pub fn close_if_due(change: &mut Change<'_>) {
     close(change, &Actor::named(BATON), None);
     // Retention counts from the last change that someone made.
     change.keep_updated_at();
-    if settings.asks_for_rating(change.state()) && now.since(closes_at) < LATEST_QUESTION {
+    if settings.asks_for_rating(change.state()) && now.since(closes_at) < LATEST_QUESTION && !change.is_drafting(None) {
         let (notices, language) = (&settings.notices, change.state().language.as_deref());
         change.say_as_baton(notices.text(Notice::AskForRating, language), notices.yes_and_no(language));
         change.await_rating();

@@ -4,7 +4,7 @@ use crate::{
     domain::{Correction, CorrectionId, Escalation, HandoffState, State},
     engine::{
         change::Change,
-        commands::owners::hand_over_by_staff,
+        commands::owners::{hand_over_by_staff, require_destination},
         error::{Halt, Refusal},
         ownership::{
             actor::Actor,
@@ -28,8 +28,9 @@ pub fn text_to_learn(state: &State) -> Result<String, Refusal> {
     })
 }
 
-/// Records the right route, and sends the request there. `category` has passed `require_destination`.
+/// Records the right route, and sends the request there.
 pub fn correct(change: &mut Change<'_>, category: &str, actor: &Actor) -> Result<Correction, Halt> {
+    require_destination(change.settings(), None, "category", category)?;
     let text = text_to_learn(change.state())?;
     if change.state().case.route().is_some_and(|route| route == category) {
         return Err(Refusal::invalid("category", format!("Its route is already `{category}`.")).into());

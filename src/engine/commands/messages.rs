@@ -19,6 +19,8 @@ use crate::{
 };
 
 pub const MOST_PENDING_MESSAGES: usize = 256;
+/// The one reason to ignore a message that follows from its words.
+pub const THANKS_AFTER_THE_END: &str = "thanks or a goodbye after the case ended";
 /// The part of the state that a customer's words can fill may hold this many of the longest messages.
 const STATE_IN_MESSAGES: usize = 400;
 const LEAST_STATE_BYTES: usize = 1_000_000;
@@ -208,7 +210,7 @@ fn reason_to_ignore(change: &mut Change<'_>, prepared: &PreparedMessage) -> Resu
     }
     if is_thanks_after_the_end(change, prepared)? {
         note_reaction(change, change.meanings(&prepared.cleaned.text)?);
-        return Ok(Some("thanks or a goodbye after the case ended"));
+        return Ok(Some(THANKS_AFTER_THE_END));
     }
     let would_be_answered = prepared.incoming.role == Role::Customer && !change.state().is_with_people();
     match &prepared.cleaned.sender {
@@ -271,7 +273,10 @@ fn await_answer(change: &mut Change<'_>, mut message: PendingMessage, prepared: 
     if let Some(language) = prepared.language {
         change.set_language(language);
     }
-    if !change.state().owned_outside() && predates_question(change.state(), prepared.incoming.seen_until) {
+    let was_never_asked = change.make_draft_stale();
+    if !change.state().owned_outside()
+        && (was_never_asked || predates_question(change.state(), prepared.incoming.seen_until))
+    {
         message.predates_question = true;
         change.emit(Happened::MessagePredatesQuestion { message_id: message.id.clone() });
     }

@@ -4,6 +4,7 @@ pub mod assignees;
 pub mod closing;
 pub mod corrections;
 pub mod decisions;
+pub mod drafts;
 pub mod messages;
 pub mod owners;
 pub mod prepared;

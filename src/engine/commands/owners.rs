@@ -47,8 +47,8 @@ pub fn require_destination(settings: &Settings, actor: Option<&Actor>, field: &s
     ))
 }
 
-/// `request.to` has passed `require_destination`.
 pub fn hand_off(change: &mut Change<'_>, request: &HandoffRequest, actor: &Actor) -> Result<Handoff, Halt> {
+    require_destination(change.settings(), Some(actor), "to", &request.to)?;
     let state = change.state();
     let is_bot = actor.specialist.is_some();
     if is_bot {

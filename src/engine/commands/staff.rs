@@ -14,6 +14,9 @@ use crate::{
     understanding,
 };
 
+/// The reason with which a reset releases the owner. A replay knows a reset by it.
+pub const RESET: &str = "It was reset.";
+
 /// Gives the conversation to people, unless they have it. After a close, that is a new case.
 pub fn take_over(change: &mut Change<'_>, detail: &str) -> Result<(), Halt> {
     if change.state().case.closed {
@@ -44,6 +47,10 @@ pub fn escalate_quietly(change: &mut Change<'_>, reason: Escalation, detail: &st
 /// Gives the conversation back to triage. What has had no answer is triaged now. Otherwise Baton waits for the
 /// customer's next message.
 pub fn reset(change: &mut Change<'_>) -> Result<(), Halt> {
+    // The customer has not had the draft, so their request is still to be answered.
+    if change.state().drafting.pending.is_some() && change.state().ownership.is_some() {
+        take_over(change, "Its draft was discarded.")?;
+    }
     let state = change.state();
     let Some(assignment) = state.assignment() else { return Ok(()) };
     let (has_turn, unanswered) = (state.turn.is_some(), unanswered_texts(state));
@@ -58,7 +65,7 @@ pub fn reset(change: &mut Change<'_>) -> Result<(), Halt> {
         change.open_turn_in_owners_place();
     }
     change.note_person();
-    change.release("It was reset.");
+    change.release(RESET);
     change.reset_hops();
     change.set_clarified(false);
     change.forget_visits();

@@ -16,13 +16,15 @@ use crate::{
 };
 
 const MOST_INTERRUPTIONS: u32 = 5;
+/// The reason with which an idle owner is released. A replay knows by it that the timer has fired.
+pub const IDLE: &str = "It was idle.";
 
 pub fn fire(change: &mut Change<'_>) -> Result<(), Halt> {
     let now = change.now();
     let is_due = |at: Time| at <= now;
     close_if_due(change);
     if change.state().idle_at(change.settings().limits.idle_time.0).is_some_and(is_due) {
-        change.release("It was idle.");
+        change.release(IDLE);
         change.drop_request();
         change.reset_hops();
     }

@@ -1,6 +1,9 @@
 //! A worker's command: take in the result of the last task, and go on to the next.
 
+use std::sync::Arc;
+
 use crate::{
+    config::Settings,
     domain::{CallResult, ConversationKey, Escalation, HandoffId, Item, State, TRIAGE},
     engine::{
         calls::outcomes,
@@ -55,6 +58,8 @@ impl Fence {
 
 pub struct FinishedTask {
     pub fence: Fence,
+    /// The desk that it was performed for. After a reload, its result may name what is no longer there.
+    pub settings: Arc<Settings>,
     pub result: TaskResult,
 }
 
@@ -84,8 +89,8 @@ pub fn give_up_turn(change: &mut Change<'_>) -> Result<(), Halt> {
 }
 
 /// Of a stale result, only what has really happened is recorded: a write's outcome, and what a model cost.
-fn take_result(change: &mut Change<'_>, FinishedTask { fence, result }: &FinishedTask) -> Result<(), Halt> {
-    let is_stale = Fence::of(change.state()) != *fence;
+fn take_result(change: &mut Change<'_>, FinishedTask { fence, settings, result }: &FinishedTask) -> Result<(), Halt> {
+    let is_stale = Fence::of(change.state()) != *fence || !Arc::ptr_eq(settings, &change.setup().settings);
     match result {
         TaskResult::Triaged { reading, .. } => change.record_model_calls(TRIAGE, &reading.model_calls),
         TaskResult::Understood { input, reading } => {
@@ -110,6 +115,8 @@ fn take_result(change: &mut Change<'_>, FinishedTask { fence, result }: &Finishe
             change.append_to_journal(consulted.as_deref(), item);
         }
         TaskResult::Found { origin, articles } => {
+            let ids = articles.as_array().into_iter().flatten().filter_map(|article| article["id"].as_str());
+            ids.for_each(|id| change.note_use_of_article(id));
             let result = CallResult::new(&origin.call_id, SEARCH_ARTICLES, Ok(articles.clone()));
             change.append_to_journal(origin.consulted.as_deref(), Item::Result(result));
         }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use crate::{
     domain::{
         Assignment, ChainPosition, Escalation, HUMAN, Handoff, HandoffState, Happened, Notice, Owner, OwnerKind,
-        Ownership, State, TRIAGE,
+        Ownership, Speaker, State, TRIAGE,
     },
     engine::{
-        change::Change,
+        change::{Change, DraftEnd},
         error::Halt,
         ownership::{
             order::{Initiator, Order},
@@ -33,10 +33,16 @@ pub fn hand_over(change: &mut Change<'_>, mut order: Order) -> Result<Handoff, H
     // Only staff can take a conversation in which nobody is waiting for its request to be answered.
     let is_owed = (!by_staff && !state.case.settled)
         || state.turn.is_some()
+        || state.drafting.since.is_some()
         || state.assignment().is_some_and(Assignment::owes_request);
     let unanswered = state.assignment().map_or(0, |assignment| assignment.unanswered);
     if by_staff {
         change.note_person();
+    }
+    if by_staff || order.escalation == Some(Escalation::Takeover) {
+        change.end_draft(DraftEnd::Discarded { comment: None });
+    } else if !is_worker {
+        change.end_draft(DraftEnd::Stale);
     }
     if is_worker {
         change.open_turn_in_owners_place();
@@ -78,6 +84,10 @@ pub fn hand_over(change: &mut Change<'_>, mut order: Order) -> Result<Handoff, H
         expires_at: accept_within.map(|within| now + within),
         assignee: None,
     };
+    if is_worker {
+        let procedure = change.request().procedure.clone().filter(|name| receiver.lists_procedure(name));
+        change.set_speaker(Speaker { specialist: order.to.clone(), procedure });
+    }
     change.assign(Ownership { owner: Owner { name: order.to, kind: receiver.kind, since: now }, assignment });
     change.set_settled(false);
 

@@ -7,8 +7,8 @@ use serde_json::Value;
 use crate::{
     config::PacketPart,
     domain::{
-        ChainPosition, Escalation, HUMAN, Happened, Item, Map, Notice, OwnerKind, Priority, Proof, Question,
-        ReturnPacket, ReturnStatus, Role,
+        ChainPosition, Escalation, Gist, HUMAN, Happened, Item, Lookup, Map, Notice, OwnerKind, Priority, Proof,
+        Question, ReturnPacket, ReturnStatus, Role, Speech, State,
     },
     engine::{
         change::Change,
@@ -94,16 +94,28 @@ pub fn conclude(
         return Ok(packet);
     }
     if let Some(reply) = &packet.reply {
-        let role = if owner.kind == OwnerKind::Human { Role::Agent } else { Role::Assistant };
         if packet.status == ReturnStatus::NeedsInput {
             change.give_side_answer();
         }
-        change.leave_open(asked.as_ref().and_then(Question::offer));
-        change.say_with_choices(role, author, reply, choices);
-        if role == Role::Agent {
+        let offer = asked.as_ref().and_then(Question::offer);
+        change.leave_open(offer);
+        if is_worker {
+            let shows_confirmation = offer.is_some_and(|offer| reply.contains(&offer.shown));
+            change.say(Speech {
+                choices,
+                shows_confirmation,
+                ..workers_speech(change, &packet, reply, lookup.as_ref())
+            });
+        } else {
+            let role = if owner.kind == OwnerKind::Human { Role::Agent } else { Role::Assistant };
+            let id = change.next_id();
+            change.send(id, role, author, reply, choices);
+        }
+        if owner.kind == OwnerKind::Human {
             change.note_staff_reply(reply);
         }
     }
+    lookup.iter().flat_map(Lookup::titles).for_each(|id| change.note_use_of_article(id));
     if is_worker {
         let text = packet.reply.clone().unwrap_or_default();
         change.append_to_journal(None, Item::Said { text, status: packet.status, asked, lookup });
@@ -115,6 +127,26 @@ pub fn conclude(
         ReturnStatus::OutOfScope => return_to_triage(change, owner, changes_topic)?,
     }
     Ok(packet)
+}
+
+fn workers_speech(change: &Change<'_>, packet: &ReturnPacket, reply: &str, lookup: Option<&Lookup>) -> Speech {
+    let specialist = change.settings().specialists.get(&packet.specialist);
+    let cited = packet.evidence.iter().map(|evidence| &evidence.id);
+    let cited = cited.filter(|id| specialist.is_some_and(|specialist| specialist.article(id).is_some()));
+    let articles: Vec<String> = match lookup.and_then(Lookup::excerpt) {
+        Some(excerpt) => vec![excerpt.article.clone()],
+        None => cited.cloned().collect(),
+    };
+    let is_small_talk = articles.is_empty()
+        && specialist.is_some_and(|specialist| specialist.model.is_none())
+        && change.state().case.speaker.as_ref().is_none_or(|speaker| speaker.procedure.is_none());
+    let gist = if packet.status == ReturnStatus::Complete && !is_small_talk { Gist::Answer } else { Gist::Passing };
+    Speech { articles, ..Speech::new(&packet.specialist, reply, gist_after_writes(change.state(), gist)) }
+}
+
+/// Whatever a worker says after a write may be the only word of it.
+pub fn gist_after_writes(state: &State, otherwise: Gist) -> Gist {
+    if state.turn.as_ref().is_some_and(|turn| !turn.writes.is_empty()) { Gist::Outcome } else { otherwise }
 }
 
 pub fn fields(packet: &ReturnPacket) -> Map {

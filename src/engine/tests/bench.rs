@@ -47,7 +47,7 @@ pub struct Pending {
 
 fn setup() -> Setup {
     let file = concat!(env!("CARGO_MANIFEST_DIR"), "/src/engine/tests/desk.toml");
-    let settings = config::load(&Source::File(file.into()), &|_| None).unwrap();
+    let settings = config::load(&Source::file(file), &|_| None).unwrap();
     let define =
         |(name, tool): (&String, _)| (name.clone(), ToolDefinition::new(name, tool, Listed::default()).unwrap().into());
     let tools: ToolDefinitions = settings.tools.iter().map(define).collect();
@@ -181,14 +181,14 @@ impl Bench {
         let fence = Fence::of(&self.state);
         let Task::Understand(input) = task else { return Some(Pending { task, lease, fence }) };
         let result = TaskResult::Understood { input, reading: Box::default() };
-        self.go_on(lease, Some(FinishedTask { fence, result }))
+        self.go_on(lease, Some(FinishedTask { fence, settings: self.setup.settings.clone(), result }))
     }
 
     #[track_caller]
     fn answer(&mut self, pending: Option<Pending>, result: impl FnOnce(Task) -> Option<TaskResult>) -> Option<Pending> {
         let Pending { task, lease, fence } = pending.expect("a task");
         let result = result(task).expect("a task of that kind");
-        self.go_on(lease, Some(FinishedTask { fence, result }))
+        self.go_on(lease, Some(FinishedTask { fence, settings: self.setup.settings.clone(), result }))
     }
 
     #[track_caller]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::{
-    domain::{Effect, Escalation, OwnerKind, State},
+    domain::{Effect, Escalation, OwnerKind, Speaker, State},
     engine::{
         calls::starting,
         change::Change,
@@ -28,6 +28,7 @@ const MOST_STEPS_WITHOUT_IO: usize = 500;
 /// `None` when no work is left.
 pub fn advance(change: &mut Change<'_>) -> Result<Option<Task>, Halt> {
     for _ in 0..MOST_STEPS_WITHOUT_IO {
+        change.note_desk();
         let task = if let Some(index) = starting::next_call(change.state()) {
             starting::continue_call(change, index)?.map(Task::from)
         } else {
@@ -89,10 +90,10 @@ fn step_worker(change: &mut Change<'_>, owner: &CurrentOwner) -> Result<Option<T
     };
     let consulted = last_entry.consulted.clone();
     let is_suspended = state.calls.iter().any(|call| state.is_current(&call.origin));
-    let step = if is_suspended {
-        Step::Listen
+    let (step, procedure) = if is_suspended {
+        (Step::Listen, None)
     } else if let Some(run) = current_run(change, consulted.as_deref())? {
-        run.next()
+        (run.next(), run.procedure().map(str::to_owned))
     } else {
         escalate(change, Escalation::OwnerRemoved, "")?;
         return Ok(None);
@@ -110,7 +111,21 @@ fn step_worker(change: &mut Change<'_>, owner: &CurrentOwner) -> Result<Option<T
             let follow_up = listening::follow_up(state, timing);
             listening::listen(change, owner, follow_up)
         }
-        None => steps::take(change, owner, consulted.as_deref(), step),
+        None => {
+            if !matches!(step, Step::Listen) {
+                note_who_is_at_work(change, owner, consulted.is_some(), procedure);
+            }
+            steps::take(change, owner, consulted.as_deref(), step)
+        }
+    }
+}
+
+fn note_who_is_at_work(change: &mut Change<'_>, owner: &CurrentOwner, is_consulted: bool, procedure: Option<String>) {
+    if let Some(name) = &procedure {
+        change.note_use_of_procedure(name);
+    }
+    if !is_consulted {
+        change.set_speaker(Speaker { specialist: owner.name.clone(), procedure });
     }
 }
 

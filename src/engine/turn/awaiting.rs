@@ -1,7 +1,7 @@
 //! What the customer writes while a call awaits approval.
 
 use crate::{
-    domain::{Meaning, OpenRequest, Role},
+    domain::{Gist, Meaning, OpenRequest, Speech},
     engine::{
         calls::approvals, change::Change, error::Halt, requests::routing::take_up_next_request, turn::task::FollowUp,
     },
@@ -39,8 +39,11 @@ pub fn hear(change: &mut Change<'_>, follow_up: &FollowUp<'_>) -> Result<bool, H
         return Ok(false);
     }
     let specialist = change.settings().specialists.get(&owner.name);
-    if let Some(reply) = reading.excerpt().and_then(|excerpt| specialist?.reply_from(excerpt)) {
-        change.say(Role::Assistant, &owner.name, &reply);
+    if let Some(excerpt) = reading.excerpt()
+        && let Some(reply) = specialist.and_then(|specialist| specialist.reply_from(excerpt))
+    {
+        change
+            .say(Speech { articles: vec![excerpt.article.clone()], ..Speech::new(&owner.name, &reply, Gist::Answer) });
     }
     approvals::remind(change);
     change.end_turn();

@@ -111,14 +111,19 @@ pub fn take_in(change: &mut Change<'_>, input: &RunInput, reading: &Reading) -> 
     bring_in(change, input, reading)
 }
 
-/// A yes covers only what was shown. One that predates the open confirmation asks to be shown it.
+/// A yes covers only what was shown. One that predates the open question asks to be shown it, and so does a message
+/// that only chases an answer.
 fn without_unfounded_yes<'a>(state: &State, input: &RunInput, reading: &'a Reading) -> Cow<'a, Reading> {
     let RunInputKind::FollowUp { count, .. } = input.kind else { return Cow::Borrowed(reading) };
-    let is_unfounded = state.unread().iter().take(count).any(|message| message.predates_question);
-    if !is_unfounded || !reading.meanings.contains(&Meaning::Agree) {
+    let is_unseen = input.situation.question.is_some()
+        && state.unread().iter().take(count).any(|message| message.predates_question);
+    let asks_to_be_shown = |meaning: &Meaning| {
+        matches!(meaning, Meaning::Agree | Meaning::Repeat | Meaning::Unclear | Meaning::WhatHappened | Meaning::Greet)
+    };
+    if !is_unseen || !reading.meanings.iter().any(asks_to_be_shown) {
         return Cow::Borrowed(reading);
     }
-    let others = reading.meanings.iter().filter(|meaning| !matches!(meaning, Meaning::Agree | Meaning::Repeat));
+    let others = reading.meanings.iter().filter(|meaning| !asks_to_be_shown(meaning));
     Cow::Owned(Reading { meanings: [Meaning::Repeat].into_iter().chain(others.cloned()).collect(), ..reading.clone() })
 }
 
@@ -254,7 +259,7 @@ fn add_messages(change: &mut Change<'_>, mut messages: Vec<PendingMessage>, read
     change.note_credentials(reading.credentials.clone());
     keep_other_requests(change, reading);
     if let Some(answer) = &reading.side_answer {
-        change.keep_side_answer(answer);
+        change.keep_side_answer(answer, reading.side_article.clone());
     }
     heard.text = joined(&messages);
     change.append_to_journal(None, Item::Heard(heard));

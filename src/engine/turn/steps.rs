@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::{
     domain::{
-        Approach, ArtifactId, CallFault, CallOrigin, CallResult, Escalation, FaultKind, Happened, Item, Map, OwnerKind,
-        Report, ReturnStatus, Role,
+        Approach, ArtifactId, CallFault, CallOrigin, CallResult, Escalation, FaultKind, Gist, Happened, Item, Map,
+        OwnerKind, Report, ReturnStatus, Speaker, Speech,
     },
     engine::{
         calls::{outcomes, permit::Proposal, starting},
@@ -60,9 +60,10 @@ pub fn take(
             let subject = run.as_ref().map(|run| run.subject_of(&tool, &arguments));
             let agreed_call = run.as_ref().and_then(|run| run.agreed_call().cloned());
             let is_a_models = run.as_ref().is_some_and(|run| run.procedure().is_none());
+            let procedure = run.as_ref().and_then(|run| run.procedure()).map(str::to_owned);
             let consent = run.map_or(Consent::Missing, |run| run.consent());
             let proposal = Proposal {
-                specialist,
+                speaker: Speaker { specialist, procedure },
                 origin: origin(call_id),
                 tool,
                 arguments,
@@ -128,7 +129,7 @@ fn hand_off(change: &mut Change<'_>, owner: &CurrentOwner, transfer: Transfer) -
         change.keep_open(request);
     }
     if let Some(text) = reply {
-        change.say(Role::Assistant, &owner.name, &text);
+        change.say(Speech::new(&owner.name, &text, returns::gist_after_writes(change.state(), Gist::Passing)));
     }
     pass_on(change, Order { to, message, summary, reason, ..Order::default() })?;
     Ok(())

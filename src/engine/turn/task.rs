@@ -14,6 +14,7 @@ use crate::{
 
 const WAIT_FOR_OTHER_CONVERSATION: Duration = Duration::from_millis(100);
 
+#[derive(Clone)]
 pub enum Task {
     Pause(Duration),
     /// `earlier` is the request so far, and `latest` the first `count` unread messages.
@@ -51,6 +52,7 @@ pub enum TaskResult {
 }
 
 /// Words that are to be brought into a run.
+#[derive(Clone)]
 pub struct RunInput {
     pub(in crate::engine) owner: CurrentOwner,
     pub(in crate::engine) kind: RunInputKind,
@@ -67,6 +69,7 @@ pub struct FollowUp<'a> {
     pub reading: &'a Reading,
 }
 
+#[derive(Clone)]
 pub enum RunInputKind {
     /// The packet's own request, in several wordings, the likeliest first.
     Opening { wordings: Vec<String> },

@@ -74,7 +74,7 @@ async fn search_articles(
     body: Body<ArticleQuery>,
 ) -> Result<Json<ArticleHits>, Problem> {
     let ArticleQuery { text, specialist, include_staff_only } = body.value;
-    let specialists = &app.desk.settings.specialists;
+    let specialists = &app.desk.settings().specialists;
     if let Some(name) = specialist.as_ref().filter(|name| !specialists.contains_key(*name)) {
         let hint = suggestion(name, specialists.keys().map(String::as_str));
         return Err(Problem::invalid("specialist", format!("There is no such specialist.{hint}")));
@@ -84,6 +84,6 @@ async fn search_articles(
         return Err(Problem::forbidden("Only staff may search the staff-only articles."));
     }
     let scope = Scope { specialist: specialist.as_deref(), includes_staff_only };
-    let Found(hits) = app.desk.knowledge().search(&text, scope).await;
+    let Found(hits) = app.desk.search_articles(&text, scope).await;
     Ok(Json(ArticleHits { items: hits.into_iter().map(Into::into).collect() }))
 }

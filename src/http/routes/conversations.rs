@@ -140,6 +140,13 @@ struct Filter {
     assignee: Option<String>,
     /// Only those that have an assignee, or only those that have none.
     assigned: Option<bool>,
+    /// Only those in which this procedure took a step. Only for staff.
+    procedure: Option<String>,
+    /// Only those in which the article with this id was quoted, offered or given to a model. Only for staff.
+    article: Option<String>,
+    /// Only those that had a turn under this version of the desk. With `procedure` or `article`, it is the turn that
+    /// used that. Only for staff.
+    desk_version: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -198,15 +205,21 @@ async fn list_conversations(
     Params(filter): Params<Filter>,
     window: Window,
 ) -> Result<Json<List<Conversation>>, Problem> {
-    let Filter { owner, status, priority, waiting, q, customer, assignee, assigned } = filter;
+    let Filter { owner, status, priority, waiting, q, customer, assignee, assigned, procedure, article, desk_version } =
+        filter;
     let for_staff = |field: &str, value: Option<String>| match value.filter(|value| !value.trim().is_empty()) {
         Some(_) if !caller.is_staff() => Err(Problem::forbidden("Only staff may search by it.").in_field(field)),
         value => value
             .map(|value| Ok(Id::try_from(value).map_err(|problem| Problem::invalid(field, problem))?.0))
             .transpose(),
     };
-    let search =
-        Search { text: for_staff("q", q.map(|text| one_line(&text)))?, customer: for_staff("customer", customer)? };
+    let search = Search {
+        text: for_staff("q", q.map(|text| one_line(&text)))?,
+        customer: for_staff("customer", customer)?,
+        procedure: for_staff("procedure", procedure)?,
+        article: for_staff("article", article)?,
+        desk_version: for_staff("desk_version", desk_version)?,
+    };
     let filter = ConversationFilter {
         owner: caller.specialist().map(str::to_owned).or(owner.map(|owner| owner.0)),
         status,

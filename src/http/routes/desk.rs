@@ -4,11 +4,13 @@ use axum::{Json, extract::State, http::StatusCode};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{ANY_KEY, STAFF, Shared};
+use super::{ADMINS, ANY_KEY, STAFF, Shared};
 use crate::{
     config::TryIt,
     domain::{KeyRole, OwnerKind},
+    engine::Refusal,
     http::{
+        Reloaded,
         auth::{Audience, Caller},
         endpoint::Api,
         extract::List,
@@ -22,6 +24,15 @@ pub fn add(api: &mut Api) {
     api.tag = "desk";
     api.add("GET /v1/desk", ANY_KEY, get_desk, "See which desk this is, and what the key may do.")
         .gives::<DeskInfo>(200, "The desk.");
+    api.add(
+        "POST /v1/desk/reload",
+        ADMINS,
+        reload_desk,
+        "Read the desk's files again, and serve them. No request or stream is dropped. It reloads only the process that \
+         answers the call.",
+    )
+    .gives::<Reloaded>(200, "The new desk is serving.")
+    .gives_problem(409, "`invalid_desk`: the new desk has errors, and the old one goes on serving.");
     api.add("GET /v1/specialists", STAFF, list_specialists, "List the specialists, with their tools and handoffs.")
         .lists::<SpecialistInfo>();
     api.add(
@@ -37,7 +48,10 @@ pub fn add(api: &mut Api) {
 #[derive(Serialize, JsonSchema)]
 struct DeskInfo {
     name: Option<String>,
+    /// Baton's.
     version: &'static str,
+    /// A short hash of the desk's files.
+    desk_version: String,
     role: Audience,
     /// Null while the service has no keys.
     key_name: Option<String>,
@@ -78,7 +92,7 @@ struct SpecialistInfo {
 }
 
 async fn get_desk(State(app): Shared, caller: Caller) -> Result<Json<DeskInfo>, Problem> {
-    let settings = &app.desk.settings;
+    let settings = &app.desk.settings();
     let chains = settings.chains.iter().filter(|_| caller.is_staff()).map(|(name, chain)| ChainInfo {
         name: name.clone(),
         description: chain.description.clone(),
@@ -94,6 +108,7 @@ async fn get_desk(State(app): Shared, caller: Caller) -> Result<Json<DeskInfo>, 
     Ok(Json(DeskInfo {
         name,
         version,
+        desk_version: settings.version.clone(),
         role: caller.audience,
         key_name: caller.key.map(|key| key.name),
         chains,
@@ -103,8 +118,13 @@ async fn get_desk(State(app): Shared, caller: Caller) -> Result<Json<DeskInfo>, 
     }))
 }
 
+async fn reload_desk(State(app): Shared) -> Result<Json<Reloaded>, Problem> {
+    let outcome = app.controls.reload().await.ok_or(Refusal::Overloaded("Baton is stopping."))?;
+    outcome.map(Json).map_err(|error| Problem::new(StatusCode::CONFLICT, "invalid_desk", format!("{error:#}")))
+}
+
 async fn reset_sample_books(State(app): Shared) -> Result<StatusCode, Problem> {
-    if !app.desk.settings.calls_sample_office {
+    if !app.desk.settings().calls_sample_office {
         return Err(Problem::not_found("sample back office at this desk"));
     }
     office::reset_books(&app.desk).await?;
@@ -112,7 +132,7 @@ async fn reset_sample_books(State(app): Shared) -> Result<StatusCode, Problem> {
 }
 
 async fn list_specialists(State(app): Shared, window: Window) -> Json<List<SpecialistInfo>> {
-    let all = &app.desk.settings.specialists;
+    let all = &app.desk.settings().specialists;
     let skipped = usize::try_from(window.after.unwrap_or_default().0).unwrap_or(0).min(all.len());
     let next = (skipped + window.limit < all.len()).then_some(Cursor((skipped + window.limit) as i64, 0));
     List::of(Page { items: all.iter().skip(skipped).take(window.limit).collect(), next }, |(name, specialist)| {

@@ -136,7 +136,7 @@ impl Follower {
     }
 
     fn respond(self) -> Response {
-        let stopping = self.app.draining.clone().cancelled_owned();
+        let stopping = self.app.controls.draining.clone().cancelled_owned();
         let pages = stream::unfold(self, async |mut follower| Some((stream::iter(follower.next().await?), follower)));
         // The first frame makes the headers go out before there is any event.
         let frames = stream::iter([sse::Event::default().retry(Duration::from_secs(1))]).chain(pages.flatten());

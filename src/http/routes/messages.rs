@@ -172,7 +172,8 @@ async fn post_message(
         caller.sees_from(&accepted.state)?;
     }
     caller.redact(&mut accepted.message);
-    let replies = app.desk.replies(&mut accepted, Duration::from_secs_f64(wait), app.drained.cancelled()).await?;
+    let replies =
+        app.desk.replies(&mut accepted, Duration::from_secs_f64(wait), app.controls.drained.cancelled()).await?;
     let status = if replies.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED };
     let conversation = caller.view(&accepted.state);
     Ok((status, Json(MessageResult { message: accepted.message, conversation, replies: replies.unwrap_or_default() })))

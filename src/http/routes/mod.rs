@@ -5,6 +5,7 @@ mod chatwoot;
 mod conversations;
 mod deliveries;
 mod desk;
+mod drafts;
 mod events;
 mod handoffs;
 mod messages;
@@ -49,6 +50,7 @@ pub fn api() -> Api {
     assignees::add(&mut api);
     handoffs::add(&mut api);
     approvals::add(&mut api);
+    drafts::add(&mut api);
     events::add(&mut api);
     deliveries::add(&mut api);
     widget::add(&mut api);

@@ -45,7 +45,7 @@ async fn health() -> Json<Health> {
 async fn readiness(State(app): Shared) -> Result<Json<Health>, Problem> {
     let not_ready = |detail| Problem::new(StatusCode::SERVICE_UNAVAILABLE, "not_ready", detail);
     let database = app.desk.check_database().await;
-    if app.draining.is_cancelled() {
+    if app.controls.draining.is_cancelled() {
         return Err(not_ready("The service is stopping."));
     }
     database.map_err(not_ready)?;

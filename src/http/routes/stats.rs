@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{STAFF, Shared};
 use crate::{
-    domain::Time,
+    domain::{Share, SourceKind, Time},
     http::{endpoint::Api, extract::Params, problem::Problem},
     runtime::{Sum, TriageQuality},
 };
@@ -64,7 +64,7 @@ struct Figures {
     turns: i64,
     /// From receipt to Baton's answer, summed over `turns`.
     turn_milliseconds: i64,
-    /// How often a person answered a customer who was waiting, or decided an approval.
+    /// How often a person answered a customer who was waiting, decided an approval, or sent a draft.
     person_waits: i64,
     /// How long the customer had waited, summed over `person_waits`.
     person_wait_milliseconds: i64,
@@ -82,10 +82,41 @@ struct Stats {
     /// Since when the customer who has now waited longest for a person, an approval or an outside bot has done so.
     longest_waiting_since: Option<Time>,
     triage: TriageQuality,
+    /// For each specialist, procedure and article whose drafts staff have decided on.
+    drafts: Vec<DraftRecord>,
     total: Figures,
     period_hours: i64,
     /// Oldest first. Those in which nothing happened are left out.
     periods: Vec<Figures>,
+}
+
+/// What staff made of the drafts from one source. Stale ones do not count.
+#[derive(Serialize, JsonSchema)]
+struct DraftRecord {
+    kind: SourceKind,
+    name: String,
+    /// The share that went out as it was drafted.
+    unedited: Share,
+    edited: usize,
+    discarded: usize,
+}
+
+fn draft_records(sums: &[Sum]) -> Vec<DraftRecord> {
+    const OUTCOMES: [&str; 3] = ["drafts_sent", "drafts_edited", "drafts_discarded"];
+    let mut counts = BTreeMap::<(SourceKind, &str), [usize; 3]>::new();
+    for Sum { name, label, amount, .. } in sums {
+        if let Some(outcome) = OUTCOMES.iter().position(|outcome| outcome == name)
+            && let Some((kind, source)) = label.split_once(' ')
+            && let Ok(kind) = kind.parse()
+        {
+            counts.entry((kind, source)).or_default()[outcome] += usize::try_from(*amount).unwrap_or(0);
+        }
+    }
+    let record = |((kind, name), [sent, edited, discarded]): ((SourceKind, &str), [usize; 3])| {
+        let unedited = Share::new(sent, sent + edited + discarded)?;
+        Some(DraftRecord { kind, name: name.to_owned(), unedited, edited, discarded })
+    };
+    counts.into_iter().filter_map(record).collect()
 }
 
 impl Figures {
@@ -136,15 +167,17 @@ async fn get_stats(State(app): Shared, Params(Reach { days }): Params<Reach>) ->
     let start = start_of_period(app.desk.now(), days)?;
     let period_hours = if days.is_some_and(|days| days <= 2) { 1 } else { 24 };
     let (mut total, mut periods) = (Figures { start, ..Figures::default() }, BTreeMap::new());
-    for sum in app.desk.sums(start, period_hours).await? {
-        total.add(&sum);
-        periods.entry(sum.period).or_insert_with(|| Figures { start: sum.period, ..Figures::default() }).add(&sum);
+    let sums = app.desk.sums(start, period_hours).await?;
+    for sum in &sums {
+        total.add(sum);
+        periods.entry(sum.period).or_insert_with(|| Figures { start: sum.period, ..Figures::default() }).add(sum);
     }
     let statuses = app.desk.count_by_status().await?.into_iter().collect();
     Ok(Json(Stats {
         statuses,
         longest_waiting_since: app.desk.longest_wait().await?,
         triage: app.desk.triage_quality().await?,
+        drafts: draft_records(&sums),
         total: total.finished(),
         period_hours,
         periods: periods.into_values().map(Figures::finished).collect(),

@@ -61,7 +61,7 @@ async fn start_visitors_chat(
     mut request: Request,
 ) -> Result<(StatusCode, Json<Token>), Problem> {
     let origin = headers.get(header::ORIGIN).and_then(|origin| origin.to_str().ok());
-    let origin = origin.filter(|origin| app.desk.settings.widget.admits_visitors_from(origin)).ok_or_else(|| {
+    let origin = origin.filter(|origin| app.desk.settings().widget.admits_visitors_from(origin)).ok_or_else(|| {
         Problem::forbidden("Anonymous visitors can chat only from the desk's `widget.anonymous_origins`.")
             .in_field("Origin")
     })?;

@@ -1,13 +1,16 @@
 //! Teaches triage the stored corrections and reviews, in the background.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use tokio::{
     sync::Notify,
     time::{sleep, timeout},
 };
 
-use crate::{runtime::desk::Desk, triage::MOST_RULINGS};
+use crate::{
+    runtime::{desk::Desk, edition::Edition},
+    triage::MOST_RULINGS,
+};
 
 /// Another replica's are not announced here.
 const POLL: Duration = Duration::from_secs(1);
@@ -15,11 +18,9 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 
 /// `caught_up` is signalled each time that triage knows them all.
 pub(super) async fn keep_learning(desk: Arc<Desk>, caught_up: Arc<Notify>) {
-    let mut learned = None;
     loop {
-        match learn(&desk, learned).await {
-            Ok(checksum) => {
-                learned = Some(checksum);
+        match learn(&desk, &desk.edition()).await {
+            Ok(()) => {
                 caught_up.notify_one();
                 let _or_time_to_poll = timeout(POLL, desk.rulings_changed.notified()).await;
             }
@@ -31,16 +32,14 @@ pub(super) async fn keep_learning(desk: Arc<Desk>, caught_up: Arc<Notify>) {
     }
 }
 
-/// Gives the checksum of what is stored, and does nothing if that is the one already `learned`.
-async fn learn(desk: &Desk, learned: Option<(i64, i64)>) -> anyhow::Result<(i64, i64)> {
-    let checksum = desk.store.rulings_checksum().await?;
-    if Some(checksum) != learned {
-        // A second correction of the same text replaces the first.
-        let corrections = desk.store.corrections().await?.into_iter();
-        let latest: BTreeMap<_, _> =
-            corrections.map(|one| ((one.conversation_id.clone(), one.text.clone()), one)).collect();
+/// Does nothing if the edition has learned what is stored.
+pub(in crate::runtime) async fn learn(desk: &Desk, edition: &Edition) -> anyhow::Result<()> {
+    let mut learned = edition.learned.lock().await;
+    let checksum = Some(desk.store.rulings_checksum().await?);
+    if checksum != *learned {
         let reviews = desk.store.latest_reviews(MOST_RULINGS).await?;
-        desk.effects.triage.learn(latest.into_values().collect(), reviews).await?;
+        edition.effects.triage.learn(desk.store.corrections().await?, reviews).await?;
+        *learned = checksum;
     }
-    Ok(checksum)
+    Ok(())
 }

@@ -1,10 +1,10 @@
 //! Everything that runs in the background.
 
-mod learning;
+pub(super) mod learning;
 mod supervisor;
 mod upkeep;
 
-use std::{fs::File, sync::Arc, time::Duration};
+use std::{collections::HashSet, fs::File, sync::Arc, time::Duration};
 
 use tokio::{
     sync::{Mutex, Notify, Semaphore, mpsc},
@@ -15,7 +15,7 @@ use tokio_util::task::TaskTracker;
 use self::supervisor::supervise;
 use super::{
     desk::{Desk, Work},
-    outbox::{Courier, sending, webhook},
+    outbox::sending,
     search,
 };
 
@@ -31,15 +31,9 @@ pub struct Workers {
 }
 
 impl Workers {
-    /// `couriers` deliver to the desk's channels.
-    pub async fn start(
-        desk: Arc<Desk>,
-        claimed: mpsc::UnboundedReceiver<Work>,
-        mut couriers: Vec<Arc<dyn Courier>>,
-    ) -> anyhow::Result<Workers> {
+    pub async fn start(desk: Arc<Desk>, claimed: mpsc::UnboundedReceiver<Work>) -> anyhow::Result<Workers> {
         let _lock = desk.store.retire_predecessors().await?;
         upkeep::heartbeat(&desk).await?;
-        webhook::enable_those_with_a_new_url(&desk).await?;
         let mut workers = Workers { desk, loops: JoinSet::new(), turns: TaskTracker::new(), _lock };
         let (claimed, turns) = (Arc::new(Mutex::new(claimed)), workers.turns.clone());
         workers.keep_running("turns", move |desk| dispatch(desk, claimed.clone(), turns.clone()));
@@ -47,14 +41,8 @@ impl Workers {
         workers.keep_running("timers", upkeep::fire_timers);
         workers.keep_running("tidying", upkeep::tidy);
         workers.keep_running("indexing", search::keep_indexing);
-        for (name, settings) in &workers.desk.settings.webhooks {
-            couriers.push(Arc::new(webhook::Sender::new(name, settings)?));
-        }
-        for courier in couriers {
-            let name = format!("deliveries to {}", courier.endpoint());
-            let in_flight = workers.turns.clone();
-            workers.keep_running(&name, move |desk| sending::run(desk, courier.clone(), in_flight.clone()));
-        }
+        let in_flight = workers.turns.clone();
+        workers.keep_running("deliveries", move |desk| keep_delivering(desk, in_flight.clone()));
         let caught_up = Arc::new(Notify::new());
         let signal = caught_up.clone();
         workers.keep_running("learning", move |desk| learning::keep_learning(desk, signal.clone()));
@@ -91,12 +79,16 @@ impl Workers {
 
 async fn dispatch(desk: Arc<Desk>, claimed: Arc<Mutex<mpsc::UnboundedReceiver<Work>>>, turns: TaskTracker) {
     let mut claimed = claimed.lock().await;
-    let places = Arc::new(Semaphore::new(desk.settings.limits.workers.min(Semaphore::MAX_PERMITS)));
+    let (mut most, mut places) = (0, Arc::new(Semaphore::new(0)));
     // Owned here, so that stopping this task stops them too.
     let mut running = JoinSet::new();
     loop {
         tokio::select! {
             Some(work) = claimed.recv() => {
+                let limit = desk.settings().limits.workers.min(Semaphore::MAX_PERMITS);
+                if limit != most {
+                    (most, places) = (limit, Arc::new(Semaphore::new(limit)));
+                }
                 let (desk, places) = (desk.clone(), places.clone());
                 running.spawn(turns.track_future(async move {
                     let _place = places.acquire().await;
@@ -110,5 +102,19 @@ async fn dispatch(desk: Arc<Desk>, claimed: Arc<Mutex<mpsc::UnboundedReceiver<Wo
             }
             else => return,
         }
+    }
+}
+
+/// Starts a loop for each endpoint, when a desk first has it.
+async fn keep_delivering(desk: Arc<Desk>, in_flight: TaskTracker) {
+    let (mut reloads, mut started, mut loops) = (desk.edition.subscribe(), HashSet::new(), JoinSet::new());
+    loop {
+        for endpoint in desk.edition().endpoints().into_iter().map(str::to_owned) {
+            if started.insert(endpoint.clone()) {
+                let (name, desk, in_flight) = (format!("deliveries to {endpoint}"), desk.clone(), in_flight.clone());
+                loops.spawn(supervise(name, move || sending::run(desk.clone(), endpoint.clone(), in_flight.clone())));
+            }
+        }
+        let _the_desk_outlives_this = reloads.changed().await;
     }
 }

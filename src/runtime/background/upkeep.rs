@@ -3,11 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
     domain::{ConversationKey, OwnerKind},
-    runtime::{desk::Desk, error::DeskError},
+    runtime::{desk::Desk, error::DeskError, outbox::webhook},
     store::{ConversationFilter, StoreError, Window},
 };
 
@@ -74,16 +74,16 @@ pub(super) async fn fire_timers(desk: Arc<Desk>) {
 }
 
 pub(super) async fn tidy(desk: Arc<Desk>) {
-    let retention = desk.settings.desk.retention.map(|span| span.0);
-    let mut has_followed_edits = false;
+    let (mut reloads, mut has_followed_edits) = (desk.edition.subscribe(), false);
     loop {
+        let retention = desk.settings().desk.retention.map(|span| span.0);
         if !has_followed_edits {
             let followed = follow_edits(&desk).await;
             let warn =
                 |error: &DeskError| tracing::warn!(%error, "conversations could not be checked against the desk");
             has_followed_edits = followed.inspect_err(warn).is_ok();
         }
-        desk.mail_cap.retain_recent();
+        desk.edition().mail_cap.retain_recent();
         if let Err(error) = delete_lapsed_keys(&desk).await {
             tracing::warn!(%error, "lapsed `once_per` keys could not be deleted");
         }
@@ -95,14 +95,17 @@ pub(super) async fn tidy(desk: Arc<Desk>) {
         {
             tracing::warn!(%error, "old conversations could not be erased");
         }
-        sleep(retention.map_or(TIDY_EVERY, |retention| retention.clamp(TIMER_TICK, TIDY_EVERY))).await;
+        let pause = retention.map_or(TIDY_EVERY, |retention| retention.clamp(TIMER_TICK, TIDY_EVERY));
+        let was_reloaded = timeout(pause, reloads.changed()).await.is_ok();
+        has_followed_edits &= !was_reloaded;
     }
 }
 
-/// The desk may have been edited since the last start.
+/// After a start or a reload, the desk may be another than the one that the conversations were left by.
 async fn follow_edits(desk: &Desk) -> Result<(), DeskError> {
+    webhook::enable_those_with_a_new_url(desk).await?;
     replace_removed_owners(desk).await?;
-    let Some(after) = desk.settings.desk.close_resolved_after else { return Ok(()) };
+    let Some(after) = desk.settings().desk.close_resolved_after else { return Ok(()) };
     let mut after_key = ConversationKey::default();
     while let Some(last_key) = desk.store.schedule_closing(after.0, after_key, BATCH).await? {
         after_key = last_key;
@@ -113,7 +116,8 @@ async fn follow_edits(desk: &Desk) -> Result<(), DeskError> {
 /// After an edit of the desk, nobody may be left with an owner that is gone. A worker's quiet conversations can wait
 /// for their next message.
 async fn replace_removed_owners(desk: &Desk) -> Result<(), DeskError> {
-    let removed = desk.store.owners().await?.into_iter().filter(|name| !desk.settings.specialists.contains_key(name));
+    let settings = desk.settings();
+    let removed = desk.store.owners().await?.into_iter().filter(|name| !settings.specialists.contains_key(name));
     let of_removed = removed.map(|name| ConversationFilter { owner: Some(name), ..ConversationFilter::default() });
     // A name may also have stayed, and changed its kind.
     for filter in of_removed.chain([ConversationFilter { waiting: true, ..ConversationFilter::default() }]) {
@@ -121,7 +125,7 @@ async fn replace_removed_owners(desk: &Desk) -> Result<(), DeskError> {
         loop {
             let page = desk.store.conversations(&filter, window).await?;
             for state in page.items {
-                let Some(owner) = state.owner().filter(|owner| !desk.settings.has_owner(owner)) else {
+                let Some(owner) = state.owner().filter(|owner| !settings.has_owner(owner)) else {
                     continue;
                 };
                 if owner.kind == OwnerKind::Human || state.waiting_since().is_some() {

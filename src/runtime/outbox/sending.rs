@@ -23,11 +23,16 @@ const GATHER: Duration = Duration::from_millis(2);
 const FRESH_FOR: Duration = Duration::from_secs(1);
 
 /// Claims no more once `in_flight` is closed, so that a shutdown can wait for the calls under way.
-pub async fn run(desk: Arc<Desk>, courier: Arc<dyn Courier>, in_flight: TaskTracker) {
+pub async fn run(desk: Arc<Desk>, endpoint: String, in_flight: TaskTracker) {
     let mut feed = desk.watch_feed();
     let (mut tasks, mut running) = (JoinSet::new(), HashMap::new());
     loop {
         feed.mark_unchanged();
+        // What is queued for an endpoint that a reload has removed waits, in case it comes back.
+        let Some(courier) = desk.edition().courier(&endpoint) else {
+            sleep(POLL).await;
+            continue;
+        };
         let room = if in_flight.is_closed() { 0 } else { courier.lanes_at_once().saturating_sub(running.len()) };
         // The heartbeat reports a database that is down.
         let held = desk.store.claim_lanes(courier.endpoint(), &desk.node, desk.now(), room).await.unwrap_or_default();

@@ -50,7 +50,7 @@ fn address(desk: &Desk, webhook: &Webhook) -> String {
 /// A 410 speaks only for the URL that gave it.
 pub async fn enable_those_with_a_new_url(desk: &Desk) -> Result<(), DeskError> {
     for (name, gone) in desk.store.disabled_endpoints().await? {
-        if desk.settings.webhooks.get(&name).is_some_and(|webhook| address(desk, webhook) != gone) {
+        if desk.settings().webhooks.get(&name).is_some_and(|webhook| address(desk, webhook) != gone) {
             desk.store.send_now(Some(&name), desk.now()).await?;
         }
     }

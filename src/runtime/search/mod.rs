@@ -1,4 +1,4 @@
-//! Finds conversations by their customer and by their words.
+//! Finds conversations by their customer, by their words, and by what their turns rested on.
 
 mod terms;
 
@@ -8,7 +8,7 @@ use tokio::time::{sleep, timeout};
 
 use super::desk::Desk;
 use crate::{
-    domain::State,
+    domain::{SourceKind, State},
     store::{ConversationFilter, Page, StoreError, Window},
 };
 
@@ -22,6 +22,20 @@ pub struct Search {
     pub text: Option<String>,
     /// The customer's id or email address.
     pub customer: Option<String>,
+    pub procedure: Option<String>,
+    pub article: Option<String>,
+    /// With a procedure or an article, it must have been used under this version.
+    pub desk_version: Option<String>,
+}
+
+impl Search {
+    fn terms_of_use(&self) -> Vec<String> {
+        let named = [(SourceKind::Procedure, &self.procedure), (SourceKind::Article, &self.article)];
+        let sources = named.into_iter().filter_map(|(kind, name)| Some((kind, name.as_deref()?)));
+        let version = self.desk_version.as_deref();
+        let of_version = version.map(|_| terms::of_use(None, version));
+        sources.map(|source| terms::of_use(Some(source), version)).chain(of_version).collect()
+    }
 }
 
 impl Desk {
@@ -38,6 +52,7 @@ impl Desk {
             }
         }
         filter.terms.extend(search.customer.as_deref().map(terms::of_customer));
+        filter.terms.extend(search.terms_of_use());
         // A database that can only be read is still worth searching.
         if !filter.terms.is_empty()
             && let Ok(Err(error)) = timeout(PATIENCE, self.catch_up_index()).await

@@ -10,7 +10,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::{
-    domain::Customer,
+    domain::{Basis, Customer, SourceKind},
     intake::words::{fold, searchable_words},
     store::Unindexed,
 };
@@ -45,8 +45,23 @@ pub(super) fn of_customer(name: &str) -> String {
     hash(&if name.contains('@') { name.to_lowercase() } else { name.to_owned() }, CUSTOMER_HASH_BYTES)
 }
 
+/// Stands for a turn that used this procedure or article, or any, under this version of the desk, or any.
+pub(super) fn of_use(source: Option<(SourceKind, &str)>, desk_version: Option<&str>) -> String {
+    // No word has a line break.
+    let source = source.map(|(kind, name)| format!("{kind} {name}")).unwrap_or_default();
+    hash(&format!("{source}\n{}", desk_version.unwrap_or_default()), WORD_HASH_BYTES)
+}
+
+fn of_basis(Basis { desk_versions, procedures, articles, .. }: &Basis) -> Vec<String> {
+    let versions = || desk_versions.iter().map(|version| Some(version.as_str()));
+    let procedures = procedures.iter().map(|name| (SourceKind::Procedure, name.as_str()));
+    let sources = procedures.chain(articles.iter().map(|id| (SourceKind::Article, id.as_str())));
+    let of_source = |source| versions().chain([None]).map(move |version| of_use(Some(source), version));
+    sources.flat_map(of_source).chain(versions().map(|version| of_use(None, version))).collect()
+}
+
 pub(super) fn find_new(conversation: &mut Unindexed) {
-    let Unindexed { names, texts, terms, new_terms, .. } = conversation;
+    let Unindexed { names, texts, bases, terms, new_terms, .. } = conversation;
     let (mut identities, mut sources) = (Vec::new(), vec![&*names.id]);
     if let Some(Customer { id, attributes }) = &names.customer {
         identities.push(&**id);
@@ -59,6 +74,7 @@ pub(super) fn find_new(conversation: &mut Unindexed) {
     let room = MOST_TERMS.saturating_sub(known.len());
     let all = identities.into_iter().map(of_customer).chain(words);
     *new_terms = all.filter(|term| known.insert(term.clone())).take(room).collect();
+    new_terms.extend(bases.iter().flat_map(of_basis).filter(|term| known.insert(term.clone())));
 }
 
 #[cfg(test)]

@@ -6,11 +6,12 @@ import { cost, count, customerName, sum } from "../format.js";
 import { transcript } from "../parts/chat.js";
 import { commands } from "../parts/commands.js";
 import { follow } from "../parts/follow.js";
+import { obeyKeys } from "../parts/keys.js";
 import { pendingCards } from "../parts/pending.js";
 import { inboxHref } from "../parts/place.js";
 import { facts, requestLines } from "../parts/records.js";
 import { timeline } from "../parts/timeline.js";
-import { badge, button, empty, pageHead, problemBox, prose, timeOf, timeSince } from "../parts/widgets.js";
+import { badge, button, empty, pageHead, problemBox, prose, statusBadge, timeOf, timeSince } from "../parts/widgets.js";
 import { forgetDrafts, writingArea } from "../parts/writing.js";
 
 /** @import {Snapshot} from "../parts/follow.js" */
@@ -80,7 +81,7 @@ export function conversationPage(visit) {
   /** @param {Snapshot} snapshot */
   function show(snapshot) {
     const { conversation } = snapshot;
-    const { owner, assignee, customer, status, priority, waiting_since } = conversation;
+    const { owner, assignee, customer, priority, waiting_since } = conversation;
     const isFirst = !page.contains(buttons);
     latest = snapshot;
     if (isFirst) fill(page, loading.element, content);
@@ -88,7 +89,7 @@ export function conversationPage(visit) {
     fill(
       standing,
       customer && h("b", {}, customerName(customer)),
-      badge(status),
+      statusBadge(conversation),
       badge(priority, `Priority: ${priority}`),
       badge("owner", `Owner: ${owner?.name ?? "nobody"}`),
       assignee === null
@@ -126,5 +127,6 @@ export function conversationPage(visit) {
     fill(page, notice);
   }
 
+  obeyKeys(page, visit.signal, () => chatBody.focus());
   return page;
 }

@@ -12,6 +12,8 @@ const PAGE = 50;
 const WAITING_STATUSES = ["waiting_for_owner", "waiting_for_approval", "working"];
 const OTHER_STATUSES = ["waiting_for_customer", "resolved", "closed"];
 const PRIORITIES = ["critical", "high", "medium", "low"];
+/** What turns can have rested on. The timeline and the Overview link to these. */
+const USES = ["procedure", "article", "desk_version"];
 const VIEWS = [
   ["", "Waiting for us"],
   ["unassigned", "Unassigned"],
@@ -85,7 +87,9 @@ export function inboxPage({ desk, specialists, query, signal }) {
   let searched = wanted.value;
   /** What the rows were last loaded for. */
   let loadedFor = "";
-  const chosen = () => ({ q: searched, owner: owner.value, status: status.value, priority: priority.value });
+  const uses = USES.map((name) => ({ name, box: h("input", { maxlength: 256, value: query.get(name) ?? "" }) }));
+  const used = () => Object.fromEntries(uses.map(({ name, box }) => [name, box.value.trim()]));
+  const chosen = () => ({ ...used(), q: searched, owner: owner.value, status: status.value, priority: priority.value });
   const more = button("Show more", () => {
     most += PAGE;
     return refresh();
@@ -126,6 +130,11 @@ export function inboxPage({ desk, specialists, query, signal }) {
     return applyFilters();
   }
 
+  function findUses() {
+    if (Object.values(used()).some(Boolean)) view.value = "all";
+    return applyFilters();
+  }
+
   const refresh = keepFresh({ signal, matters: () => true, load, report: problem.report, pollMilliseconds: 10_000 });
   wanted.addEventListener("input", (event) => !wanted.value && search(event));
   rows.body.addEventListener("click", ({ target }) => {
@@ -152,6 +161,12 @@ export function inboxPage({ desk, specialists, query, signal }) {
       field("Owner", owner),
       field("Status", status),
       field("Priority", priority),
+    ),
+    h(
+      "details",
+      { open: Object.values(used()).some(Boolean), onchange: findUses },
+      h("summary", {}, "Touched by a procedure, an article or a version of the desk"),
+      h("div", { class: "row filters" }, uses.map(({ name, box }) => field(words(name), box))),
     ),
     problem.element,
     h("div", { class: "card" }, rows.element, notice),

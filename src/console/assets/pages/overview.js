@@ -5,6 +5,7 @@ import { fill, h } from "../dom.js";
 import { cost, count, duration, elapsed, escalation, percent, sum } from "../format.js";
 import { keepFresh } from "../live.js";
 import { MOST_SERIES, bars, columns } from "../parts/charts.js";
+import { draftRecords } from "../parts/draft-records.js";
 import { periodSelect } from "../parts/period.js";
 import { triageQuality } from "../parts/quality.js";
 import { empty, field, pageHead, problemBox, tile } from "../parts/widgets.js";
@@ -176,7 +177,7 @@ export function overviewPage({ query, signal }) {
       "Routes, outcomes, speed and cost are plotted here once customers write.",
       start,
     );
-    const figures = stats.periods.length > 0 && [tiles(stats), triageQuality(stats.triage), plots(stats)];
+    const figures = stats.periods.length > 0 && [tiles(stats), stats.drafts.length > 0 && draftRecords(stats.drafts), triageQuality(stats.triage), plots(stats)];
     fill(body, figures || h("div", { class: "card" }, nothing));
   }
   const matters = (/** @type {Api.Event} */ { type }) =>

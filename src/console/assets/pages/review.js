@@ -3,9 +3,10 @@
 import { get, isProblem, post, queryString, remove } from "../api.js";
 import { fill, h } from "../dom.js";
 import { keepFresh } from "../live.js";
+import { keyedButton, obeyKeys } from "../parts/keys.js";
 import { periodSelect } from "../parts/period.js";
 import { triageQuality } from "../parts/quality.js";
-import { inWords, keyedButton, verdictCard } from "../parts/verdict.js";
+import { inWords, verdictCard } from "../parts/verdict.js";
 import { button, empty, field, pageHead, problemBox, select } from "../parts/widgets.js";
 
 /** @import {Route, Verdict} from "../parts/verdict.js" */
@@ -28,23 +29,6 @@ const routesOf = ({ desk, specialists }) =>
  */
 const unlessErased = (call) =>
   call.catch((error) => (isProblem(error, "not_found") ? undefined : Promise.reject(error)));
-
-/**
- * Presses the button, or enters the field, that has the key as its shortcut.
- * @param {HTMLElement} page
- * @param {KeyboardEvent} event
- */
-function obeyKey(page, event) {
-  const isTyping = event.target instanceof Element && event.target.matches("input, select");
-  if (isTyping && event.key === "Escape") page.querySelector("blockquote")?.focus();
-  // A key that is held down would answer for messages that nobody has read.
-  if (isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  const control = page.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key.toUpperCase())}"]`);
-  if (!(control instanceof HTMLElement)) return;
-  event.preventDefault();
-  if (control instanceof HTMLInputElement) control.focus();
-  else control.click();
-}
 
 /** @param {Visit} visit */
 export function reviewPage(visit) {
@@ -146,7 +130,7 @@ export function reviewPage(visit) {
     figuresProblem.element,
     figures,
   );
-  document.addEventListener("keydown", (event) => obeyKey(page, event), { signal });
+  obeyKeys(page, signal, () => page.querySelector("blockquote")?.focus());
   void drawMore();
   return page;
 }

@@ -1,9 +1,10 @@
-// What waits for a person's decision: held calls, and writes of unknown outcome.
+// What waits for a person's decision: held calls, a draft, and writes of unknown outcome.
 
 import { isProblem, post } from "../api.js";
 import { h, sync } from "../dom.js";
 import { words } from "../format.js";
 import { announceFailure, announceSuccess } from "./announcements.js";
+import { pendingDraft } from "./draft.js";
 import { json } from "./records.js";
 import { badge, button, conversationHref, problemBox, prose, timeOf } from "./widgets.js";
 
@@ -129,8 +130,11 @@ export function showCards(parent, calls, linked) {
 
 /** One conversation's cards. */
 export function pendingCards() {
-  const element = h("div", { class: "stack" });
+  const [calls, draft] = [h("div", { class: "stack" }), pendingDraft()];
   /** @param {import("./follow.js").Snapshot} snapshot */
-  const show = ({ approvals, unsettled }) => showCards(element, [...approvals, ...unsettled], false);
-  return { element, show };
+  function show(snapshot) {
+    showCards(calls, [...snapshot.approvals, ...snapshot.unsettled], false);
+    draft.show(snapshot);
+  }
+  return { element: h("div", { class: "stack" }, calls, draft.element), show };
 }

@@ -1,11 +1,8 @@
 // How far triage can be trusted, by the reviews.
 
 import { h } from "../dom.js";
-import { count, percent } from "../format.js";
+import { count, interval, percent } from "../format.js";
 import { prose, tile } from "./widgets.js";
-
-/** @param {Api.Share} share */
-const interval = ({ low, high }) => `${Math.round(low * 100)} to ${percent(high)}`;
 
 /** @param {Api.TriageQuality} quality */
 function measured({ precision, target_precision }) {

@@ -2,7 +2,7 @@
 
 import { h, sync } from "../dom.js";
 import { customerName } from "../format.js";
-import { badge, button, conversationHref, timeSince } from "./widgets.js";
+import { badge, button, conversationHref, statusBadge, timeSince } from "./widgets.js";
 
 /** @typedef {Api.Conversation & {hasLeft?: boolean}} Row */
 
@@ -12,8 +12,9 @@ const COLUMNS = ["Conversation", "Assignee", "Owner", "Status", "Priority", "Wai
  * @param {Row} row
  * @param {string} me
  */
-const draw = ({ id, subject, customer, assignee, owner, status, priority, waiting_since, hasLeft }, me) =>
-  h(
+function draw(row, me) {
+  const { id, subject, customer, assignee, owner, priority, waiting_since, hasLeft } = row;
+  return h(
     "tr",
     { class: hasLeft && "left" },
     h(
@@ -28,10 +29,11 @@ const draw = ({ id, subject, customer, assignee, owner, status, priority, waitin
       assignee !== null && badge(assignee === me ? "assigned" : "colleague", assignee === me ? "You" : assignee),
     ),
     h("td", {}, owner?.name ?? h("span", { class: "muted" }, "Nobody")),
-    h("td", {}, hasLeft ? badge("left", "Left this view") : badge(status)),
+    h("td", {}, hasLeft ? badge("left", "Left this view") : statusBadge(row)),
     h("td", {}, badge(priority)),
     h("td", { class: "muted" }, waiting_since && timeSince(waiting_since)),
   );
+}
 
 /** @param {KeyboardEvent} event */
 function moveBetweenRows(event) {

@@ -5,7 +5,7 @@ import { h, sync } from "../dom.js";
 import { count, duration, escalation, words } from "../format.js";
 import { icon } from "./icons.js";
 import { decisionDetails, facts, handoffDetails, json, pairs, requestLines, returnDetails } from "./records.js";
-import { badge, disclosure, prose, timeOf } from "./widgets.js";
+import { badge, disclosure, prose, timeOf, touchedHref } from "./widgets.js";
 
 /** @import {Children} from "../dom.js" */
 /** @typedef {{picture?: import("./icons.js").IconName, tone?: string, title: Children, details?: Children}} Entry */
@@ -33,6 +33,16 @@ function callEntry(conversation, { id, specialist, tool, effect, arguments: valu
     title: [who(specialist), " called ", h("code", {}, tool), " ", badge(state, `${words(effect)} ${state}`)],
     details: [pairs(values), remark(error), state === "succeeded" && disclosure("The result", result)],
   };
+}
+
+const DRAFT_ENDS = { pending: "made", sent: "sent unchanged", edited: "edited and sent", discarded: "discarded" };
+
+/** @param {Api.Basis} basis Each part links to the conversations that have it too. */
+function basisInWords({ desk_versions = [], procedures = [], articles = [] }) {
+  /** @type {(kind: string) => (name: string) => Children} */
+  const link = (kind) => (name) => [" · ", h("a", { href: touchedHref({ [kind]: name }) }, `${words(kind).toLowerCase()} ${name}`)];
+  const parts = [procedures.map(link("procedure")), articles.map(link("article")), desk_versions.map(link("desk_version"))];
+  return ["End of the turn", parts];
 }
 
 /** @param {Api.Meaning} meaning */
@@ -192,6 +202,15 @@ function entry({ type, data, by, conversation_id }) {
         details: remark(data.comment),
       };
     }
+    case "draft.decided":
+      return {
+        picture: "chat",
+        tone: data.state === "sent" ? "good" : "plain",
+        title: data.state === "stale" ? "A draft went stale" : [`A draft was ${DRAFT_ENDS[data.state]}`, ...byWhom],
+        details: [remark(data.comment), data.state !== "sent" && disclosure("The draft", () => remark(data.text))],
+      };
+    case "turn.ended":
+      return data.basis && { title: basisInWords(data.basis) };
     case "return_packet.created": {
       const title = [
         who(by ?? data.specialist),
@@ -208,7 +227,7 @@ function entry({ type, data, by, conversation_id }) {
     case "message.ignored":
       return { title: "A message was stored and not answered", details: remark(data.reason) };
     case "message.predates_question":
-      return { title: "The customer had not seen the open confirmation, so a yes here does not count" };
+      return { title: "The customer had not seen the latest question, so a yes here does not count" };
     case "message.trimmed":
       return { title: "A long message was cut; the whole of it is kept" };
     case "turn.resumed":

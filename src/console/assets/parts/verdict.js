@@ -1,6 +1,7 @@
 // One past decision, and the keys that say where its text belongs.
 
 import { h } from "../dom.js";
+import { keyedButton } from "./keys.js";
 import { conversationHref, timeOf } from "./widgets.js";
 
 /** @typedef {{category: string | null, label?: string | null}} Verdict */
@@ -11,19 +12,6 @@ const MOST_KEYED = 9;
 
 /** @param {Verdict} verdict */
 export const inWords = ({ category, label }) => (label ? `${category}: ${label}` : (category ?? "no route"));
-
-/**
- * @param {string} key
- * @param {string} label
- * @param {() => unknown} onclick
- */
-export const keyedButton = (key, label, onclick, kind = "", title = "") =>
-  h(
-    "button",
-    { type: "button", class: `button ${kind}`, "aria-keyshortcuts": key, title: title || undefined, onclick },
-    h("kbd", { "aria-hidden": "true" }, key),
-    label,
-  );
 
 /**
  * Finds any route or label by a part of its name.

@@ -22,6 +22,9 @@ export function badge(state, label = words(state)) {
   return h("span", { class: `badge ${tone}` }, label);
 }
 
+/** @param {Api.Conversation} conversation */
+export const statusBadge = ({ status, draft_id }) => (draft_id ? badge("pending", "Draft waiting") : badge(status));
+
 /** @param {string | null} [deskName] */
 export const brand = (deskName) =>
   h(
@@ -83,6 +86,9 @@ export const tile = (label, value, note) =>
 
 /** @param {string} id */
 export const conversationHref = (id) => `#/conversation${queryString({ id })}`;
+
+/** @param {Record<string, string | undefined>} use A `procedure`, an `article` or a `desk_version`, or several. */
+export const touchedHref = (use) => `#/inbox${queryString({ view: "all", ...use })}`;
 
 /** @param {string} text The API puts names between backticks. */
 export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
