@@ -4,6 +4,7 @@ use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use super::output::spare_other_files;
 use super::{
     check::warn_of_faulty_files,
     tickets::{ColumnArgs, TicketFile},
@@ -56,10 +57,7 @@ pub async fn run(args: Args, mut settings: Settings) -> Result<()> {
         ensure!(precision > 0.0 && precision < 1.0, "--target-precision must be between 0 and 1, such as 0.95");
         settings.triage.target_precision = precision;
     }
-    if let Some(path) = args.html.as_ref().filter(|path| path.is_file()) {
-        let is_page = path.extension().is_some_and(|extension| extension == "html" || extension == "htm");
-        ensure!(is_page, "--html would overwrite {}, which is not a page", path.display());
-    }
+    spare_other_files(args.html.as_deref())?;
     let file = TicketFile::read(&args.file)?;
     if let Some(folder) = &args.articles {
         let settings =

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::{
     desk_args::{DatabaseArgs, DeskArgs},
     narration::printable,
+    output::spare_other_files,
 };
 use crate::{
     config::Span,
@@ -52,6 +53,7 @@ fn moment(text: &str) -> Result<Time, &'static str> {
 pub async fn run(Args { mut desk, database, since, until, json, html, fail_on_change }: Args) -> anyhow::Result<()> {
     let (since, until) = (since.unwrap_or_default(), until.unwrap_or(Time(i64::MAX)));
     ensure!(since < until, "--since must be before --until");
+    spare_other_files(html.as_deref())?;
     desk.default_to_this_folder();
     let settings = desk.load_idle().await?;
     Tools::check_offline(&settings)?;

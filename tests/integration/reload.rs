@@ -134,7 +134,7 @@ async fn watching_reloads_on_a_save_of_any_file_and_recovers_from_a_faulty_one()
 
     site.write("articles/deep/parking.md", "# Parking\n\nPark behind the bakery.");
     eventually("the new article", async || {
-        baton.get("/v1/articles?q=parking").await.ok().to_string().contains("bakery")
+        baton.post("/v1/articles/search", json!({"text": "parking"})).await.ok().to_string().contains("bakery")
     })
     .await;
     site.write("more/name.toml", "desk.nmae = 'Mended'");

@@ -132,6 +132,7 @@ async fn the_report_has_three_forms_a_time_range_and_a_status_and_changes_nothin
     assert_eq!(changes(&site.replay(&["--since", &second_began]).await), ["money write"]);
     assert_eq!(changes(&site.replay(&["--since", "1d", "--until", &second_began]).await), ["words reply"]);
     assert_eq!(site.replay(&["--until", "2020-01-01"]).await["conversations"], 0);
+    has(site.run(&["replay", "--html", "baton.toml"]).await.stderr, "not a page");
     has(site.run(&["replay", "--since", "last week"]).await.stderr, "such as 7d");
     has(site.run(&["replay", "--database", "sqlite://absent.db"]).await.stderr, "absent.db: there is no such file");
     assert_eq!((stored(), site.path("absent.db").exists()), (before, false));

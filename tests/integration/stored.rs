@@ -112,10 +112,18 @@ async fn every_format_replays_as_it_is_stored() {
     for format in 1..=6 {
         let (site, _mock, _) = copy_of(&format!("format-{format}")).await;
         let before = std::fs::read(site.path("baton.db")).unwrap();
-        site.assert_replays_alike().await;
+        // Baton's notice that a call is held has been reworded since the first formats, and that shows.
+        let other_differences = async || {
+            let report = site.replay(&[]).await;
+            let mut changed = report["changed"].as_array().unwrap().clone();
+            changed.retain(|it| it["conversation_id"] != "held" || it["kinds"] != json!(["reply"]));
+            assert_eq!(report["incomplete"], json!([]), "{format}: {report:#}");
+            (column(&changed, "conversation_id"), report)
+        };
+        let (differing, report) = other_differences().await;
+        assert!(differing.is_empty(), "{format}: {report:#}");
         site.replace("baton.toml", "args.amount > 100", "args.amount > 1");
-        let report = site.replay(&[]).await;
-        assert_eq!(column(report["changed"].as_array().unwrap(), "conversation_id"), ["paid"], "{report:#}");
+        assert_eq!(other_differences().await.0, ["paid"]);
         assert_eq!(report["assumed"] == 0, format == 6);
         assert_eq!(std::fs::read(site.path("baton.db")).unwrap(), before);
     }

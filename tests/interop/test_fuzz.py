@@ -50,6 +50,21 @@ description = "Hold an order."
 default = true
 steps = [{ call = "hold", with = { order_id = "ORD-1" } }, { finish = "complete", reply = "It is held." }]
 
+[[triage.rules]]
+name = "draft"
+matches = '^draft'
+route = "drafter"
+
+[specialists.drafter]
+description = "Only drafts."
+mode = "draft"
+procedures = ["draft"]
+
+[procedures.draft]
+description = "Say a word."
+default = true
+steps = [{ finish = "complete", reply = "A word." }]
+
 [specialists.partner]
 description = "Someone else's bot."
 kind = "external"
@@ -102,6 +117,8 @@ def real_ids(baton: Baton, collection: str) -> list[str]:
             return [baton.post(path, to="partner", message="Yours.")["id"]]
         case "approvals":
             return listed("Hold")
+        case "drafts":
+            return listed("Draft")
         case "actions":
             return listed("Crash")
         case "artifacts":

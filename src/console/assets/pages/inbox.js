@@ -166,7 +166,11 @@ export function inboxPage({ desk, specialists, query, signal }) {
       "details",
       { open: Object.values(used()).some(Boolean), onchange: findUses },
       h("summary", {}, "Touched by a procedure, an article or a version of the desk"),
-      h("div", { class: "row filters" }, uses.map(({ name, box }) => field(words(name), box))),
+      h(
+        "div",
+        { class: "row filters" },
+        uses.map(({ name, box }) => field(words(name), box)),
+      ),
     ),
     problem.element,
     h("div", { class: "card" }, rows.element, notice),

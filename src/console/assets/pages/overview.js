@@ -177,7 +177,12 @@ export function overviewPage({ query, signal }) {
       "Routes, outcomes, speed and cost are plotted here once customers write.",
       start,
     );
-    const figures = stats.periods.length > 0 && [tiles(stats), stats.drafts.length > 0 && draftRecords(stats.drafts), triageQuality(stats.triage), plots(stats)];
+    const figures = stats.periods.length > 0 && [
+      tiles(stats),
+      stats.drafts.length > 0 && draftRecords(stats.drafts),
+      triageQuality(stats.triage),
+      plots(stats),
+    ];
     fill(body, figures || h("div", { class: "card" }, nothing));
   }
   const matters = (/** @type {Api.Event} */ { type }) =>

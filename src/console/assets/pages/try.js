@@ -112,8 +112,7 @@ function panes({ desk, signal }, chat, restart) {
   /** @param {string} status */
   function hintFor(status) {
     if (status === "working") return "Baton is working…";
-    if (status === "waiting_for_approval")
-      return "You are the staff too: decide on it under “What Baton does”.";
+    if (status === "waiting_for_approval") return "You are the staff too: decide on it under “What Baton does”.";
     if (status === "waiting_for_owner")
       return h("a", { href: conversationHref(chat.id) }, "It waits in a queue. Answer it as staff");
     return status === "resolved" && button("Try something else", restart, "chip");

@@ -34,7 +34,15 @@ export const draftRecords = (records) =>
       h(
         "table",
         {},
-        h("thead", {}, h("tr", {}, COLUMNS.map((name) => h("th", { scope: "col" }, name)))),
+        h(
+          "thead",
+          {},
+          h(
+            "tr",
+            {},
+            COLUMNS.map((name) => h("th", { scope: "col" }, name)),
+          ),
+        ),
         h("tbody", {}, records.toSorted((one, other) => other.unedited.low - one.unedited.low).map(row)),
       ),
     ),

@@ -48,7 +48,12 @@ function draftCard(draft, edited) {
     "div",
     { class: "stack" },
     h("p", { class: "drafted", dir: "auto" }, draft.text),
-    draft.choices.length > 0 && h("p", { class: "row" }, draft.choices.map(({ label }) => badge("choice", label))),
+    draft.choices.length > 0 &&
+      h(
+        "p",
+        { class: "row" },
+        draft.choices.map(({ label }) => badge("choice", label)),
+      ),
   );
   const keys = h(
     "div",
@@ -63,7 +68,11 @@ function draftCard(draft, edited) {
     edited !== undefined && h("p", { class: "callout warn" }, "The draft has changed while you were editing it."),
     box,
     draft.asks_for_consent &&
-      h("small", {}, "It asks for a yes. If you change it, a yes will not count, and Baton will draft the question again."),
+      h(
+        "small",
+        {},
+        "It asks for a yes. If you change it, a yes will not count, and Baton will draft the question again.",
+      ),
     h(
       "div",
       { class: "row" },
@@ -97,7 +106,9 @@ export function pendingDraft() {
   /** @param {import("./follow.js").Snapshot} snapshot */
   function show({ conversation, events }) {
     if (conversation.draft_id === shown?.id) return;
-    const drafts = events.flatMap(({ type, data }) => (type === "draft.created" || type === "draft.decided" ? [data] : []));
+    const drafts = events.flatMap(({ type, data }) =>
+      type === "draft.created" || type === "draft.decided" ? [data] : [],
+    );
     const wentStale = drafts.some(({ id, state }) => id === shown?.id && state === "stale");
     if (shown) edited = wentStale ? shown.parts.unsentEdit() : undefined;
     const draft = drafts.find(({ id }) => id === conversation.draft_id);

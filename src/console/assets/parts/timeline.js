@@ -39,10 +39,11 @@ const DRAFT_ENDS = { pending: "made", sent: "sent unchanged", edited: "edited an
 
 /** @param {Api.Basis} basis Each part links to the conversations that have it too. */
 function basisInWords({ desk_versions = [], procedures = [], articles = [] }) {
-  /** @type {(kind: string) => (name: string) => Children} */
-  const link = (kind) => (name) => [" · ", h("a", { href: touchedHref({ [kind]: name }) }, `${words(kind).toLowerCase()} ${name}`)];
-  const parts = [procedures.map(link("procedure")), articles.map(link("article")), desk_versions.map(link("desk_version"))];
-  return ["End of the turn", parts];
+  const uses = { procedure: procedures, article: articles, desk_version: desk_versions };
+  const links = Object.entries(uses).flatMap(([kind, names]) =>
+    names.map((name) => h("a", { href: touchedHref({ [kind]: name }) }, `${words(kind).toLowerCase()} ${name}`)),
+  );
+  return ["End of the turn", ...links.flatMap((link) => [" · ", link])];
 }
 
 /** @param {Api.Meaning} meaning */
