@@ -89,7 +89,7 @@ async fn write_scenario(archive: &Archive, id: &str, settings: &Settings, path: 
         fs::File::create_new(&file)?.write_all(toml.as_bytes())
     };
     write().with_context(|| format!("cannot write {}", file.display()))?;
-    say!("Wrote {}. Read it before you share it: a name in free text can be missed.", file.display())?;
+    say!("Wrote {}. Read it before you share it: personal details in free text can be missed.", file.display())?;
     cut_short.map_or(Ok(()), |why| say!("It ends early. {why}"))
 }
 

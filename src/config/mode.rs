@@ -19,7 +19,8 @@ impl Settings {
     pub fn is_in_draft_mode(&self, speaker: &Speaker) -> bool {
         let of_procedure = speaker.procedure.as_ref().and_then(|name| self.procedures.get(name)?.mode);
         let of_specialist = || self.specialists.get(&speaker.specialist)?.mode;
-        of_procedure.or_else(of_specialist).unwrap_or(self.desk.mode) == Mode::Draft
+        let otherwise = if speaker.works_for_a_drafter { Mode::Draft } else { self.desk.mode };
+        of_procedure.or_else(of_specialist).unwrap_or(otherwise) == Mode::Draft
     }
 
     pub(super) fn go_live(&mut self) {

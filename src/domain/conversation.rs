@@ -47,7 +47,7 @@ pub struct Conversation {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub draft_id: Option<DraftId>,
     /// What became of approvals while a person owned it, worded for the customer. Baton sends these when it is handed
-    /// back or closed. Left out when there are none, and for all but staff.
+    /// back or closed. In draft mode it also has what was drafted and never sent, and a close sends nothing. Left out when there are none, and for all but staff.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(default)]
     pub unsent_notices: Vec<String>,

@@ -12,6 +12,9 @@ pub struct Speaker {
     pub specialist: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub procedure: Option<String>,
+    /// It is an internal specialist, or a phase of a chain, that has its work from one who drafts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub works_for_a_drafter: bool,
 }
 
 /// One thing that Baton has for the customer.
@@ -33,12 +36,14 @@ pub struct Speech {
 /// What becomes of a drafted speech that is overtaken before it is sent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Gist {
-    /// A question or a courtesy. It is dropped.
+    /// A question, which is asked again, or a notice of the moment. It is dropped.
     #[default]
     Passing,
-    /// It goes into the next draft.
+    /// A greeting or the like. It is dropped too, and is not even added to words that are waiting.
+    Courtesy,
+    /// It goes into the next draft, or to the people who get the conversation.
     Answer,
-    /// What became of a write. It goes into the next draft, or to the person who takes the conversation.
+    /// The news that a write was made. It outlives even a discard.
     Outcome,
 }
 

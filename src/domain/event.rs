@@ -83,7 +83,7 @@ happenings! {
     "message.trimmed" => MessageTrimmed { message_id: MessageId, original: ArtifactRef },
     /// Automatic mail, or mail past its sender's cap, was stored and not answered.
     "message.ignored" => MessageIgnored { message_id: MessageId, reason: String },
-    /// The customer wrote this without having seen the latest question, so it cannot agree to that.
+    /// The customer wrote this without having seen the open confirmation, so it cannot agree to that.
     "message.predates_question" => MessagePredatesQuestion { message_id: MessageId },
     /// A message came with files. They are for staff alone.
     "message.files_attached" => FilesAttached { message_id: MessageId, files: Vec<AttachedFile> },

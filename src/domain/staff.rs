@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Time;
+use super::{BATON, Gist, Speaker, Speech, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -33,4 +33,14 @@ pub struct UnsentNotice {
     pub text: String,
     /// It tells of a call that was made. That stays true whatever staff say or do next, and a refusal may not.
     pub is_done: bool,
+    /// It is told in their mode.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speaker: Option<Speaker>,
+}
+
+impl UnsentNotice {
+    pub fn speech(self) -> Speech {
+        let gist = if self.is_done { Gist::Outcome } else { Gist::Answer };
+        Speech { speaker: self.speaker, ..Speech::new(BATON, &self.text, gist) }
+    }
 }

@@ -16,9 +16,12 @@ pub struct PendingMessage {
     pub received_at: Time,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sent_on: Option<Date>,
-    /// The customer wrote it without having seen the latest question, so a yes in it is not to that.
+    /// The customer wrote it without having seen the open confirmation, so a yes in it is not to that.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub predates_question: bool,
+    /// The latest question was still a draft, so the message is no answer to it at all.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub predates_draft: bool,
 }
 
 impl PendingMessage {
@@ -58,6 +61,9 @@ pub struct Turn {
     pub side_article: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub earlier_wait: Option<EarlierWait>,
+    /// Its replies may quote a specialist who is in draft mode, so they are drafted too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_consulted_a_drafter: bool,
     pub basis: Basis,
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{file::NOBODY, masking::Mask};
 use crate::{
     config::Settings,
-    domain::{ActionEvent, Approval, ApprovalState, Customer, Event, Happened, Map, Role, add_once},
+    domain::{ActionEvent, Approval, ApprovalState, Customer, Event, Happened, Map, Meaning, Role, add_once},
     replay::{Move, MoveKind, Timing, identity_at, moves, tool_answer},
     runtime::Record,
     tools::CallError,
@@ -100,9 +100,21 @@ fn fit_for_toml(mut fields: Map) -> Map {
 /// Scenarios run live, so a draft is its reply, and a write that only draft mode held is made in its own turn.
 fn turns(record: &Record, moves: &[Move<'_>]) -> (Vec<Turn>, Option<String>) {
     let mut turns: Vec<Turn> = Vec::new();
+    // The text of the last draft, unless it was sent. Live, the next reply would not repeat it.
+    let mut unsent = "";
+    let mut awaits_staff = false;
     for played in moves {
+        let events = &record.events[played.events.clone()];
         let owner = turns.last().map_or(NOBODY, |last| &last.owner).to_owned();
+        let is_approved = matches!(played.kind, MoveKind::Decide(Approval { state: ApprovalState::Approved, .. }));
+        let goes_on = matches!(played.kind, MoveKind::SendDraft(None) | MoveKind::LateMessage(_) | MoveKind::Resume);
+        if (awaits_staff && !is_approved && !goes_on) || events.iter().any(repeats_a_write) {
+            let has_begun_a_turn = awaits_staff || !matches!(played.kind, MoveKind::Message(_));
+            turns.truncate(turns.len().saturating_sub(usize::from(has_begun_a_turn)));
+            return (turns, Some("The next write waited for staff, or had been made before.".to_owned()));
+        }
         match (&played.kind, turns.last_mut()) {
+            (MoveKind::Message(_), _) if only_chases_a_question(events) => continue,
             (MoveKind::Message(message), last) if message.role == Role::Customer => {
                 match last.and_then(|last| last.say.as_mut()).filter(|_| played.timing != Timing::Finished) {
                     Some(burst) => burst.extend(["\n\n", &message.text]),
@@ -110,26 +122,53 @@ fn turns(record: &Record, moves: &[Move<'_>]) -> (Vec<Turn>, Option<String>) {
                 }
             }
             (MoveKind::Decide(approval), Some(_)) if is_held_by_a_rule(approval) => {
-                let verdict = if approval.state == ApprovalState::Rejected { "rejects" } else { "approves" };
+                let verdict = if is_approved { "approves" } else { "rejects" };
                 turns.push(Turn { staff: Some(verdict), owner, ..Turn::default() });
             }
-            (MoveKind::Decide(Approval { state: ApprovalState::Approved, .. }) | MoveKind::SendDraft(None), _) => {}
-            (MoveKind::LateMessage(_) | MoveKind::Resume | MoveKind::End, _) => {}
+            (MoveKind::End, _) => {}
+            _ if is_approved || goes_on => awaits_staff &= !is_approved,
             (other, _) => {
                 let (who, _) = other.describe();
                 return (turns, Some(format!("A scenario cannot play what comes next, from: {who}.")));
             }
         }
-        let events = &record.events[played.events.clone()];
-        if events.iter().any(|event| matches!(event.body, Happened::ActionRepeated(_))) {
-            turns.pop();
-            return (turns, Some("The next turn depends on a write that was made before.".to_owned()));
-        }
-        if let Some(turn) = turns.last_mut() {
-            events.iter().for_each(|event| expect(turn, event, record));
+        let Some(turn) = turns.last_mut() else { continue };
+        for event in events {
+            match &event.body {
+                Happened::DraftCreated(draft) => {
+                    turn.expect_reply(&draft.text, unsent);
+                    unsent = &draft.text;
+                }
+                Happened::DraftDecided(draft) if draft.message_id.is_some() => {
+                    unsent = "";
+                    break;
+                }
+                Happened::ApprovalRequested(held) if !is_held_by_a_rule(held) => awaits_staff = true,
+                _ => expect(turn, event, record),
+            }
         }
     }
     (turns, None)
+}
+
+fn repeats_a_write(event: &Event) -> bool {
+    matches!(event.body, Happened::ActionRepeated(_))
+}
+
+/// Whether a message came before its writer had seen a question, and only had that asked again.
+fn only_chases_a_question(events: &[Event]) -> bool {
+    let is_early =
+        |event: &Event| matches!(event.body, Happened::MessagePredatesQuestion { .. } | Happened::DraftDecided(_));
+    let is_repeated =
+        |event: &Event| matches!(&event.body, Happened::MessageUnderstood(it) if it.meanings == [Meaning::Repeat]);
+    events.iter().any(is_early) && events.iter().any(is_repeated)
+}
+
+impl Turn {
+    fn expect_reply(&mut self, text: &str, but_for: &str) {
+        let lines = text.lines().map(str::trim).filter(|line| !but_for.contains(line));
+        lines.for_each(|line| add_once(&mut self.reply_has, line));
+    }
 }
 
 fn is_held_by_a_rule(approval: &Approval) -> bool {
@@ -137,19 +176,14 @@ fn is_held_by_a_rule(approval: &Approval) -> bool {
 }
 
 fn expect(turn: &mut Turn, event: &Event, record: &Record) {
-    let mut expect_reply = |text: &str| {
-        let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
-        lines.for_each(|line| add_once(&mut turn.reply_has, line));
-    };
     match &event.body {
-        Happened::MessageCreated(said) if said.role == Role::Assistant => expect_reply(&said.text),
-        Happened::DraftCreated(draft) => expect_reply(&draft.text),
+        Happened::MessageCreated(said) if said.role == Role::Assistant => turn.expect_reply(&said.text, ""),
         Happened::HandoffCreated(handoff) => turn.handoffs.push(handoff.to.clone()),
         Happened::ProcedureStarted { procedure, .. } => turn.procedure = Some(procedure.clone()),
         Happened::OwnerChanged { owner, .. } => {
             turn.owner = owner.as_ref().map_or(NOBODY, |owner| &owner.name).to_owned();
         }
-        Happened::ApprovalRequested(held) if is_held_by_a_rule(held) => {
+        Happened::ApprovalRequested(held) => {
             turn.held = Some(Call { tool: held.tool.clone(), ..Call::default() });
         }
         Happened::ActionFinished(ended) => turn.calls.push(call(ended, record)),

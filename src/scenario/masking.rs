@@ -1,7 +1,11 @@
 //! Replaces a conversation's personal details, each by the same stand-in wherever it appears, so that its scenario still
 //! plays. A stand-in keeps the shape of what it replaces.
 
-use std::{cmp::Reverse, collections::HashMap, sync::LazyLock};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+    sync::LazyLock,
+};
 
 use regex::{Captures, Regex};
 use serde_json::Value;
@@ -20,23 +24,39 @@ fn pattern(expression: &str) -> Regex {
 /// The names of fields whose values are personal, whatever they look like.
 static PERSONAL_FIELD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"(?i)^(first|last|full|given|family|middle|sur|user|customer|display|holder|recipient)[ _-]?name$",
-        r"|e?mail|phone|mobile|address|street|city|zip|post(al)?[ _-]?code|birth|^dob$|iban|ssn|passport",
-        r"|last[ _-]?(four|4)|^ip$|token|secret|password|(user|customer)[ _-]?id$",
+        r"(?i)(first|last|full|given|family|middle|sur|nick|user|customer|display|holder|recipient|company)[ _-]?name$",
+        r"|e?mail|phone|mobile|address|street|city|zip|post(al)?[ _-]?code|birth|^dob$|iban|ssn|passport|^company$",
+        r"|last[ _-]?(four|4)|(^|_)ip$|token|secret|password|(user|customer)[ _-]?id$",
     ))
 });
-/// Email addresses, IBANs, IP addresses and telephone numbers.
-static PERSONAL_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\b[A-Z]{2}\d{2}(?: ?[A-Z0-9]{4}){3,7}(?: ?\d{1,3})?\b|\b\d{1,3}(?:\.\d{1,3}){3}\b",
-        r"|\+\d[\d ().-]{6,18}\d|\(?\b\d{3}\)?[ .-]\d{3}[ .-]\d{4}\b|\b0\d{2,4}[ -]\d{3,4}[ -]?\d{3,4}\b",
-    ))
+/// Personal details in free text. Where a shape has a group, that is the detail.
+static PERSONAL_SHAPES: LazyLock<[Regex; 10]> = LazyLock::new(|| {
+    let email = r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+";
+    let iban = r"\b[A-Z]{2}\d{2}(?: ?[A-Z0-9]{4}){3,7}(?: ?\d{1,3})?\b";
+    let ip_address =
+        r"\b\d{1,3}(?:\.\d{1,3}){3}\b|\b(?:[[:xdigit:]]{4}:)(?:[[:xdigit:]]{0,4}:){2,6}[[:xdigit:]]{1,4}\b";
+    let phone = r"\+\d[\d ().-]{6,18}\d|\(?\b\d{3}\)?[ .-]\d{3}[ .-]\d{4}\b|\b0\d{2,4}[ -]\d{3,4}[ -]?\d{3,4}\b";
+    let social_security_number = r"\b\d{3}-\d{2}-\d{4}\b";
+    let street =
+        r"\b(\d{1,5}(?: \p{Lu}\w+){1,3}) (?:Street|St|Road|Rd|Avenue|Ave|Lane|Drive|Way|Boulevard|Court|Place)\b";
+    let british_postcode = r"\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b";
+    let birthday = r"(?i)\b(?:born(?: on)?|birth(?:day)?|dob)(?: is)?:? (\d[\d/.-]{5,9})";
+    let password = r"(?i)\b(?:password|passcode|pin)(?: is|:) (\S*\d\S*[^\s.,])";
+    let token = r"(?i)\b(?:bearer|api key|token)(?: is|:)? ([\w.-]{16,})";
+    [email, iban, ip_address, phone, social_security_number, street, british_postcode, birthday, password, token]
+        .map(pattern)
 });
 static INTRODUCTION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?:(?i:my name is|my name's|this is|i am|i'm)|(?i:regards|sincerely|thanks|cheers),)\s+(\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+){0,2})",
-    )
+    let name = r"(\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+){0,2})";
+    let before = r"(?i:my name is|my name's|this is|i am|i'm|(?:regards|sincerely|thanks|cheers),)";
+    pattern(&format!(r"{before}\s+{name}|(\p{{Lu}}\p{{Ll}}+ \p{{Lu}}\p{{Ll}}+) here\b"))
 });
+
+/// The first group that has matched, or else the whole match.
+fn detail<'a>(found: &Captures<'a>) -> &'a str {
+    found.iter().skip(1).flatten().next().unwrap_or(found.get_match()).as_str()
+}
+
 /// Anything shorter would be found in other words and numbers.
 const SHORTEST: usize = 2;
 
@@ -44,12 +64,22 @@ const SHORTEST: usize = 2;
 pub struct Mask {
     /// By what they replace, in lower case.
     stand_ins: HashMap<String, String>,
+    /// The words that Baton has written in lower case. A name such as May is replaced only with its capital.
+    ordinary: HashSet<String>,
     finder: Option<Regex>,
 }
 
 impl Mask {
     pub fn for_record(record: &Record, settings: &Settings) -> Mask {
-        let mut mask = Mask::default();
+        let replies = record.events.iter().filter_map(|event| match &event.body {
+            Happened::Returned(packet) => packet.reply.as_ref(),
+            _ => None,
+        });
+        let words = replies
+            .flat_map(|reply| reply.split_whitespace())
+            .map(|word| word.trim_end_matches(['.', ',', '?', '!', ':']));
+        let ordinary = words.filter(|word| word.chars().all(char::is_lowercase)).map(str::to_owned).collect();
+        let mut mask = Mask { ordinary, ..Mask::default() };
         if let Some(customer) = &record.state.customer {
             mask.add(&customer.id);
             mask.find_in_fields(&customer.attributes, true);
@@ -79,7 +109,10 @@ impl Mask {
                     &understanding::details(settings, &message.text, event.created_at.date()),
                     settings,
                 );
-                INTRODUCTION.captures_iter(&message.text).for_each(|found| mask.add_name(&found[1]));
+                for found in INTRODUCTION.captures_iter(&message.text) {
+                    let words = detail(&found).split(' ').filter(|word| !mask.ordinary.contains(&word.to_lowercase()));
+                    words.collect::<Vec<_>>().into_iter().for_each(|word| mask.add(word));
+                }
             }
         }
         mask.with_finder()
@@ -132,7 +165,7 @@ impl Mask {
     }
 
     fn find_in_text(&mut self, text: &str) {
-        PERSONAL_SHAPE.find_iter(text).for_each(|found| self.add(found.as_str()));
+        PERSONAL_SHAPES.iter().flat_map(|shape| shape.captures_iter(text)).for_each(|found| self.add(detail(&found)));
     }
 
     /// Each part of a name is also used alone.
@@ -157,7 +190,11 @@ impl Mask {
             let found = found.get_match();
             let neighbours = [text[..found.start()].chars().next_back(), text[found.end()..].chars().next()];
             let is_whole = !neighbours.into_iter().flatten().any(char::is_alphanumeric);
-            match self.stand_ins.get(&found.as_str().to_lowercase()).filter(|_| is_whole) {
+            match self
+                .stand_ins
+                .get(&found.as_str().to_lowercase())
+                .filter(|_| is_whole && !self.ordinary.contains(found.as_str()))
+            {
                 Some(stand_in) => in_the_case_of(found.as_str(), stand_in),
                 None => found.as_str().to_owned(),
             }
@@ -166,7 +203,11 @@ impl Mask {
     }
 
     pub fn fields(&self, fields: &Map) -> Map {
-        fields.iter().map(|(key, value)| (self.text(key), self.value(value))).collect()
+        // A table can have an address or an id for a key. No part of a field's name is personal.
+        let key = |key: &String| {
+            if key.chars().all(|it| it.is_alphabetic() || it == '_') { key.clone() } else { self.text(key) }
+        };
+        fields.iter().map(|(name, value)| (key(name), self.value(value))).collect()
     }
 
     pub fn value(&self, value: &Value) -> Value {
@@ -212,6 +253,18 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn details_in_free_text_are_found_by_their_shape() {
+        let text = "14 Baker Street, NW1 6XE, born 03/04/1985, 078-05-1120, 2001:db8::7, my password is hunter2secret.";
+        let mut mask = Mask::default();
+        mask.find_in_text(text);
+        let masked = mask.with_finder().text(&format!("{text} INV-1001 at 10:30:00"));
+        for personal in ["Baker", "NW1", "1985", "1120", "db8", "hunter"] {
+            assert!(!masked.contains(personal), "{personal} in {masked}");
+        }
+        assert!(masked.ends_with("INV-1001 at 10:30:00"), "{masked}");
+    }
 
     #[test]
     fn a_detail_has_one_stand_in_of_its_own_shape_and_the_rest_stays() {

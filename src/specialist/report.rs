@@ -30,6 +30,8 @@ pub struct Ending {
     pub changes_topic: bool,
     /// A write was made for the request, and a check has shown that it worked.
     pub is_verified: bool,
+    /// Its reply answers no request.
+    pub is_small_talk: bool,
 }
 
 impl Report {

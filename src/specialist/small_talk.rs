@@ -71,7 +71,11 @@ impl Run<'_> {
         };
         let was_waiting = matches!(self.last_said(), Some((_, ReturnStatus::NeedsInput)));
         let status = if was_waiting && !ends_request { ReturnStatus::NeedsInput } else { ReturnStatus::Complete };
-        Some(self.finish(Report::saying(status, &reply)))
+        let mut step = self.finish(Report::saying(status, &reply));
+        if let Step::Finish(ending) = &mut step {
+            ending.is_small_talk = true;
+        }
+        Some(step)
     }
 
     /// From the ledger, and never from what was said.

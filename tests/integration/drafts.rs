@@ -89,7 +89,7 @@ async fn a_refund_waits_for_staff_at_each_reply_and_at_its_write() {
 async fn a_yes_covers_only_a_question_that_was_sent_unchanged() {
     let baton = billing_drafts().await;
     let unsent = drafted(&baton, "c", REFUND).await;
-    for impatient in ["yes", "hello??", "is anyone there"] {
+    for impatient in ["yes", "hello??", "no", "is anyone there"] {
         assert!(text(&drafted(&baton, "c", impatient).await).ends_with(&text(&unsent)), "{impatient}");
     }
 
@@ -220,4 +220,65 @@ async fn a_model_s_reply_and_write_wait_too_and_no_customer_can_see_a_draft() {
     assert!(column(&seen, "type").iter().all(|kind| !kind.starts_with("draft")));
     assert_eq!(baton.replies("c").await, ["It is in the post."]);
     baton.site.assert_replays_alike().await;
+}
+
+#[tokio::test]
+async fn a_drafter_s_chain_and_its_words_in_a_consult_wait_too() {
+    let baton = sample_with(&[("specialists.toml", "[specialists.technical]", "mode = 'draft'")]).await;
+    send(&baton, &drafted(&baton, "chain", "run a full diagnostic").await).await;
+    send(&baton, &drafted(&baton, "chain", "file sync").await).await;
+    assert_eq!((baton.say("chain", "yes").await, writes(&baton).await), (String::new(), 0));
+    baton.approve_oldest().await.ok();
+    assert_eq!(pending(&baton, "chain").await["specialist"], "reviewer");
+    assert_eq!((writes(&baton).await, baton.replies("chain").await.len()), (1, 2));
+
+    let quoting = drafted(&baton, "consult", "I can't log in").await;
+    send(&baton, &quoting).await;
+    has(baton.say("consult", "show me my account details").await, "Plan:");
+    baton.site.assert_replays_alike().await;
+}
+
+#[tokio::test]
+async fn what_was_never_sent_is_neither_lost_nor_sent_without_staff() {
+    let baton = billing_drafts().await;
+    let untold = async |id| baton.conversation(id).await["unsent_notices"].to_string();
+    let refusal = drafted(&baton, "chased", "INV-9999 was charged twice, please refund it").await;
+    assert_eq!(drafted(&baton, "chased", "hello?").await["text"], refusal["text"]);
+    baton.say("chased", "I want a person").await;
+    has(untold("chased").await, "I can't find INV-9999");
+    baton.act("chased", "messages", json!({"role": "agent", "text": "It is another account's."})).await.ok();
+    assert_eq!(untold("chased").await, "null");
+
+    for (id, request) in [("moved", REFUND), ("closed", "INV-1003 was charged twice, please refund it")] {
+        send(&baton, &drafted(&baton, id, request).await).await;
+        baton.say(id, "yes").await;
+        baton.approve_oldest().await.ok();
+        pending(&baton, id).await;
+    }
+    decide(&baton, &pending(&baton, "moved").await, "discard", json!({})).await.ok();
+    baton.act("moved", "handoffs", json!({"to": "account", "message": "Show them their account details."})).await.ok();
+    has(text(&pending(&baton, "moved").await), "I've refunded");
+    baton.act("closed", "close", json!({})).await.ok();
+    has(untold("closed").await, "I've refunded");
+    assert_eq!((baton.replies("moved").await.len(), baton.replies("closed").await.len()), (1, 1));
+    baton.site.assert_replays_alike().await;
+}
+
+#[tokio::test]
+async fn a_drafted_conversation_becomes_a_scenario_that_passes_live() {
+    let baton = billing_drafts().await;
+    drafted(&baton, "chased", "show my invoices").await;
+    drafted(&baton, "chased", "thanks").await;
+    drafted(&baton, "chased", REFUND).await;
+    send(&baton, &drafted(&baton, "chased", "yes").await).await;
+    baton.say("chased", "yes").await;
+    baton.approve_oldest().await.ok();
+    send(&baton, &pending(&baton, "chased").await).await;
+    baton.say("chased", "show me my account details").await;
+    send(&baton, &drafted(&baton, "named", "I am Charged twice, please refund INV-2001").await).await;
+    for id in ["chased", "named"] {
+        assert!(baton.site.run(&["test", "--from", id, &format!("stored/{id}.toml")]).await.ok);
+    }
+    has(baton.site.run(&["test", "stored"]).await.stdout, "2 passed");
+    has(std::fs::read_to_string(baton.site.path("stored/chased.toml")).unwrap(), "process_refund");
 }

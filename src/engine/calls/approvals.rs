@@ -184,7 +184,7 @@ fn turn_down(change: &mut Change<'_>, index: usize, approval: &Approval, denial:
     let OpenCall { action, origin, meanwhile, speaker, .. } = change.remove_call(index);
     change.note_failure(&action.specialist, &action.tool, denial.message);
     let text = change.settings().notices.about(&subject, denial.notice, change.state().language.as_deref());
-    change.tell_or_leave_to_staff(UnsentNotice { text, is_done: false }, &approval.id, speaker);
+    change.tell_or_leave_to_staff(UnsentNotice { text, is_done: false, speaker }, &approval.id);
     if !change.state().is_current(&origin) {
         return;
     }

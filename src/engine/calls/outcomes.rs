@@ -210,7 +210,8 @@ fn deliver(change: &mut Change<'_>, call: &OpenCall, mut result: CallResult) -> 
             let done =
                 change.settings().notices.about(&call.subject(), Notice::ApprovedActionDone, state.language.as_deref());
             let text = report(change, call, &result)?.unwrap_or(done);
-            change.tell_or_leave_to_staff(UnsentNotice { text, is_done: true }, approval, call.speaker.clone());
+            change
+                .tell_or_leave_to_staff(UnsentNotice { text, is_done: true, speaker: call.speaker.clone() }, approval);
         }
         Err(fault) => {
             escalate(change, Escalation::Blocked, &format!("The approved {} failed: {}", result.tool, fault.message))?;

@@ -27,21 +27,25 @@ impl Change<'_> {
         let speaker = speaker.or(state.case.speaker.as_ref());
         let is_batons_own = speaker.is_none() || state.ownership.is_none();
         !state.drafting.parts.is_empty()
+            || state.turn.as_ref().is_some_and(|turn| turn.has_consulted_a_drafter)
             || speaker.is_some_and(|speaker| settings.is_in_draft_mode(speaker))
             || (is_batons_own && settings.desk.mode == Mode::Draft)
     }
 
     /// Where people have the conversation, or it is closed, there is nobody to draft for.
     pub(super) fn add_to_draft(&mut self, mut speech: Speech) {
-        if self.state().is_with_people() || self.state().case.closed {
+        let state = self.state();
+        let at_work = state.case.speaker.as_ref().filter(|_| state.owner_kind() == Some(OwnerKind::Worker));
+        speech.speaker = speech.speaker.or(at_work.cloned());
+        if state.is_with_people() || state.case.closed {
+            return self.leave_to_staff(speech);
+        }
+        if speech.gist == Gist::Courtesy && !state.drafting.parts.is_empty() {
             return;
         }
         self.end_pending_draft(DraftEnd::Stale);
         self.note_person();
-        let state = self.state();
-        let at_work = state.case.speaker.as_ref().filter(|_| state.owner_kind() == Some(OwnerKind::Worker));
-        speech.speaker = speech.speaker.or(at_work.cloned());
-        let since = state.waiting_since().unwrap_or(self.now());
+        let since = self.state().waiting_since().unwrap_or(self.now());
         let drafting = &mut self.state.drafting;
         drafting.since = Some(since);
         drafting.parts.retain(|part| part.text != speech.text);
@@ -96,7 +100,7 @@ impl Change<'_> {
         drafting.parts.retain(|part| match end {
             DraftEnd::Sent { .. } => false,
             DraftEnd::Discarded { .. } => part.gist == Gist::Outcome,
-            DraftEnd::Stale => part.gist != Gist::Passing,
+            DraftEnd::Stale => matches!(part.gist, Gist::Answer | Gist::Outcome),
         });
         for part in &mut drafting.parts {
             (part.choices, part.shows_confirmation) = (Vec::new(), false);
@@ -104,12 +108,16 @@ impl Change<'_> {
         draft
     }
 
-    /// People now answer for themselves, or the case is closed. They still have to tell what became of a write.
+    /// People now answer for themselves, or the case is closed.
     pub fn stop_drafting(&mut self) {
         for part in std::mem::take(&mut self.state.drafting).parts {
-            if part.gist == Gist::Outcome && self.state().is_with_people() {
-                self.keep_unsent(UnsentNotice { text: part.text, is_done: true });
-            }
+            self.leave_to_staff(part);
+        }
+    }
+
+    fn leave_to_staff(&mut self, Speech { text, gist, speaker, .. }: Speech) {
+        if matches!(gist, Gist::Answer | Gist::Outcome) {
+            self.keep_unsent(UnsentNotice { text, is_done: gist == Gist::Outcome, speaker });
         }
     }
 

@@ -3,10 +3,7 @@
 use std::time::Duration;
 
 use super::Change;
-use crate::domain::{
-    ApprovalId, Assignment, BATON, Gist, HandoffState, Happened, OfferAnswer, OwnerKind, Ownership, Speaker, Speech,
-    UnsentNotice,
-};
+use crate::domain::{ApprovalId, Assignment, HandoffState, Happened, OfferAnswer, OwnerKind, Ownership, UnsentNotice};
 
 const BOT_ANSWERS_WITHIN: Duration = Duration::from_mins(5);
 
@@ -44,7 +41,7 @@ impl Change<'_> {
             return self.stop_drafting();
         }
         for notice in self.take_unsent_notices() {
-            self.say(Speech::new(BATON, &notice, Gist::Outcome));
+            self.say(notice.speech());
         }
     }
 
@@ -62,9 +59,9 @@ impl Change<'_> {
 
     /// Tells the customer what became of an approval. Baton does not talk over a person, so while people own the
     /// conversation, the notice waits for them in their queue.
-    pub fn tell_or_leave_to_staff(&mut self, notice: UnsentNotice, approval: &ApprovalId, speaker: Option<Speaker>) {
+    pub fn tell_or_leave_to_staff(&mut self, notice: UnsentNotice, approval: &ApprovalId) {
         if !self.state().is_with_people() {
-            return self.say(Speech { speaker, ..Speech::new(BATON, &notice.text, Gist::Outcome) });
+            return self.say(notice.speech());
         }
         let answers_request = self.state().request.as_ref().is_some_and(|request| request.began_before(approval));
         if let Some(assignment) = self.assignment_mut().filter(|_| answers_request) {

@@ -47,12 +47,11 @@ impl Change<'_> {
         keep_last(unsent, MOST_UNSENT_NOTICES);
     }
 
-    pub(super) fn take_unsent_notices(&mut self) -> Vec<String> {
+    pub(super) fn take_unsent_notices(&mut self) -> Vec<UnsentNotice> {
         let staff = &mut self.state.case.staff;
-        let texts: Vec<String> = staff.unsent_notices.drain(..).map(|notice| notice.text).collect();
-        if let Some(last) = texts.last() {
-            staff.sent_notice = Some(last.clone());
+        if let Some(last) = staff.unsent_notices.last() {
+            staff.sent_notice = Some(last.text.clone());
         }
-        texts
+        std::mem::take(&mut staff.unsent_notices)
     }
 }

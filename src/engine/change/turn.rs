@@ -57,7 +57,7 @@ impl Change<'_> {
         self.state.last_turn = Some(EndedTurn { message_ids, replies: turn.replies });
         let Some(since) = unread.first().map(|first| first.received_at) else { return };
         if self.make_draft_stale() {
-            unread.iter_mut().for_each(|message| message.predates_question = true);
+            unread.iter_mut().for_each(|message| message.predates_draft = true);
         }
         self.turn_since(since).messages = unread;
     }
@@ -79,6 +79,10 @@ impl Change<'_> {
         for name in settings.models.keys().filter(|name| !models_up.contains(&name.as_str())) {
             add_once(&mut turn.basis.models_down, name);
         }
+    }
+
+    pub fn note_consult_of_a_drafter(&mut self) {
+        self.turn().has_consulted_a_drafter = true;
     }
 
     pub fn note_use_of_procedure(&mut self, name: &str) {

@@ -255,6 +255,7 @@ fn pending(StoredMessage { message, uncut, .. }: &StoredMessage, prepared: &Prep
         received_at: message.created_at,
         sent_on: prepared.incoming.sent_on(),
         predates_question: false,
+        predates_draft: false,
     }
 }
 
@@ -273,10 +274,8 @@ fn await_answer(change: &mut Change<'_>, mut message: PendingMessage, prepared: 
     if let Some(language) = prepared.language {
         change.set_language(language);
     }
-    let was_never_asked = change.make_draft_stale();
-    if !change.state().owned_outside()
-        && (was_never_asked || predates_question(change.state(), prepared.incoming.seen_until))
-    {
+    message.predates_draft = change.make_draft_stale();
+    if !change.state().owned_outside() && predates_question(change.state(), prepared.incoming.seen_until) {
         message.predates_question = true;
         change.emit(Happened::MessagePredatesQuestion { message_id: message.id.clone() });
     }

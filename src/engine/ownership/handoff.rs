@@ -86,7 +86,10 @@ pub fn hand_over(change: &mut Change<'_>, mut order: Order) -> Result<Handoff, H
     };
     if is_worker {
         let procedure = change.request().procedure.clone().filter(|name| receiver.lists_procedure(name));
-        change.set_speaker(Speaker { specialist: order.to.clone(), procedure });
+        let is_a_helper = order.initiator == Initiator::Owner && (receiver.internal || assignment.chain.is_some());
+        let sender = change.state().case.speaker.as_ref().filter(|_| is_a_helper);
+        let works_for_a_drafter = sender.is_some_and(|sender| settings.is_in_draft_mode(sender));
+        change.set_speaker(Speaker { specialist: order.to.clone(), procedure, works_for_a_drafter });
     }
     change.assign(Ownership { owner: Owner { name: order.to, kind: receiver.kind, since: now }, assignment });
     change.set_settled(false);

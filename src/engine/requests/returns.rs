@@ -71,6 +71,7 @@ pub fn conclude(
     let is_worker = owner.kind == OwnerKind::Worker;
     let changes_topic = ending.changes_topic;
     let is_verified = ending.is_verified;
+    let gist = gist_of(change.state(), &ending);
     let asked = ending.asked.take();
     let lookup = ending.lookup.take();
     if let Some(unanswered) = &ending.unanswered {
@@ -101,11 +102,8 @@ pub fn conclude(
         change.leave_open(offer);
         if is_worker {
             let shows_confirmation = offer.is_some_and(|offer| reply.contains(&offer.shown));
-            change.say(Speech {
-                choices,
-                shows_confirmation,
-                ..workers_speech(change, &packet, reply, lookup.as_ref())
-            });
+            let articles = sources(change, &packet, lookup.as_ref());
+            change.say(Speech { choices, articles, shows_confirmation, ..Speech::new(author, reply, gist) });
         } else {
             let role = if owner.kind == OwnerKind::Human { Role::Agent } else { Role::Assistant };
             let id = change.next_id();
@@ -129,19 +127,25 @@ pub fn conclude(
     Ok(packet)
 }
 
-fn workers_speech(change: &Change<'_>, packet: &ReturnPacket, reply: &str, lookup: Option<&Lookup>) -> Speech {
+/// The ids of the articles that a worker's reply is from.
+fn sources(change: &Change<'_>, packet: &ReturnPacket, lookup: Option<&Lookup>) -> Vec<String> {
+    if let Some(excerpt) = lookup.and_then(Lookup::excerpt) {
+        return vec![excerpt.article.clone()];
+    }
     let specialist = change.settings().specialists.get(&packet.specialist);
     let cited = packet.evidence.iter().map(|evidence| &evidence.id);
-    let cited = cited.filter(|id| specialist.is_some_and(|specialist| specialist.article(id).is_some()));
-    let articles: Vec<String> = match lookup.and_then(Lookup::excerpt) {
-        Some(excerpt) => vec![excerpt.article.clone()],
-        None => cited.cloned().collect(),
-    };
-    let is_small_talk = articles.is_empty()
-        && specialist.is_some_and(|specialist| specialist.model.is_none())
-        && change.state().case.speaker.as_ref().is_none_or(|speaker| speaker.procedure.is_none());
-    let gist = if packet.status == ReturnStatus::Complete && !is_small_talk { Gist::Answer } else { Gist::Passing };
-    Speech { articles, ..Speech::new(&packet.specialist, reply, gist_after_writes(change.state(), gist)) }
+    cited.filter(|id| specialist.is_some_and(|specialist| specialist.article(id).is_some())).cloned().collect()
+}
+
+fn gist_of(state: &State, ending: &Ending) -> Gist {
+    let is_in_a_procedure = state.case.speaker.as_ref().is_some_and(|speaker| speaker.procedure.is_some());
+    let is_a_models_question =
+        ending.report.status == ReturnStatus::NeedsInput && !is_in_a_procedure && ending.lookup.is_none();
+    match ending {
+        Ending { is_small_talk: true, .. } => Gist::Courtesy,
+        _ if ending.asked.is_some() || is_a_models_question => gist_after_writes(state, Gist::Passing),
+        _ => gist_after_writes(state, Gist::Answer),
+    }
 }
 
 /// Whatever a worker says after a write may be the only word of it.

@@ -2,7 +2,8 @@
 
 use crate::{
     domain::{
-        Escalation, Happened, Lookup, LookupResult, Map, Meaning, Notice, OpenRequest, TRIAGE, TriageDecision, Turn,
+        BATON, Escalation, Gist, Happened, Lookup, LookupResult, Map, Meaning, Notice, OpenRequest, Speech, TRIAGE,
+        TriageDecision, Turn,
     },
     engine::{
         change::Change,
@@ -127,7 +128,7 @@ fn answer_small_talk(change: &mut Change<'_>, reading: &Reading, count: usize) -
         change.count_join();
         return true;
     }
-    change.say_as_baton(&reply, Vec::new());
+    change.say(Speech::new(BATON, &reply, Gist::Courtesy));
     change.set_settled(ends_request || (change.state().case.settled && change.state().request.is_some()));
     if ends_request {
         change.set_clarified(false);

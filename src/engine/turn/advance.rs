@@ -113,19 +113,28 @@ fn step_worker(change: &mut Change<'_>, owner: &CurrentOwner) -> Result<Option<T
         }
         None => {
             if !matches!(step, Step::Listen) {
-                note_who_is_at_work(change, owner, consulted.is_some(), procedure);
+                note_who_is_at_work(change, owner, consulted.as_deref(), procedure);
             }
             steps::take(change, owner, consulted.as_deref(), step)
         }
     }
 }
 
-fn note_who_is_at_work(change: &mut Change<'_>, owner: &CurrentOwner, is_consulted: bool, procedure: Option<String>) {
+fn note_who_is_at_work(
+    change: &mut Change<'_>,
+    owner: &CurrentOwner,
+    consulted: Option<&str>,
+    procedure: Option<String>,
+) {
     if let Some(name) = &procedure {
         change.note_use_of_procedure(name);
     }
-    if !is_consulted {
-        change.set_speaker(Speaker { specialist: owner.name.clone(), procedure });
+    let Some(specialist) = consulted.map(str::to_owned) else {
+        let works_for_a_drafter = change.state().case.speaker.as_ref().is_some_and(|it| it.works_for_a_drafter);
+        return change.set_speaker(Speaker { specialist: owner.name.clone(), procedure, works_for_a_drafter });
+    };
+    if change.settings().is_in_draft_mode(&Speaker { specialist, procedure, works_for_a_drafter: false }) {
+        change.note_consult_of_a_drafter();
     }
 }
 

@@ -101,7 +101,7 @@ fn situation(change: &Change<'_>, owner: &CurrentOwner, kind: &RunInputKind) -> 
 
 /// Records what was understood, and acts on it.
 pub fn take_in(change: &mut Change<'_>, input: &RunInput, reading: &Reading) -> Result<(), Halt> {
-    let reading = &*without_unfounded_yes(change.state(), input, reading);
+    let reading = &*without_unfounded_answer(change.state(), input, reading);
     let is_customers = !matches!(input.kind, RunInputKind::Consult { .. });
     // A specialist with nothing to choose from has nothing to explain.
     let is_telling = matches!(input.kind, RunInputKind::FollowUp { .. }) || !reading.reasoning.is_empty();
@@ -111,16 +111,19 @@ pub fn take_in(change: &mut Change<'_>, input: &RunInput, reading: &Reading) -> 
     bring_in(change, input, reading)
 }
 
-/// A yes covers only what was shown. One that predates the open question asks to be shown it, and so does a message
-/// that only chases an answer.
-fn without_unfounded_yes<'a>(state: &State, input: &RunInput, reading: &'a Reading) -> Cow<'a, Reading> {
+/// A yes covers only what was shown. One that predates the open confirmation asks to be shown it. While a question was
+/// only a draft, so does a no, or a message that chases an answer.
+fn without_unfounded_answer<'a>(state: &State, input: &RunInput, reading: &'a Reading) -> Cow<'a, Reading> {
     let RunInputKind::FollowUp { count, .. } = input.kind else { return Cow::Borrowed(reading) };
-    let is_unseen = input.situation.question.is_some()
-        && state.unread().iter().take(count).any(|message| message.predates_question);
-    let asks_to_be_shown = |meaning: &Meaning| {
-        matches!(meaning, Meaning::Agree | Meaning::Repeat | Meaning::Unclear | Meaning::WhatHappened | Meaning::Greet)
+    let messages = || state.unread().iter().take(count);
+    let was_never_sent = input.situation.question.is_some() && messages().any(|message| message.predates_draft);
+    let is_unseen = was_never_sent || messages().any(|message| message.predates_question);
+    let asks_to_be_shown = |meaning: &Meaning| match meaning {
+        Meaning::Agree | Meaning::Repeat => is_unseen,
+        Meaning::Decline | Meaning::Unclear | Meaning::WhatHappened | Meaning::Greet | Meaning::Thank => was_never_sent,
+        _ => false,
     };
-    if !is_unseen || !reading.meanings.iter().any(asks_to_be_shown) {
+    if !reading.meanings.iter().any(asks_to_be_shown) {
         return Cow::Borrowed(reading);
     }
     let others = reading.meanings.iter().filter(|meaning| !asks_to_be_shown(meaning));

@@ -63,7 +63,7 @@ pub fn take(
             let procedure = run.as_ref().and_then(|run| run.procedure()).map(str::to_owned);
             let consent = run.map_or(Consent::Missing, |run| run.consent());
             let proposal = Proposal {
-                speaker: Speaker { specialist, procedure },
+                speaker: Speaker { specialist, procedure, works_for_a_drafter: false },
                 origin: origin(call_id),
                 tool,
                 arguments,
@@ -129,7 +129,7 @@ fn hand_off(change: &mut Change<'_>, owner: &CurrentOwner, transfer: Transfer) -
         change.keep_open(request);
     }
     if let Some(text) = reply {
-        change.say(Speech::new(&owner.name, &text, returns::gist_after_writes(change.state(), Gist::Passing)));
+        change.say(Speech::new(&owner.name, &text, returns::gist_after_writes(change.state(), Gist::Answer)));
     }
     pass_on(change, Order { to, message, summary, reason, ..Order::default() })?;
     Ok(())

@@ -228,7 +228,7 @@ function entry({ type, data, by, conversation_id }) {
     case "message.ignored":
       return { title: "A message was stored and not answered", details: remark(data.reason) };
     case "message.predates_question":
-      return { title: "The customer had not seen the latest question, so a yes here does not count" };
+      return { title: "The customer had not seen the open confirmation, so a yes here does not count" };
     case "message.trimmed":
       return { title: "A long message was cut; the whole of it is kept" };
     case "turn.resumed":
