@@ -171,6 +171,29 @@ fn conflicts(record: &Record) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The other conversations' writes that the record's own were found to repeat, or to conflict with.
+fn others_actions(record: &Record) -> Vec<ActionId> {
+    let repeated = record.events.iter().filter_map(|event| match &event.body {
+        Happened::ActionRepeated(earlier) => Some(earlier.action.id.clone()),
+        _ => None,
+    });
+    let conflicting = conflicts(record).flat_map(|detail| RECORD_ID.find_iter(detail)).map(|id| id.as_str().into());
+    repeated.chain(conflicting).filter(|id| is_anothers(id, record)).collect()
+}
+
+fn is_anothers(id: &ActionId, record: &Record) -> bool {
+    id.address().is_some_and(|address| address.key != record.state.key)
+}
+
+pub async fn rests_on_an_erased_write(archive: &Archive, record: &Record) -> Result<bool, StoreError> {
+    for id in others_actions(record) {
+        if archive.action(&id).await?.is_none() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// The other conversation's action that held a `once_per` key at that time. The key itself may have lapsed or been
 /// freed since, so those that the record names are looked at too.
 pub async fn other_holder(
@@ -181,14 +204,7 @@ pub async fn other_holder(
     now: Time,
 ) -> Result<Option<ActionId>, StoreError> {
     let Stage { archive, setup, .. } = stage;
-    let is_anothers = |id: &ActionId| id.address().is_some_and(|address| address.key != state.key);
-    let repeated = record.events.iter().filter(|event| event.created_at >= now).filter_map(|event| match &event.body {
-        Happened::ActionRepeated(earlier) => Some(earlier.action.id.clone()),
-        _ => None,
-    });
-    let conflicting = conflicts(record).flat_map(|detail| RECORD_ID.find_iter(detail)).map(|id| id.as_str().into());
-    let named: Vec<ActionId> = repeated.chain(conflicting).filter(is_anothers).collect();
-    for id in &named {
+    for id in &others_actions(record) {
         let Some(mut action) = archive.action(id).await?.filter(|action| action.created_at <= now) else { continue };
         action.tool = setup.settings.present_name_of(&action.tool).unwrap_or_default().to_owned();
         let keys = setup.once_schemes.keys(&setup.hasher, &action, &state.bind_scope());
@@ -196,10 +212,12 @@ pub async fn other_holder(
             return Ok(Some(action.id));
         }
     }
-    let Some(holder) = archive.once_holder(key, now).await?.filter(is_anothers) else { return Ok(None) };
+    let Some(holder) = archive.once_holder(key, now).await?.filter(|id| is_anothers(id, record)) else {
+        return Ok(None);
+    };
     let held_it_then = match archive.action(&holder).await? {
         Some(action) => action.created_at < now,
-        None => named.contains(&holder) || conflicts(record).next().is_some(),
+        None => conflicts(record).next().is_some(),
     };
     Ok(held_it_then.then_some(holder))
 }

@@ -8,8 +8,8 @@ use std::{
 use super::{answers, stage::Stage};
 use crate::{
     domain::{
-        Action, ActionId, Artifact, ArtifactId, Commit, Entry, Event, LatestResults, NodeId, OnceClaim, RecordId,
-        State, Time, TranscriptLine, keep_last,
+        Action, ActionId, Artifact, ArtifactId, Commit, Entry, Event, Happened, LatestResults, NodeId, OnceClaim,
+        RecordId, State, Time, TranscriptLine, keep_last,
     },
     engine::{Change, Facts, Fetched, Halt, Need, Refusal},
     runtime::{Effects, Record, StoreError, TRANSCRIPT_LINES},
@@ -35,11 +35,17 @@ pub struct InMemory<'a> {
 pub type Tried<T> = Result<(T, Option<Commit>), Refusal>;
 
 impl<'a> InMemory<'a> {
-    /// As the recorded one was before its first event.
+    /// As the recorded one was before its first event. Its channel has a say in when it closes.
     pub fn new(stage: &'a Stage, record: &'a Record) -> InMemory<'a> {
-        let State { id, key, created_at, .. } = &record.state;
-        let state =
-            State { id: id.clone(), key: *key, created_at: *created_at, updated_at: *created_at, ..State::default() };
+        let State { id, key, created_at, channel_links, .. } = &record.state;
+        let state = State {
+            id: id.clone(),
+            key: *key,
+            created_at: *created_at,
+            updated_at: *created_at,
+            channel_links: channel_links.clone(),
+            ..State::default()
+        };
         InMemory {
             stage,
             record,
@@ -111,6 +117,13 @@ impl<'a> InMemory<'a> {
                 fetched.actions.insert(id, action);
             }
             Need::Artifact(id) => drop(fetched.artifacts.insert(id.clone(), self.artifacts.get(&id).cloned())),
+            Need::Correction(id) => {
+                let correction = self.events.iter().find_map(|event| match &event.body {
+                    Happened::TriageCorrected(correction) if correction.id == id => Some(correction.clone()),
+                    _ => None,
+                });
+                fetched.corrections.insert(id, correction);
+            }
             Need::Meanings(text) => {
                 let meanings = self.stage.effects.meanings(&text).await;
                 fetched.meanings.insert(text, meanings);
@@ -119,7 +132,6 @@ impl<'a> InMemory<'a> {
             Need::Receipt(name) => drop(fetched.receipts.insert(name, None)),
             Need::Approval(id) => drop(fetched.approvals.insert(id, None)),
             Need::Draft(id) => drop(fetched.drafts.insert(id, None)),
-            Need::Correction(id) => drop(fetched.corrections.insert(id, None)),
             Need::MailCap { .. } => fetched.past_mail_cap.push(false),
         }
         Ok(())

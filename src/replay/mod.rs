@@ -60,5 +60,9 @@ async fn judge(stage: Arc<Stage>, id: ConversationId) -> anyhow::Result<Option<V
         Err(error) => return Err(error.into()),
     };
     let outcome = Box::pin(timing::closest_to_the_record(&stage, &record)).await?;
+    if outcome.parted_at.is_some() && answers::rests_on_an_erased_write(&stage.archive, &record).await? {
+        let reason = "It found a write done already, in a conversation that has since been erased.";
+        return Ok(Some(Verdict::incomplete(id, reason.to_owned())));
+    }
     Ok(Some(Verdict::of(&record, outcome)))
 }

@@ -34,6 +34,7 @@ pub enum MoveKind<'a> {
         done: bool,
     },
     Correct(&'a str),
+    UndoCorrection(&'a str),
     /// With the words that were sent in its place, if any.
     SendDraft(Option<&'a str>),
     Escalate {
@@ -105,6 +106,7 @@ impl MoveKind<'_> {
                 by_staff(format!("Settled a write as {}done.", if *done { "" } else { "not " }))
             }
             MoveKind::Correct(route) => by_staff(format!("Corrected the route to {route}.")),
+            MoveKind::UndoCorrection(route) => by_staff(format!("Undid the correction to {route}.")),
             MoveKind::SendDraft(None) => by_staff("Sent the draft.".to_owned()),
             MoveKind::SendDraft(Some(text)) => by_staff(format!("Sent in the draft's place: {text}")),
             MoveKind::Escalate { reason, .. } => ("outside", reason.explanation().to_owned()),

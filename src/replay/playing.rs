@@ -165,6 +165,10 @@ fn run(
             decisions::settle(change, &same.ok_or(Refusal::NotFound("action"))?.id, *done, actor, None).map(drop)
         }
         (MoveKind::Correct(category), _) => corrections::correct(change, category, actor).map(drop),
+        (MoveKind::UndoCorrection(category), _) => {
+            let standing = state.case.corrections.iter().rfind(|(_, route)| route == category);
+            standing.map(|(id, _)| id.clone()).map_or(Ok(()), |id| corrections::undo(change, &id))
+        }
         (MoveKind::SendDraft(text), _) => {
             let id = state.drafting.pending.as_ref().ok_or(Refusal::NotFound("draft"))?.id.clone();
             drafts::send(change, &id, *text, actor).map(drop)

@@ -129,6 +129,7 @@ impl<'a> Reader<'a> {
                 MoveKind::Settle { action: &settled.action.id, done: settled.action.as_done().is_some() }
             }
             Happened::TriageCorrected(correction) => MoveKind::Correct(&correction.category),
+            Happened::CorrectionRemoved { category, .. } => MoveKind::UndoCorrection(category),
             Happened::DraftDecided(draft) if draft.state == DraftState::Sent => MoveKind::SendDraft(None),
             Happened::DraftDecided(draft) if draft.state == DraftState::Edited => {
                 MoveKind::SendDraft(Some(&self.rest_of_commit(place).find_map(message_of)?.text))

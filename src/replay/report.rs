@@ -41,7 +41,7 @@ pub struct Changed {
     exchanges: Vec<Exchange>,
 }
 
-/// A conversation that no desk can be compared on to its end. Up to there, nothing differs.
+/// A conversation that no desk can be compared on to its end.
 #[derive(Serialize)]
 pub struct Incomplete {
     conversation_id: ConversationId,

@@ -50,8 +50,9 @@ pub async fn closest_to_the_record(stage: &Stage, record: &Record) -> anyhow::Re
 /// Each has one of the last moves come earlier. The last is to be tried first.
 fn other_timings(guesses: &Guesses, outcome: &Outcome) -> Vec<Guesses> {
     let Some(parted_at) = outcome.parted_at else { return Vec::new() };
+    let after_steps = outcome.unseen_steps.range(..=parted_at).filter(|(_, taken)| **taken > 0);
     let mut others = Vec::new();
-    for (&place, &taken) in outcome.unseen_steps.range(..=parted_at).rev().take(MOVES_RECONSIDERED) {
+    for (&place, &taken) in after_steps.rev().take(MOVES_RECONSIDERED) {
         for fewer in (0..taken).rev() {
             let mut other = guesses.clone();
             other.unseen_steps.retain(|earlier, _| *earlier < place);

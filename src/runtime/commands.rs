@@ -46,6 +46,7 @@ impl Desk {
         mut request: HandoffRequest,
         actor: &Actor,
     ) -> Result<Handoff, DeskError> {
+        owners::require_destination(&self.settings(), Some(actor), "to", &request.to)?;
         mask_cards([&mut request.message].into_iter().chain(&mut request.summary).chain(&mut request.reason));
         Ok(self.run_as(actor, id, |change| owners::hand_off(change, &request, actor)).await?.0)
     }
@@ -148,6 +149,7 @@ impl Desk {
     }
 
     pub async fn correct(&self, id: &ConversationId, category: &str, actor: &Actor) -> Result<Correction, DeskError> {
+        owners::require_destination(&self.settings(), None, "category", category)?;
         let (correction, _) = self.run_as(actor, id, |change| corrections::correct(change, category, actor)).await?;
         self.rulings_changed.notify_one();
         Ok(correction)

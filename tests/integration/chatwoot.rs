@@ -398,7 +398,25 @@ async fn what_is_completed_is_resolved_there_and_again_after_a_thanks() {
         bot.hear(became(4, "resolved")).await;
         bot.hear(customer(5, "pending", "thanks")).await;
         bot.sets_status("resolved").await;
+        if !by_default {
+            bot.baton.site.assert_replays_alike().await;
+        }
     }
+}
+
+#[tokio::test]
+async fn a_draft_is_a_private_note_until_staff_send_it() {
+    let mut bot = Bot::talking("").await;
+    bot.baton.site.replace("baton.toml", "[specialists.billing]", "[specialists.billing]\nmode = 'draft'");
+    bot.baton.post("/v1/desk/reload", json!({})).await.ok();
+    bot.hear(customer(2, "pending", "The last one")).await;
+    bot.model.model("billing").await.finish("complete", "It is paid.");
+    let note = bot.call("messages").await;
+    assert!(note.body["private"] == true && note.has("It is paid."), "{}", note.body);
+    note.ok(json!({"id": 3}));
+    let draft = bot.baton.conversation(ID).await["draft_id"].take();
+    bot.baton.post(&format!("/v1/drafts/{}/send", draft.as_str().unwrap()), json!({})).await.ok();
+    bot.reply("It is paid.").await.ok(json!({"id": 4}));
 }
 
 #[tokio::test]

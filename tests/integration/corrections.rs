@@ -94,6 +94,7 @@ async fn the_text_to_be_learned_can_be_read_first_and_the_same_route_is_refused(
     assert_eq!(baton.its("c", "events").await.pop().unwrap()["by"], "late");
     assert_eq!(baton.get("/v1/stats").await.ok()["total"]["corrections"], 0);
     correct("billing").await.ok();
+    baton.site.assert_replays_alike().await;
 }
 
 #[tokio::test]

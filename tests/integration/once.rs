@@ -46,6 +46,8 @@ async fn a_repeat_gets_the_stored_result_and_other_arguments_get_a_person() {
     baton.delete("/v1/conversations/c").await.ok();
     ask_for_refund(&baton, &mut mock, "c", 5).await;
     assert_eq!(baton.event("c", "conversation.escalated").await["reason"], "conflicting_action");
+    let report = baton.site.replay(&[]).await;
+    assert_eq!((&report["changed"], &report["incomplete"][0]["conversation_id"]), (&json!([]), &json!("another")));
 }
 
 #[tokio::test]

@@ -117,6 +117,7 @@ async fn fifty_posts_at_once_are_all_kept_in_order() {
         (&stats["statuses"], &stats["total"]["resolved_without_person"]),
         (&json!({"resolved": 10}), &json!(10))
     );
+    baton.site.assert_replays_alike().await;
 }
 
 #[tokio::test]

@@ -34,6 +34,7 @@ pub struct HandoffRequest {
 }
 
 /// Refuses a name that is no specialist or chain, or one that this outside bot may not hand off to.
+/// A command checks this for itself, since a reload can come between the caller's check and the change.
 pub fn require_destination(settings: &Settings, actor: Option<&Actor>, field: &str, name: &str) -> Result<(), Refusal> {
     let bot = actor.and_then(|actor| settings.specialists.get(actor.specialist.as_ref()?));
     let is_allowed = |name: &&str| bot.is_none_or(|bot| *name == HUMAN || bot.hands_off_to.iter().any(|to| to == name));
