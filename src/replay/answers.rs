@@ -111,6 +111,8 @@ pub fn model_answers(record: &Record, places: Range<usize>, replayed: &[Event]) 
         let (place, last) = tries[tries.len() - 1];
         let is_its_own = |completion: &&Completion| last.error.is_none() && completion.input_hash == last.input_hash;
         let completion = completions.iter().rposition(is_its_own).map(|at| completions.remove(at));
+        // An overtaken call can also be the last with its input, and has then taken this one's.
+        let completion = completion.or_else(|| record.journal.iter().filter_map(thought).find(is_its_own));
         if places.contains(&place) {
             let calls = tries.iter().map(|(_, call)| (*call).clone()).collect();
             answers.push_front(RecordedAnswer { calls, completion: completion.cloned() });

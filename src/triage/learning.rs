@@ -1,7 +1,7 @@
 //! Fits triage again as people's rulings change.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     sync::{Arc, PoisonError},
 };
 
@@ -52,9 +52,10 @@ impl Triage {
     pub async fn learn(&self, corrections: Vec<Correction>, reviews: Vec<Review>) -> Result<()> {
         let mut learnt = self.learnt.lock().await;
         // A second correction of the same text replaces the first.
-        let corrections: BTreeMap<_, _> =
-            corrections.into_iter().map(|one| ((one.conversation_id.clone(), one.text.clone()), one)).collect();
-        let corrections = corrections.into_values().map(Ruling::of_correction);
+        let mut seen = HashSet::new();
+        let latest =
+            corrections.into_iter().rev().filter(|one| seen.insert((one.conversation_id.clone(), one.text.clone())));
+        let corrections = latest.collect::<Vec<_>>().into_iter().rev().map(Ruling::of_correction);
         let reviews = reviews.into_iter().filter_map(Ruling::of_review);
         let all = self.reviewed_file.iter().cloned().chain(corrections).chain(reviews).collect();
         let standing = rulings::standing(all, &self.settings, &self.configured.routes);
