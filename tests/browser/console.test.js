@@ -113,6 +113,8 @@ test("a refund with an approval, a takeover and a correction", async (t) => {
     await page.getByLabel("It should have gone to").selectOption("account");
     await submitDialog(page, "Correct");
     await see(timeline, "Route corrected from technical to account");
+    // Until the new owner's reply is on the page, the console would refuse to close over it.
+    await see(timeline, "account returned");
     const [correction] = (await baton.call("/v1/corrections")).items;
     assert.deepEqual([correction.conversation_id, correction.category], [AWKWARD_ID, "account"]);
     await press(page, "Close");
@@ -282,8 +284,10 @@ test("in Try it, a second Enter on a slow link is kept, and the books can be res
     await see(page.locator(".unsent"), text);
   }
   restoreLink();
-  await page.getByRole("button", { name: "Yes", exact: true }).click();
-  await see(page, "billing returned Complete");
+  // A button does nothing while a message is on its way.
+  await page.locator(".unsent p").last().waitFor({ state: "detached" });
+  await press(page, "Yes");
+  await see(page.getByRole("log"), "I've refunded");
   assert.deepEqual(await page.getByRole("log").locator(".own p").allTextContents(), [...said, "Yes"]);
 
   await press(page, "Reset the books");

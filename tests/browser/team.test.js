@@ -137,6 +137,7 @@ test("two agents work one queue", async (t) => {
   });
 
   await t.test("a closed case says so before a reply, and an erased one leaves the other screen", async () => {
+    await see(late.getByRole("log"), "Wait, before you Close");
     await press(late, "Close");
     await submitDialog(late, "Close the case");
     await see(early.locator(".writing"), "This case is closed");
