@@ -420,6 +420,29 @@ async fn a_draft_is_a_private_note_until_staff_send_it() {
 }
 
 #[tokio::test]
+async fn an_undelivered_reply_does_not_count_against_the_draft_after_it() {
+    let mut bot = Bot::talking("").await;
+    bot.hear(customer(2, "pending", "The last one")).await;
+    bot.model.model("billing").await.say("Did you get this?");
+    let call = bot.reply("Did you get this?").await;
+    let mut failed = with(echo(3, &call.body), json!({"event": "message_updated"}));
+    failed["content_attributes"]["external_error"] = "131047: Re-engagement message".into();
+    call.ok(json!({"id": 3}));
+
+    bot.baton.site.replace("baton.toml", "[specialists.billing]", "[specialists.billing]\nmode = 'draft'");
+    bot.baton.post("/v1/desk/reload", json!({})).await.ok();
+    bot.hear(customer(4, "pending", "Is it paid?")).await;
+    bot.model.model("billing").await.finish("complete", "It is paid.");
+    bot.note("It is paid.").await;
+    let draft = bot.baton.conversation(ID).await["draft_id"].take();
+    bot.hear(failed).await;
+    bot.baton
+        .post(&format!("/v1/drafts/{}/send", draft.as_str().unwrap()), json!({}))
+        .await
+        .refused(409, "stale_draft");
+}
+
+#[tokio::test]
 async fn a_late_word_of_a_resolve_does_not_close_the_message_after_it() {
     let mut bot = Bot::start(SIGNED).await;
     bot.hear(staff(1, "open", "It is paid.")).await;

@@ -78,7 +78,7 @@ impl Change<'_> {
     /// Does nothing unless an offer is open.
     pub fn end_offer(&mut self, end: OfferEnd<'_>) {
         let Some(Assignment { handoff, expires_at, .. }) = self.assignment_mut() else { return };
-        if handoff.state != HandoffState::Offered {
+        if !handoff.is_on_offer() {
             return;
         }
         let handoff_id = handoff.id.clone();
@@ -128,7 +128,7 @@ impl Change<'_> {
         let default = (owner.kind == OwnerKind::External).then_some(BOT_ANSWERS_WITHIN);
         let deadline = configured.map(|span| span.0).or(default).map(|within| self.now() + within);
         if let Some(assignment) = self.assignment_mut()
-            && assignment.handoff.state != HandoffState::Offered
+            && !assignment.handoff.is_on_offer()
         {
             assignment.expires_at = assignment.expires_at.or(deadline);
         }

@@ -25,7 +25,7 @@ pub fn assign(change: &mut Change<'_>, person: &str, replaces: Option<&str>, act
     if !change.state().is_with_people() {
         escalate(change, Escalation::Takeover, "")?;
     }
-    if change.state().assignment().is_some_and(|assignment| assignment.handoff.state == HandoffState::Offered) {
+    if change.state().assignment().is_some_and(|assignment| assignment.handoff.is_on_offer()) {
         let by = if person == actor.person { &actor.name } else { person };
         change.end_offer(OfferEnd::Accepted { by, reason: None });
         change.await_owner();

@@ -33,7 +33,7 @@ pub fn send(change: &mut Change<'_>, id: &DraftId, text: Option<&str>, actor: &A
 pub fn discard(change: &mut Change<'_>, id: &DraftId, comment: Option<&str>, actor: &Actor) -> Result<Draft, Halt> {
     let pending = pending(change, id)?;
     let discarded = change.end_draft(DraftEnd::Discarded { comment });
-    staff::take_over(change, "Its draft was discarded.")?;
+    staff::take_over(change, staff::DRAFT_DISCARDED)?;
     assignees::assign(change, &actor.person, None, actor)?;
     Ok(discarded.unwrap_or(pending))
 }

@@ -91,7 +91,7 @@ pub fn answer_offer(
 ) -> Result<Handoff, Halt> {
     let open_offer = change.state().assignment().filter(|assignment| {
         assignment.handoff.id == *id
-            && assignment.handoff.state == HandoffState::Offered
+            && assignment.handoff.is_on_offer()
             && assignment.expires_at.is_none_or(|at| change.now() < at)
     });
     let offer = open_offer.map(|assignment| assignment.handoff.clone());

@@ -16,6 +16,7 @@ use crate::{
 
 /// The reason with which a reset releases the owner. A replay knows a reset by it.
 pub const RESET: &str = "It was reset.";
+pub(super) const DRAFT_DISCARDED: &str = "Its draft was discarded.";
 
 /// Gives the conversation to people, unless they have it. After a close, that is a new case.
 pub fn take_over(change: &mut Change<'_>, detail: &str) -> Result<(), Halt> {
@@ -49,7 +50,7 @@ pub fn escalate_quietly(change: &mut Change<'_>, reason: Escalation, detail: &st
 pub fn reset(change: &mut Change<'_>) -> Result<(), Halt> {
     // The customer has not had the draft, so their request is still to be answered.
     if change.state().drafting.pending.is_some() && change.state().ownership.is_some() {
-        take_over(change, "Its draft was discarded.")?;
+        take_over(change, DRAFT_DISCARDED)?;
     }
     let state = change.state();
     let Some(assignment) = state.assignment() else { return Ok(()) };

@@ -39,7 +39,8 @@ pub fn hand_over(change: &mut Change<'_>, mut order: Order) -> Result<Handoff, H
     if by_staff {
         change.note_person();
     }
-    if by_staff || order.escalation == Some(Escalation::Takeover) {
+    // A bounce, say, is nobody's verdict on the draft, and must not count against it.
+    if by_staff && order.escalation.is_none_or(|reason| reason == Escalation::Takeover) {
         change.end_draft(DraftEnd::Discarded { comment: None });
     } else if !is_worker {
         change.end_draft(DraftEnd::Stale);
