@@ -15,6 +15,9 @@ const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const BINARY = resolve(ROOT, process.env.BATON_BIN ?? "target/debug/baton");
 /** Only a test that has already failed waits this long. */
 const PATIENCE = 60_000;
+/** A file's tests share it, so that the sample desk is fitted once. */
+const CACHE = mkdtempSync(join(tmpdir(), "baton-cache-"));
+process.on("exit", () => rmSync(CACHE, { recursive: true }));
 
 export function launchBrowser() {
   const folders = process.env.PATH.split(delimiter);
@@ -34,7 +37,7 @@ export async function startBaton(test, config) {
   assert(existsSync(BINARY), `${BINARY} is missing. Run \`cargo build\`, or set BATON_BIN.`);
   const cwd = mkdtempSync(join(tmpdir(), "baton-browser-"));
   // The encoder cannot be fetched, so triage runs on word features and no test needs a network.
-  const env = { BATON_CACHE_DIR: join(cwd, "cache"), HF_ENDPOINT: "unreachable:" };
+  const env = { BATON_CACHE_DIR: CACHE, HF_ENDPOINT: "unreachable:" };
   const log = join(cwd, "log");
   const run = (...command) => execFileSync(BINARY, command, { cwd, env, encoding: "utf8", stdio: "pipe" }).trim();
   if (typeof config === "function") {

@@ -33,6 +33,9 @@ pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
     .await;
 }
 
+/// All tests share it, since fitting the sample desk afresh would take most of their time.
+const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
+
 /// `BATON_TEST_BINARY` names another build to test, such as a release.
 fn binary() -> PathBuf {
     let given = std::env::var_os("BATON_TEST_BINARY").map(|path| std::path::absolute(path).unwrap());
@@ -116,10 +119,7 @@ impl Site {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(binary());
         command.args(arguments).current_dir(self.folder.path()).env_clear().kill_on_drop(true).stdin(Stdio::null());
-        command
-            .env("BATON_DATABASE", &self.database)
-            .env("BATON_CACHE_DIR", self.path("cache"))
-            .env("HF_ENDPOINT", "unreachable:");
+        command.env("BATON_DATABASE", &self.database).env("BATON_CACHE_DIR", CACHE).env("HF_ENDPOINT", "unreachable:");
         command.envs(std::env::vars().filter(|(name, _)| name == "PATH"));
         command
     }
