@@ -325,6 +325,8 @@ async fn only_an_announced_change_takes_a_conversation_from_staff() {
     bot.hear(customer(5, "pending", "The last one")).await;
     let _thinking = bot.model.model("billing").await;
     bot.hear(became(4, "open")).await;
+    bot.note("It is open in Chatwoot.").await;
+    bot.is_silent().await;
     assert_eq!(bot.baton.owner(ID).await, "human");
 }
 
@@ -436,6 +438,8 @@ async fn an_undelivered_reply_does_not_count_against_the_draft_after_it() {
     bot.note("It is paid.").await;
     let draft = bot.baton.conversation(ID).await["draft_id"].take();
     bot.hear(failed).await;
+    bot.note("may not have reached the customer").await;
+    bot.sets_status("open").await;
     bot.baton
         .post(&format!("/v1/drafts/{}/send", draft.as_str().unwrap()), json!({}))
         .await
