@@ -350,18 +350,25 @@ async fn staff_who_reply_from_a_messengers_own_app_take_over() {
     assert_eq!(bot.baton.its(ID, "messages").await.last().unwrap()["role"], "agent");
 }
 
-#[tokio::test]
-async fn a_reply_that_chatwoot_could_not_pass_on_reaches_people_once() {
-    let mut bot = Bot::talking("").await;
+/// Has billing reply. Gives Chatwoot's word of a plain update to that reply, and of a failure to pass it on.
+async fn updates_of_a_reply(bot: &mut Bot) -> (Value, Value) {
     bot.hear(customer(2, "pending", "The last one")).await;
     bot.model.model("billing").await.say("Did you get this?");
     let call = bot.reply("Did you get this?").await;
-    let mut failed = with(echo(3, &call.body), json!({"event": "message_updated"}));
+    let updated = with(echo(3, &call.body), json!({"event": "message_updated"}));
     call.ok(json!({"id": 3}));
-    bot.hear(failed.clone()).await;
+    let mut failed = updated.clone();
+    failed["content_attributes"]["external_error"] = "131047: Re-engagement message".into();
+    (updated, failed)
+}
+
+#[tokio::test]
+async fn a_reply_that_chatwoot_could_not_pass_on_reaches_people_once() {
+    let mut bot = Bot::talking("").await;
+    let (updated, failed) = updates_of_a_reply(&mut bot).await;
+    bot.hear(updated).await;
     bot.is_silent().await;
 
-    failed["content_attributes"]["external_error"] = "131047: Re-engagement message".into();
     bot.hear(failed.clone()).await;
     bot.note("may not have reached the customer. Chatwoot: 131047").await;
     bot.sets_status("open").await;
@@ -424,12 +431,7 @@ async fn a_draft_is_a_private_note_until_staff_send_it() {
 #[tokio::test]
 async fn an_undelivered_reply_does_not_count_against_the_draft_after_it() {
     let mut bot = Bot::talking("").await;
-    bot.hear(customer(2, "pending", "The last one")).await;
-    bot.model.model("billing").await.say("Did you get this?");
-    let call = bot.reply("Did you get this?").await;
-    let mut failed = with(echo(3, &call.body), json!({"event": "message_updated"}));
-    failed["content_attributes"]["external_error"] = "131047: Re-engagement message".into();
-    call.ok(json!({"id": 3}));
+    let (_, failed) = updates_of_a_reply(&mut bot).await;
 
     bot.baton.site.replace("baton.toml", "[specialists.billing]", "[specialists.billing]\nmode = 'draft'");
     bot.baton.post("/v1/desk/reload", json!({})).await.ok();
