@@ -2,8 +2,11 @@
 
 use std::{
     num::NonZeroU32,
-    sync::atomic::{AtomicBool, AtomicI64, Ordering},
-    time::Duration,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicI64, Ordering},
+    },
+    time::{Duration, Instant},
 };
 
 use axum::{
@@ -13,6 +16,7 @@ use axum::{
 use governor::{DefaultKeyedRateLimiter, Quota};
 use schemars::JsonSchema;
 use serde::Serialize;
+use tokio::sync::Mutex;
 
 use super::{
     App,
@@ -27,6 +31,7 @@ use crate::{
 
 const TOKEN_QUOTA: Quota = Quota::per_second(NonZeroU32::new(5).unwrap()).allow_burst(NonZeroU32::new(50).unwrap());
 const RECHECK_FOR_KEYS: Duration = Duration::from_millis(25);
+const RECENT_FOR: Duration = Duration::from_secs(3);
 const SWEEP_LIMITER_AT: usize = 100_000;
 
 /// What kind of caller a key or a token makes.
@@ -48,7 +53,23 @@ pub struct Caller {
     pub claims: Option<Claims>,
 }
 
+/// Which keys a caller is checked against.
+#[derive(Clone, Copy)]
+pub enum Keys {
+    /// As they are now. Nothing is shown on less.
+    Stored,
+    /// As they were a few seconds ago. It is enough to end an idle stream, and one query serves them all.
+    Recent,
+}
+
+#[derive(Default)]
+struct RecentKeys {
+    keys: Arc<Vec<Key>>,
+    read_at: Option<Instant>,
+}
+
 pub struct Gate {
+    recent_keys: Mutex<RecentKeys>,
     has_keys: AtomicBool,
     keys_checked_at: AtomicI64,
     keys: DefaultKeyedRateLimiter<String>,
@@ -63,7 +84,20 @@ impl Gate {
     pub fn new(requests_per_second: u32) -> Gate {
         let quota = Quota::per_second(NonZeroU32::new(requests_per_second).unwrap_or(NonZeroU32::MIN));
         let (keys, tokens) = (DefaultKeyedRateLimiter::keyed(quota), DefaultKeyedRateLimiter::keyed(TOKEN_QUOTA));
-        Gate { has_keys: AtomicBool::new(false), keys_checked_at: AtomicI64::new(0), keys, tokens }
+        let (has_keys, keys_checked_at) = (AtomicBool::new(false), AtomicI64::new(0));
+        Gate { recent_keys: Mutex::default(), has_keys, keys_checked_at, keys, tokens }
+    }
+
+    /// A read that fails is not tried again at once, and leaves the last list standing.
+    async fn recent_keys(&self, desk: &Desk) -> Arc<Vec<Key>> {
+        let mut recent = self.recent_keys.lock().await;
+        if recent.read_at.is_none_or(|read_at| read_at.elapsed() >= RECENT_FOR) {
+            if let Ok(keys) = desk.keys().all().await {
+                recent.keys = Arc::new(keys);
+            }
+            recent.read_at = Some(Instant::now());
+        }
+        recent.keys.clone()
     }
 
     /// Keys are never deleted, so a yes is for good.
@@ -121,7 +155,7 @@ impl Caller {
         if let Some(token) = secret.filter(|secret| secret.starts_with(TOKEN_PREFIX)) {
             let claims = Claims::verify(token, desk).ok_or_else(|| unauthorized("This token is not valid."))?;
             let caller = Caller { audience: Audience::Customer, key: None, claims: Some(claims) };
-            return caller.still_valid(app).await.map(|()| caller);
+            return caller.still_valid(app, Keys::Stored).await.map(|()| caller);
         }
         let key = match secret {
             Some(secret) => desk.keys().with_secret(secret).await?,
@@ -152,7 +186,7 @@ impl Caller {
     }
 
     /// Streams ask this again as they go.
-    pub async fn still_valid(&self, app: &App) -> Result<(), Problem> {
+    pub async fn still_valid(&self, app: &App, keys: Keys) -> Result<(), Problem> {
         if self.claims.as_ref().is_some_and(|claims| claims.expires_at <= app.desk.now()) {
             return Err(unauthorized("This token has expired."));
         }
@@ -166,9 +200,14 @@ impl Caller {
             Some(Holder::Customer { key_id, .. }) => key_id.as_ref(),
             None => self.key.as_ref().map(|key| &key.id),
         };
-        let valid = match key_id {
-            Some(id) => app.desk.keys().is_active(id).await?,
-            None => !app.gate.has_keys(&app.desk).await?,
+        let valid = match (key_id, keys) {
+            (Some(id), Keys::Stored) => app.desk.keys().is_active(id).await?,
+            (None, Keys::Stored) => !app.gate.has_keys(&app.desk).await?,
+            // A key that is not in the list is newer than the list.
+            (Some(id), Keys::Recent) => {
+                !app.gate.recent_keys(&app.desk).await.iter().any(|key| key.id == *id && key.revoked_at.is_some())
+            }
+            (None, Keys::Recent) => app.gate.recent_keys(&app.desk).await.is_empty(),
         };
         valid.then_some(()).ok_or_else(|| unauthorized("The key behind this has been revoked."))
     }

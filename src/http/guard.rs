@@ -16,13 +16,18 @@ use super::{
     extract::PathId,
     problem::Problem,
 };
-use crate::domain::ConversationId;
+use crate::{
+    domain::ConversationId,
+    net::{Trace, span_in_trace},
+};
 
 pub async fn every_request(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     let given = request.headers().get("x-request-id").and_then(|id| id.to_str().ok());
     let given = given.filter(|id| (1..=100).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_graphic()));
     let request_id = given.map_or_else(|| format!("{:016x}", rand::random::<u64>()), str::to_owned);
-    let span = tracing::info_span!("request", request_id, method = %request.method(), path = request.uri().path());
+    let traceparent = request.headers().get("traceparent").and_then(|header| header.to_str().ok());
+    let trace = Trace::under(traceparent.and_then(Trace::from_traceparent));
+    let span = span_in_trace!(trace, "request", request_id, method = %request.method(), path = request.uri().path());
     let changes_something = !request.method().is_safe();
     let served = async {
         let foreign = foreign_header(&app, &request);
@@ -42,7 +47,7 @@ pub async fn every_request(State(app): State<Arc<App>>, request: Request, next: 
         }
         response
     };
-    let mut response = served.instrument(span).await;
+    let mut response = trace.around(served).instrument(span).await;
     response
         .headers_mut()
         .extend(HeaderValue::try_from(request_id).ok().map(|id| (header::HeaderName::from_static("x-request-id"), id)));

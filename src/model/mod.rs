@@ -14,7 +14,7 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeMap, sync::Arc, time::Instant};
+use std::{collections::BTreeMap, pin::pin, sync::Arc, time::Instant};
 
 use anyhow::Context;
 use serde::de::DeserializeOwned;
@@ -34,7 +34,7 @@ pub use self::{
 use crate::{
     config::ModelSettings,
     domain::{Completion, Map, ModelCall, Usage},
-    net,
+    net::{self, Trace, span_in_trace},
 };
 
 /// How many times one model is asked for a usable reply.
@@ -140,7 +140,9 @@ impl Models {
                 continue;
             }
             let (started, mut usage) = (Instant::now(), Usage::default());
-            let result = ask_one(endpoint, prompt, &decode, &mut usage).await;
+            let trace = Trace::under(Trace::current());
+            let span = span_in_trace!(trace, "model_call", model = endpoint.name);
+            let result = trace.run(span, pin!(ask_one(endpoint, prompt, &decode, &mut usage))).await;
             calls.push(ModelCall {
                 model: endpoint.name.clone(),
                 usage,

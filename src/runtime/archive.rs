@@ -123,7 +123,6 @@ impl Archive {
 
     /// The latest moment at which a desk is known to have been running on it.
     pub async fn last_event_at(&self) -> Result<Time, StoreError> {
-        let last = self.store.feed(self.store.feed_end().await? - 1, 1).await?;
-        Ok(last.first().map(|(_, event)| event.created_at).unwrap_or_default())
+        Ok(self.store.last_event().await?.map(|event| event.created_at).unwrap_or_default())
     }
 }

@@ -7,6 +7,7 @@ use super::{desk::Desk, edition::Edition, effects::Effects, error::DeskError, sl
 use crate::{
     domain::{Commit, ConversationId, ConversationKey, Entry, LatestResults, Outgoing, RecordId, State, Time},
     engine::{Change, Facts, Fetched, Halt, Need},
+    net::Trace,
     store::StoreError,
 };
 
@@ -59,6 +60,8 @@ impl Desk {
         let _one_change_at_a_time = handle.lock().await;
         let _no_reload_meanwhile = self.commits.read().await;
         let edition = self.edition();
+        // A worker that this change starts goes on in the caller's trace.
+        *handle.trace() = Trace::current();
         let state = self.commit(&edition, handle, start, &mut keep_value).await?;
         Ok((value.expect("a command that was committed has run"), Changed { state, edition }))
     }
@@ -82,10 +85,11 @@ impl Desk {
                 return Ok(before);
             };
             queue_deliveries(edition, &mut commit)?;
-            match self.store.commit(commit).await {
-                Ok(commit) => {
-                    handle.journal.extend(commit.records.journal);
-                    return Ok(commit.state);
+            let commit = Arc::new(commit);
+            match self.store.commit(commit.clone()).await {
+                Ok(()) => {
+                    handle.journal.extend_from_slice(&commit.records.journal);
+                    return Ok(commit.state.clone());
                 }
                 // What was read may be stale too. A mail that was counted must not be counted again.
                 Err(StoreError::Conflict) => {

@@ -151,14 +151,14 @@ impl Desk {
     pub async fn correct(&self, id: &ConversationId, category: &str, actor: &Actor) -> Result<Correction, DeskError> {
         owners::require_destination(&self.settings(), None, "category", category)?;
         let (correction, _) = self.run_as(actor, id, |change| corrections::correct(change, category, actor)).await?;
-        self.rulings_changed.notify_one();
+        self.signal_new_rulings();
         Ok(correction)
     }
 
     pub async fn remove_correction(&self, id: &CorrectionId, actor: &Actor) -> Result<(), DeskError> {
         let stored: Correction = self.store.record(id).await?.ok_or(Refusal::NotFound("correction"))?;
         self.run_as(actor, &stored.conversation_id, |change| corrections::undo(change, id)).await?;
-        self.rulings_changed.notify_one();
+        self.signal_new_rulings();
         Ok(())
     }
 

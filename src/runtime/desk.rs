@@ -5,7 +5,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::{SystemTime, UNIX_EPOCH},
+    time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 use tokio::sync::{Mutex, Notify, RwLock, mpsc, watch};
@@ -14,6 +14,7 @@ use super::{
     edition::{Edition, Outlets},
     metrics::Metrics,
     slots::{Counted, Gauge, Handle, Slots},
+    unannounced::Unannounced,
 };
 use crate::{
     config::Settings,
@@ -45,12 +46,18 @@ pub struct Desk {
     pub(super) slots: Slots,
     /// Conversations that have, or are about to have, work in this process.
     pub(super) busy: Gauge,
-    /// Signalled when a correction or a review is added or removed in this process.
+    /// `None` on a database that has no replicas.
+    pub(super) unannounced: Option<Arc<Unannounced>>,
+    /// Signalled when a correction or a review is added or removed.
     pub(super) rulings_changed: Notify,
     /// Held while a batch is added to the search index.
     pub(super) indexing: Mutex<()>,
     /// Changes with every commit of this process that has events.
     pub(super) new_events: watch::Receiver<()>,
+    /// Signalled when any process may have added events.
+    pub(super) feed_changed: Arc<Notify>,
+    /// The position up to which the feed may be read. It is kept up to date only while somebody follows it.
+    pub(super) feed_end: watch::Sender<i64>,
     hasher: Hasher,
     clock: Clock,
 }
@@ -71,6 +78,8 @@ struct Observer {
     metrics: Arc<Metrics>,
     work: mpsc::UnboundedSender<Work>,
     new_events: watch::Sender<()>,
+    feed_changed: Arc<Notify>,
+    unannounced: Option<Arc<Unannounced>>,
     logs_text: Arc<AtomicBool>,
 }
 
@@ -88,6 +97,10 @@ impl Observer {
         }
         if !records.events.is_empty() {
             self.new_events.send_replace(());
+            self.feed_changed.notify_one();
+        }
+        if let Some(unannounced) = &self.unannounced {
+            unannounced.add_conversation(&state.id);
         }
         self.metrics.observe(records, self.logs_text.load(Ordering::Relaxed));
     }
@@ -109,6 +122,8 @@ impl Desk {
             metrics: Arc::new(Metrics::new()),
             work,
             new_events: watch::Sender::default(),
+            feed_changed: Arc::default(),
+            unannounced: database.has_replicas().then(Arc::default),
             logs_text: Arc::new(settings.desk.log_text.into()),
         });
         let stores_observer = observer.clone();
@@ -128,6 +143,9 @@ impl Desk {
             rulings_changed: Notify::new(),
             indexing: Mutex::default(),
             new_events: observer.new_events.subscribe(),
+            feed_changed: observer.feed_changed.clone(),
+            feed_end: watch::Sender::default(),
+            unannounced: observer.unannounced.clone(),
             hasher,
             clock,
         };
@@ -145,6 +163,19 @@ impl Desk {
 
     pub(super) fn edition(&self) -> Arc<Edition> {
         self.edition.borrow().clone()
+    }
+
+    /// How often to look for what no signal has told of. A second server on SQLite can announce nothing.
+    pub(super) fn slow_poll(&self) -> Duration {
+        Duration::from_secs(if self.unannounced.is_some() { 5 } else { 2 })
+    }
+
+    /// Has triage learn the corrections and reviews anew, on every replica.
+    pub(super) fn signal_new_rulings(&self) {
+        self.rulings_changed.notify_one();
+        if let Some(unannounced) = &self.unannounced {
+            unannounced.add_rulings();
+        }
     }
 
     pub async fn search_articles(&self, text: &str, scope: Scope<'_>) -> Found {

@@ -25,12 +25,15 @@ impl Desk {
             };
             // First, so that there is no moment in which it is gone and not known to be.
             self.store.note_erasure(&self.id_hash(id), self.now()).await?;
-            if self.store.erase(key, revision).await? {
+            if self.store.erase(&[(key, revision)]).await? > 0 {
+                handle.publish_erasure(key);
                 break;
             }
         }
-        handle.publish_erasure();
-        self.rulings_changed.notify_one();
+        if let Some(unannounced) = &self.unannounced {
+            unannounced.add_conversation(id);
+        }
+        self.signal_new_rulings();
         Ok(self.store.flush_erasures().await?)
     }
 

@@ -1,6 +1,6 @@
 //! The effects of a desk that is being served: its real triage, models and tools.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, pin::pin, sync::Arc};
 
 use serde_json::Value;
 
@@ -12,6 +12,7 @@ use crate::{
     interpreter::Interpreter,
     knowledge::{Found, Hit, Scope},
     model::{ModelResult, Models},
+    net::{Trace, span_in_trace},
     specialist::Toolbox,
     tools::{CallError, Tools},
     triage::{Input, Triage},
@@ -85,6 +86,8 @@ impl Effects for Live {
     async fn call_tool(&self, action: &Action, idempotency_key: Option<&ActionId>) -> Result<Value, CallError> {
         let tool =
             self.tools.get(&action.tool).ok_or_else(|| CallError::failed("The tool is no longer configured."))?;
-        tool.call(&action.arguments, idempotency_key.map(|id| &**id)).await
+        let trace = Trace::under(Trace::current());
+        let span = span_in_trace!(trace, "tool_call", tool = action.tool, action = &*action.id);
+        trace.run(span, pin!(tool.call(&action.arguments, idempotency_key.map(|id| &**id)))).await
     }
 }

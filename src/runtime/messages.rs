@@ -8,7 +8,6 @@ use super::{
     effects::Effects,
     error::DeskError,
     slots::{Counted, Handle},
-    watching::QUICK_POLL,
 };
 use crate::{
     domain::{ConversationId, Customer, Map, Message, Role, State, TextFormat, TriageDecision},
@@ -71,7 +70,7 @@ impl Desk {
         let key = accepted.state.key;
         let had_turn = accepted.repeated || accepted.state.owes_answer_to(id);
         if accepted.state.owes_answer_to(id) && !patience.is_zero() {
-            let ended = self.wait(&accepted.handle, QUICK_POLL, |state| state.key != key || !state.owes_answer_to(id));
+            let ended = accepted.handle.wait(|state| state.key != key || !state.owes_answer_to(id));
             let latest = tokio::select! {
                 state = ended => state,
                 // The turn may have ended in the same moment, as the last one does when the service stops.

@@ -12,6 +12,7 @@ mod edition;
 mod effects;
 mod erasing;
 mod error;
+mod feed;
 mod keys;
 mod live;
 mod messages;
@@ -24,6 +25,7 @@ mod reloading;
 mod reviews;
 mod search;
 mod slots;
+mod unannounced;
 mod watching;
 mod worker;
 
@@ -35,6 +37,7 @@ pub use self::{
     edition::{Mirror, Outlets},
     effects::{Effects, perform},
     error::DeskError,
+    feed::FeedCursor,
     keys::Keys,
     live::Live,
     messages::MOST_STAFF_TEXT_BYTES,

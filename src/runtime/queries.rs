@@ -1,8 +1,6 @@
 //! Reads conversations and their records.
 
-use std::{sync::Arc, time::Duration};
-
-use tokio::sync::watch;
+use std::sync::Arc;
 
 use super::{changing::Start, desk::Desk, error::DeskError, slots::Handle};
 use crate::{
@@ -18,7 +16,6 @@ use crate::{
 const ANSWERS_TO_OFFERS: [&str; 3] = ["handoff.accepted", "handoff.declined", "handoff.expired"];
 /// More than a turn can have of messages, replies and endings.
 const TURN_EVENTS: usize = 600;
-const STREAM_POLL: Duration = Duration::from_millis(500);
 
 fn after(number: i64, limit: usize) -> Window {
     Window { after: None, limit }.starting_after(number)
@@ -45,26 +42,12 @@ impl Desk {
 
     /// The first state with events after the number `seen`; `None` once the conversation is erased.
     pub async fn events_after(&self, handle: &Handle, key: ConversationKey, seen: i64) -> Option<Arc<State>> {
-        let state = self.wait(handle, STREAM_POLL, |state| state.key != key || state.serial > seen).await?;
+        let state = handle.wait(|state| state.key != key || state.serial > seen).await?;
         (state.key == key).then_some(state)
     }
 
     pub async fn events(&self, key: ConversationKey, window: Window) -> Result<Page<Event>, StoreError> {
         self.store.events(key, &[], window).await
-    }
-
-    /// Every conversation's events, with their positions, in the order in which they were committed.
-    pub async fn feed(&self, after: i64, limit: usize) -> Result<Vec<(i64, Event)>, StoreError> {
-        self.store.feed(after, limit).await
-    }
-
-    pub async fn feed_end(&self) -> Result<i64, StoreError> {
-        self.store.feed_end().await
-    }
-
-    /// It changes whenever this process adds to the feed.
-    pub fn watch_feed(&self) -> watch::Receiver<()> {
-        self.new_events.clone()
     }
 
     pub async fn messages(&self, key: ConversationKey, window: Window) -> Result<Page<Message>, StoreError> {

@@ -53,7 +53,7 @@ impl Desk {
         if !self.store.put_review(address, &review).await? {
             return Err(not_found());
         }
-        self.rulings_changed.notify_one();
+        self.signal_new_rulings();
         Ok(review)
     }
 
@@ -78,7 +78,7 @@ impl Desk {
         if !self.store.remove_review(address).await? {
             return Err(not_found());
         }
-        self.rulings_changed.notify_one();
+        self.signal_new_rulings();
         Ok(())
     }
 }

@@ -3,14 +3,17 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Mutex, PoisonError, Weak,
+        Arc, Mutex, MutexGuard, PoisonError, Weak,
         atomic::{AtomicUsize, Ordering},
     },
 };
 
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard, watch};
 
-use crate::domain::{ConversationId, Entry, State};
+use crate::{
+    domain::{ConversationId, ConversationKey, Entry, State},
+    net::Trace,
+};
 
 #[derive(Clone, Default)]
 pub(super) struct Slots(Arc<Mutex<HashMap<ConversationId, Weak<Slot>>>>);
@@ -24,6 +27,7 @@ struct Slot {
     /// `None` before the first read, and after an erasure.
     latest: watch::Sender<Option<Arc<State>>>,
     workers: Gauge,
+    trace: Mutex<Option<Trace>>,
 }
 
 impl Slots {
@@ -36,11 +40,23 @@ impl Slots {
                 change_lock: Arc::default(),
                 latest: watch::Sender::default(),
                 workers: Gauge::default(),
+                trace: Mutex::default(),
             });
             slots.insert(id.clone(), Arc::downgrade(&slot));
             slot
         });
-        Handle { slot, journal: Vec::new() }
+        Handle::on(slot)
+    }
+
+    /// Those of the conversations that something here has a hold on.
+    pub fn held_among(&self, ids: &[ConversationId]) -> Vec<Handle> {
+        let slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        ids.iter().filter_map(|id| slots.get(id)?.upgrade()).map(Handle::on).collect()
+    }
+
+    pub fn all_held(&self) -> Vec<Handle> {
+        let slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        slots.values().filter_map(Weak::upgrade).map(Handle::on).collect()
     }
 }
 
@@ -61,6 +77,10 @@ pub struct Handle {
 }
 
 impl Handle {
+    fn on(slot: Arc<Slot>) -> Handle {
+        Handle { slot, journal: Vec::new() }
+    }
+
     pub(super) fn id(&self) -> &ConversationId {
         &self.slot.id
     }
@@ -73,8 +93,14 @@ impl Handle {
         self.slot.latest.borrow().clone()
     }
 
-    pub(super) fn subscribe(&self) -> watch::Receiver<Option<Arc<State>>> {
-        self.slot.latest.subscribe()
+    /// The first state that is `ready`, or `None` once the conversation is erased.
+    pub(super) async fn wait(&self, ready: impl Fn(&State) -> bool) -> Option<Arc<State>> {
+        self.slot.latest.subscribe().wait_for(|latest| latest.as_deref().is_none_or(&ready)).await.ok()?.clone()
+    }
+
+    /// That of the request which last changed the conversation here.
+    pub(super) fn trace(&self) -> MutexGuard<'_, Option<Trace>> {
+        self.slot.trace.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// This process's workers on the conversation.
@@ -93,8 +119,9 @@ impl Handle {
         });
     }
 
-    pub(super) fn publish_erasure(&self) {
-        self.slot.latest.send_replace(None);
+    /// A conversation that has begun since, under the same id, is left alone.
+    pub(super) fn publish_erasure(&self, key: ConversationKey) {
+        self.slot.latest.send_if_modified(|latest| latest.take_if(|state| state.key <= key).is_some());
     }
 }
 

@@ -1,15 +1,15 @@
-//! Waits for a conversation to change.
+//! Waits for a conversation to change. Whoever waits asks the database nothing: this process's commits, other
+//! replicas' announcements and one slow look for all of them bring each new state to its slot.
 
-use std::{sync::Arc, time::Duration};
-
-use tokio::time::timeout;
+use std::sync::Arc;
 
 use super::{desk::Desk, error::DeskError, slots::Handle};
-use crate::domain::State;
+use crate::{
+    domain::State,
+    store::{Seen, StoreError},
+};
 
-/// For a conversation whose commits are announced in this process, looking is only a safety net.
-const SLOW_POLL: Duration = Duration::from_secs(2);
-pub(super) const QUICK_POLL: Duration = Duration::from_millis(100);
+const CONVERSATIONS_AT_ONCE: usize = 256;
 
 impl Desk {
     /// Reads the stored state, and tells those who wait on it.
@@ -20,25 +20,22 @@ impl Desk {
         Ok(Some(state))
     }
 
-    /// Gives the first state that is `ready`, or `None` once the conversation is erased. Another replica's commits are
-    /// not announced, so they are looked for every `poll`.
-    pub(super) async fn wait(
-        &self,
-        handle: &Handle,
-        poll: Duration,
-        ready: impl Fn(&State) -> bool,
-    ) -> Option<Arc<State>> {
-        let mut updates = handle.subscribe();
-        loop {
-            let state = updates.borrow_and_update().clone()?;
-            if ready(&state) {
-                return Some(state);
-            }
-            let changes_here = !self.store.has_replicas() || state.lease.as_ref() == Some(&self.node);
-            let was_announced = timeout(if changes_here { SLOW_POLL } else { poll }, updates.changed()).await.is_ok();
-            if !was_announced && matches!(self.load(handle).await, Ok(None)) {
-                return None;
+    /// Tells those who wait on these conversations of whatever has been stored since they were last seen.
+    pub(super) async fn refresh(&self, handles: &[Handle]) -> Result<(), StoreError> {
+        for handles in handles.chunks(CONVERSATIONS_AT_ONCE) {
+            let seen: Vec<_> = handles.iter().map(last_seen).collect();
+            for (place, stored) in self.store.changed_since(&seen).await? {
+                match stored {
+                    Some(state) => handles[place].publish(Arc::new(state)),
+                    None => handles[place].publish_erasure(seen[place].key),
+                }
             }
         }
+        Ok(())
     }
+}
+
+fn last_seen(handle: &Handle) -> Seen<'_> {
+    let (key, revision) = handle.last_seen().map(|state| (state.key, state.revision)).unwrap_or_default();
+    Seen { id: handle.id(), key, revision }
 }

@@ -1,7 +1,7 @@
 //! The loop that does a leased conversation's work. Before each task, all that led to it is on disk. After it, the
 //! result counts only if the conversation is still where it was.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
 use super::{
     changing::{Changed, Start},
@@ -9,13 +9,13 @@ use super::{
     effects::perform,
     error::DeskError,
     slots::Handle,
-    watching::QUICK_POLL,
 };
 use crate::{
     engine::{
         Task,
         commands::work::{self, Fence, FinishedTask},
     },
+    net::{Trace, span_in_trace},
     store::StoreError,
 };
 
@@ -23,8 +23,13 @@ const PAUSE_AFTER_STORE_ERROR: Duration = Duration::from_millis(500);
 
 impl Desk {
     /// Works until the conversation needs nothing more, or the lease is lost.
-    pub(super) async fn work(&self, mut work: Work) {
-        let Work { handle, lease, .. } = &mut work;
+    pub(super) async fn work(&self, work: &mut Work) {
+        let trace = Trace::under(*work.handle.trace());
+        let span = span_in_trace!(trace, "turn", conversation = &**work.handle.id());
+        trace.run(span, pin!(self.take_steps(work))).await;
+    }
+
+    async fn take_steps(&self, Work { handle, lease, .. }: &mut Work) {
         let mut finished = None;
         let mut start = Start::LastSeen;
         loop {
@@ -57,7 +62,7 @@ impl Desk {
         } else {
             tokio::select! {
                 biased;
-                _ = self.wait(handle, QUICK_POLL, |latest| Fence::of(latest) != fence) => None,
+                _ = handle.wait(|latest| Fence::of(latest) != fence) => None,
                 result = performing => result,
             }
         };

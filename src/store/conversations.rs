@@ -1,17 +1,18 @@
-//! Reading and erasing conversations.
-
-use std::time::Duration;
-
-use sqlx::Row;
-use tokio::time::{Instant, sleep};
+//! Reading conversations.
 
 use super::{
     Cursor, Dialect, Page, Store, StoreError, Window,
-    sql::{Sql, sql},
+    reading::json,
+    sql::{cells, sql},
 };
-use crate::domain::{ConversationId, ConversationKey, Priority, State, Status, Time};
+use crate::domain::{ConversationId, ConversationKey, Priority, State, Status};
 
-const LONGEST_WAIT_FOR_READERS: Duration = Duration::from_secs(25);
+/// A conversation as a process last saw it.
+pub struct Seen<'a> {
+    pub id: &'a ConversationId,
+    pub key: ConversationKey,
+    pub revision: i64,
+}
 
 #[derive(Default)]
 pub struct ConversationFilter {
@@ -92,74 +93,21 @@ impl Store {
         self.page(query, window).await
     }
 
-    /// Removes all of a conversation but its `once_per` hashes and its part in the statistics. With `revision`,
-    /// only if it has not changed since.
-    pub async fn erase(&self, key: ConversationKey, revision: Option<i64>) -> Result<bool, StoreError> {
-        let chosen = || match revision {
-            Some(revision) => sql!("SELECT key FROM conversations WHERE key = ? AND revision = ?)", key, revision),
-            None => sql!("SELECT key FROM conversations WHERE key = ?)", key),
-        };
-        let delete = |table: &str, column: &str| -> Sql {
-            let mut statement = sql!(format!("DELETE FROM {table} WHERE {column} IN ("));
-            statement.push(chosen());
-            statement
-        };
-        let tables = [
-            "events",
-            "journal",
-            "receipts",
-            "actions",
-            "approvals",
-            "drafts",
-            "replay_notes",
-            "artifacts",
-            "corrections",
-            "reviews",
-            "unanswered_questions",
-            "deliveries",
-            "lanes",
-            "unindexed",
-            "search_terms",
-        ];
-        let statements = tables.map(|table| delete(table, "conversation")).into_iter();
-        Ok(self.write(statements.chain([delete("conversations", "key")]).collect()).await? > 0)
-    }
-
-    pub async fn note_erasure(&self, id_hash: &str, now: Time) -> Result<(), StoreError> {
-        let text = "INSERT INTO erasures (id_hash, erased_at) VALUES (?, ?)
-                    ON CONFLICT (id_hash) DO UPDATE SET erased_at = excluded.erased_at";
-        self.write(vec![sql!(text, id_hash, now)]).await.map(drop)
-    }
-
-    pub async fn was_erased(&self, id_hash: &str) -> Result<bool, StoreError> {
-        Ok(!self.rows(sql!("SELECT id_hash FROM erasures WHERE id_hash = ?", id_hash)).await?.is_empty())
-    }
-
-    pub async fn forget_erasures(&self, before: Time) -> Result<(), StoreError> {
-        self.write(vec![sql!("DELETE FROM erasures WHERE erased_at < ?", before)]).await.map(drop)
-    }
-
-    /// Erased text would otherwise linger in SQLite's write-ahead log, which cannot be emptied under a reader.
-    pub async fn flush_erasures(&self) -> Result<(), StoreError> {
-        let deadline = Instant::now() + LONGEST_WAIT_FOR_READERS;
-        // `TRUNCATE` holds writes up while it waits for readers, so `PASSIVE` first shows that none is behind.
-        while self.dialect == Dialect::Sqlite
-            && !(self.checkpoint("PASSIVE").await? && self.checkpoint("TRUNCATE").await?)
-        {
-            if Instant::now() > deadline {
-                tracing::warn!("a long reader keeps erased text in the write-ahead log until the next erasure");
-                break;
+    /// Of conversations that were last seen at these keys and revisions, gives those that are no longer so: each
+    /// one's place in the list, and its state unless it is gone. One whose state is damaged is left out.
+    pub async fn changed_since(&self, seen: &[Seen<'_>]) -> Result<Vec<(usize, Option<State>)>, StoreError> {
+        let rows = seen.iter().enumerate().map(|(place, seen)| cells![place, &**seen.id, seen.key, seen.revision]);
+        let text = "SELECT state, column1, key FROM (?) AS seen LEFT JOIN conversations ON id = column2
+                    WHERE key IS NULL OR key <> column3 OR revision <> column4";
+        let mut changed = Vec::new();
+        for row in self.rows(sql!(text, rows.collect::<Vec<_>>())).await? {
+            let place = usize::try_from(row.try_get::<i64>(1)?).unwrap_or_default();
+            if row.try_get::<Option<i64>>(2)?.is_none() {
+                changed.push((place, None));
+            } else if let Ok(state) = json(&row) {
+                changed.push((place, Some(state)));
             }
-            sleep(Duration::from_millis(20)).await;
         }
-        Ok(())
-    }
-
-    /// Tells whether the whole log reached the database file.
-    async fn checkpoint(&self, mode: &str) -> Result<bool, StoreError> {
-        let rows = self.rows(sql!(format!("PRAGMA wal_checkpoint({mode})"))).await?;
-        let Some(row) = rows.first() else { return Ok(false) };
-        let (busy, frames, copied): (i64, i64, i64) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
-        Ok(busy == 0 && frames == copied)
+        Ok(changed)
     }
 }

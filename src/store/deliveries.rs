@@ -1,9 +1,9 @@
 //! What an admin sees of the outbox, and can do to it.
 
-use sqlx::{Row, any::AnyRow};
-
 use super::{
     Cursor, Page, Store, StoreError, Window,
+    connection::Row,
+    outbox::WAKE,
     sql::{Sql, sql},
 };
 use crate::domain::{DeliveryId, FailedDelivery, QueuedDelivery, Time};
@@ -44,12 +44,12 @@ pub struct Backlog {
     pub failed: i64,
 }
 
-fn id(row: &AnyRow) -> Result<DeliveryId, StoreError> {
-    Ok(format!("{ID_PREFIX}{}", row.try_get::<i64, _>(0)?).into())
+fn id(row: &Row) -> Result<DeliveryId, StoreError> {
+    Ok(format!("{ID_PREFIX}{}", row.try_get::<i64>(0)?).into())
 }
 
-fn attempts(row: &AnyRow) -> Result<u32, StoreError> {
-    Ok(u32::try_from(row.try_get::<i64, _>(4)?).unwrap_or(u32::MAX))
+fn attempts(row: &Row) -> Result<u32, StoreError> {
+    Ok(u32::try_from(row.try_get::<i64>(4)?).unwrap_or(u32::MAX))
 }
 
 impl Store {
@@ -58,7 +58,7 @@ impl Store {
         &self,
         mut query: Sql,
         window: Window,
-        read: impl Fn(&AnyRow) -> Result<T, StoreError>,
+        read: impl Fn(&Row) -> Result<T, StoreError>,
     ) -> Result<Page<T>, StoreError> {
         let after = window.after.unwrap_or_default().0;
         query.push(sql!(" AND deliveries.id > ? ORDER BY deliveries.id LIMIT ?", after, window.limit + 1));
@@ -78,13 +78,13 @@ impl Store {
         let text = format!(
             "{LISTED}, deliveries.due_at {WITH_CONVERSATIONS} WHERE failed_at IS NULL AND endpoint = COALESCE(?, endpoint)"
         );
-        let read = |row: &AnyRow| {
+        let read = |row: &Row| {
             let endpoint: String = row.try_get(1)?;
             Ok(QueuedDelivery {
                 id: id(row)?,
                 endpoint_disabled: disabled.iter().any(|(name, _)| *name == endpoint),
                 endpoint,
-                conversation_id: row.try_get::<String, _>(2)?.into(),
+                conversation_id: row.try_get::<String>(2)?.into(),
                 r#type: row.try_get(3)?,
                 attempts: attempts(row)?,
                 error: row.try_get(5)?,
@@ -100,15 +100,15 @@ impl Store {
         window: Window,
     ) -> Result<Page<FailedDelivery>, StoreError> {
         let query = Failures::All(endpoint).after(sql!(format!("{LISTED}, in_doubt, failed_at {WITH_CONVERSATIONS}")));
-        let read = |row: &AnyRow| {
+        let read = |row: &Row| {
             Ok(FailedDelivery {
                 id: id(row)?,
                 endpoint: row.try_get(1)?,
-                conversation_id: row.try_get::<String, _>(2)?.into(),
+                conversation_id: row.try_get::<String>(2)?.into(),
                 r#type: row.try_get(3)?,
                 attempts: attempts(row)?,
                 error: row.try_get(5)?,
-                outcome_unknown: row.try_get::<i64, _>(6)? != 0,
+                outcome_unknown: row.try_get::<i64>(6)? != 0,
                 failed_at: Time(row.try_get(7)?),
             })
         };
@@ -118,7 +118,7 @@ impl Store {
     pub async fn delivery_backlogs(&self) -> Result<Vec<Backlog>, StoreError> {
         let text = "SELECT endpoint, COUNT(*) - COUNT(failed_at), COUNT(failed_at) FROM deliveries GROUP BY endpoint";
         let read =
-            |row: &AnyRow| Ok(Backlog { endpoint: row.try_get(0)?, queued: row.try_get(1)?, failed: row.try_get(2)? });
+            |row: &Row| Ok(Backlog { endpoint: row.try_get(0)?, queued: row.try_get(1)?, failed: row.try_get(2)? });
         self.rows(sql!(text)).await?.iter().map(read).collect()
     }
 
@@ -127,9 +127,9 @@ impl Store {
     pub async fn send_now(&self, endpoint: Option<&str>, now: Time) -> Result<u64, StoreError> {
         const CHOSEN: &str = "endpoint = COALESCE(?, endpoint)";
         let enable = sql!(format!("DELETE FROM disabled_endpoints WHERE {CHOSEN}"), endpoint);
-        let wake = sql!(format!("UPDATE lanes SET due_at = ? WHERE lease IS NULL AND {CHOSEN}"), now, endpoint);
         let hurry = format!("UPDATE deliveries SET due_at = ? WHERE failed_at IS NULL AND in_doubt = 0 AND {CHOSEN}");
-        self.write(vec![enable, wake, sql!(hurry, now, endpoint)]).await
+        let wake = sql!(format!("UPDATE lanes SET {WAKE} WHERE {CHOSEN}"), endpoint);
+        Ok(self.write_in_turn(vec![enable, sql!(hurry, now, endpoint), wake]).await?[1])
     }
 
     /// Queues them again, with a fresh schedule, enables their endpoints, and tells how many there were.
@@ -137,24 +137,22 @@ impl Store {
         let mut enable =
             which.after(sql!("DELETE FROM disabled_endpoints WHERE endpoint IN (SELECT endpoint FROM deliveries"));
         enable.push(sql!(")"));
-        let mut wake = which.after(sql!(
-            "INSERT INTO lanes (conversation, endpoint, due_at) SELECT DISTINCT conversation, endpoint, ? FROM deliveries",
-            now
-        ));
-        wake.push(sql!(
-            " ON CONFLICT (conversation, endpoint) DO UPDATE SET due_at = excluded.due_at WHERE lanes.lease IS NULL"
-        ));
         let revive = sql!("UPDATE deliveries SET failed_at = NULL, attempts = 0, in_doubt = 0, due_at = ?", now);
-        self.write(vec![enable, wake, which.after(revive)]).await
+        let wake = format!(
+            "INSERT INTO lanes (conversation, endpoint, due_at) SELECT DISTINCT conversation, endpoint, due_at
+             FROM deliveries WHERE failed_at IS NULL AND due_at = ? ORDER BY 1, 2
+             ON CONFLICT (conversation, endpoint) DO UPDATE SET {WAKE}"
+        );
+        Ok(self.transact(vec![enable, which.after(revive), sql!(wake, now)]).await?[1])
     }
 
     pub async fn discard_delivery(&self, id: &DeliveryId) -> Result<u64, StoreError> {
-        self.write(vec![Failures::WithId(id).after(sql!("DELETE FROM deliveries"))]).await
+        self.write(Failures::WithId(id).after(sql!("DELETE FROM deliveries"))).await
     }
 
     pub async fn disable_endpoint(&self, endpoint: &str, address: &str) -> Result<(), StoreError> {
         let text = "INSERT INTO disabled_endpoints (endpoint, address) VALUES (?, ?) ON CONFLICT DO NOTHING";
-        self.write(vec![sql!(text, endpoint, address)]).await.map(drop)
+        self.write(sql!(text, endpoint, address)).await.map(drop)
     }
 
     /// Each one's name, and the address at which it was disabled.

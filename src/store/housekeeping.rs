@@ -1,43 +1,24 @@
-//! Leases, timers and statistics.
+//! Leases, timers, queues and named values.
 
 use std::{fs::File, time::Duration};
 
-use sqlx::{Row, any::AnyRow};
-
-use super::{Store, StoreError, commit::HOUR, sql::sql};
+use super::{Store, StoreError, sql::sql};
 use crate::domain::{ConversationId, ConversationKey, NodeId, Time};
 
-/// One statistic's sum over one period.
-pub struct Sum {
-    pub period: Time,
-    pub name: String,
-    pub label: String,
-    pub amount: i64,
-}
-
-impl Sum {
-    pub(super) fn in_row(row: &AnyRow) -> Result<Sum, StoreError> {
-        Ok(Sum {
-            period: Time(row.try_get(0)?),
-            name: row.try_get(1)?,
-            label: row.try_get(2)?,
-            amount: row.try_get(3)?,
-        })
-    }
-}
-
 impl Store {
-    pub async fn heartbeat(&self, node: &NodeId, now: Time, alive_until: Time) -> Result<(), StoreError> {
+    pub async fn heartbeat(&self, node: &NodeId, alive_until: Time) -> Result<(), StoreError> {
         let renew = "INSERT INTO nodes (id, alive_until) VALUES (?, ?)
                      ON CONFLICT (id) DO UPDATE SET alive_until = excluded.alive_until";
-        self.write(vec![sql!("DELETE FROM nodes WHERE alive_until < ?", now), sql!(renew, node, alive_until)])
-            .await
-            .map(drop)
+        self.write_urgently(sql!(renew, node, alive_until)).await
+    }
+
+    pub async fn forget_dead_nodes(&self, since: Time) -> Result<(), StoreError> {
+        self.write(sql!("DELETE FROM nodes WHERE alive_until < ?", since)).await.map(drop)
     }
 
     /// Gives up this process's leases at once.
     pub async fn retire(&self, node: &NodeId) -> Result<(), StoreError> {
-        self.write(vec![sql!("DELETE FROM nodes WHERE id = ?", node)]).await.map(drop)
+        self.write(sql!("DELETE FROM nodes WHERE id = ?", node)).await.map(drop)
     }
 
     /// If no other server has this SQLite file, every lease in it is a dead process's, and need not run out first.
@@ -46,7 +27,7 @@ impl Store {
         let Some(file) = &self.file else { return Ok(None) };
         let lock = File::create(file.with_added_extension("lock"))?;
         if lock.try_lock().is_ok() {
-            self.write(vec![sql!("DELETE FROM nodes")]).await?;
+            self.write(sql!("DELETE FROM nodes")).await?;
             lock.unlock()?;
         }
         // Without the lock, the next server to start takes this one's leases, as if this one had crashed.
@@ -58,7 +39,7 @@ impl Store {
         let text = "SELECT id, lease FROM conversations WHERE lease IS NOT NULL
                     AND lease NOT IN (SELECT id FROM nodes WHERE alive_until >= ?) LIMIT ?";
         let rows = self.rows(sql!(text, now, limit)).await?;
-        rows.iter().map(|row| Ok((row.try_get::<String, _>(0)?.into(), row.try_get::<String, _>(1)?.into()))).collect()
+        rows.iter().map(|row| Ok((row.try_get::<String>(0)?.into(), row.try_get::<String>(1)?.into()))).collect()
     }
 
     pub async fn leased_to(&self, node: &NodeId) -> Result<Vec<ConversationId>, StoreError> {
@@ -86,7 +67,7 @@ impl Store {
     pub async fn backlog(&self) -> Result<(i64, Option<Time>), StoreError> {
         let rows =
             self.rows(sql!("SELECT COUNT(*), MIN(waiting_since) FROM conversations WHERE lease IS NOT NULL")).await?;
-        rows.first().map_or(Ok((0, None)), |row| Ok((row.try_get(0)?, row.try_get::<Option<i64>, _>(1)?.map(Time))))
+        rows.first().map_or(Ok((0, None)), |row| Ok((row.try_get(0)?, row.try_get::<Option<i64>>(1)?.map(Time))))
     }
 
     /// Since when the customer who has waited longest for a person, an approval or an outside bot has done so.
@@ -111,7 +92,7 @@ impl Store {
         };
         let text = "UPDATE conversations SET due_at = updated_at + ? WHERE status = 'resolved' AND key > ? AND key <= ?
                     AND (due_at IS NULL OR due_at > updated_at + ?)";
-        self.write(vec![sql!(text, after, after_key, last_key, after)]).await?;
+        self.write(sql!(text, after, after_key, last_key, after)).await?;
         Ok(Some(last_key))
     }
 
@@ -120,26 +101,19 @@ impl Store {
         rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
     }
 
-    pub async fn sums(&self, since: Time, hours_in_period: i64) -> Result<Vec<Sum>, StoreError> {
-        let text = "SELECT hour - hour % ?, name, label, CAST(SUM(amount) AS BIGINT) FROM tallies WHERE hour > ?
-                    GROUP BY 1, 2, 3 ORDER BY 1, 2, 3";
-        let rows = self.rows(sql!(text, hours_in_period * HOUR, since.0 - HOUR)).await?;
-        rows.iter().map(Sum::in_row).collect()
-    }
-
     pub async fn value(&self, name: &str) -> Result<Option<String>, StoreError> {
         Ok(self.texts(sql!("SELECT value FROM named_values WHERE name = ?", name)).await?.pop())
     }
 
     pub async fn set_value(&self, name: &str, value: String) -> Result<(), StoreError> {
         let text = "INSERT INTO named_values (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value";
-        self.write(vec![sql!(text, name, value)]).await.map(drop)
+        self.write(sql!(text, name, value)).await.map(drop)
     }
 
     /// The stored value, which is `first` if there was none.
     pub async fn value_or(&self, name: &str, first: String) -> Result<String, StoreError> {
         let text = "INSERT INTO named_values (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING";
-        self.write(vec![sql!(text, name, first.as_str())]).await?;
+        self.write(sql!(text, name, first.as_str())).await?;
         Ok(self.value(name).await?.unwrap_or(first))
     }
 }

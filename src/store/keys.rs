@@ -14,12 +14,12 @@ impl Store {
     pub async fn add_key(&self, key: &Key, secret: &str) -> Result<(), StoreError> {
         let body = serde_json::to_string(key)?;
         let insert = sql!("INSERT INTO api_keys (id, hash, body) VALUES (?, ?, ?)", &*key.id, hash(secret), body);
-        self.write(vec![insert]).await.map(drop)
+        self.write(insert).await.map(drop)
     }
 
     pub async fn update_key(&self, key: &Key) -> Result<(), StoreError> {
         let body = serde_json::to_string(key)?;
-        self.write(vec![sql!("UPDATE api_keys SET body = ? WHERE id = ?", body, &*key.id)]).await.map(drop)
+        self.write(sql!("UPDATE api_keys SET body = ? WHERE id = ?", body, &*key.id)).await.map(drop)
     }
 
     pub async fn key_with_secret(&self, secret: &str) -> Result<Option<Key>, StoreError> {

@@ -1,30 +1,37 @@
 //! All SQL, for SQLite and PostgreSQL alike.
 
-mod commit;
+mod abbreviations;
+mod connection;
 mod conversations;
 mod deliveries;
+mod erasure;
+mod feed;
 mod housekeeping;
 mod keys;
 mod once;
 mod open;
 mod outbox;
+mod pool;
+mod postgres;
+mod queue;
+mod reading;
 mod records;
 mod reviews;
 mod search;
 mod sql;
-mod writer;
+mod sqlite;
+mod statistics;
+mod tables;
+mod writing;
 
-use std::{
-    path::PathBuf,
-    sync::Arc,
-    time::{Duration, Instant},
+use std::{path::PathBuf, sync::Arc, time::Instant};
+
+use tokio::sync::watch;
+
+pub use self::{
+    conversations::*, deliveries::*, open::*, outbox::*, postgres::Announcement, records::*, search::*, statistics::*,
 };
-
-use sqlx::AnyPool;
-use tokio::sync::{mpsc, watch};
-
-pub use self::{conversations::*, deliveries::*, housekeeping::*, open::*, outbox::*, records::*, search::*};
-use self::{sql::Dialect, writer::Job};
+use self::{pool::Pool, sql::Dialect, writing::Writer};
 use crate::domain::Commit;
 
 #[derive(Debug, thiserror::Error)]
@@ -36,6 +43,16 @@ pub enum StoreError {
     Database(String),
     #[error("a stored record cannot be read: {0}")]
     Unreadable(#[from] serde_json::Error),
+}
+
+impl StoreError {
+    /// The same error for a caller whose write may have landed, so never a conflict.
+    fn as_unknown(&self) -> StoreError {
+        match self {
+            StoreError::Database(why) => StoreError::Database(why.clone()),
+            other => StoreError::Database(other.to_string()),
+        }
+    }
 }
 
 impl From<sqlx::Error> for StoreError {
@@ -51,19 +68,10 @@ pub type Observer = Arc<dyn Fn(&Commit) + Send + Sync>;
 pub struct Store {
     dialect: Dialect,
     file: Option<PathBuf>,
-    readers: AnyPool,
-    writer: mpsc::Sender<Job>,
-    written_at: watch::Receiver<Instant>,
-}
-
-impl Store {
-    pub fn time_since_last_write(&self) -> Duration {
-        self.written_at.borrow().elapsed()
-    }
-
-    pub fn has_replicas(&self) -> bool {
-        self.dialect == Dialect::Postgres
-    }
+    pool: Arc<Pool>,
+    writer: Writer,
+    /// The time of the last write that changed something.
+    written_at: watch::Sender<Instant>,
 }
 
 /// Some records, and where the next ones start.

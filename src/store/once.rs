@@ -1,7 +1,6 @@
 //! `once_per` keys, and the schemes by which they were made.
 
 use serde::{Serialize, de::DeserializeOwned};
-use sqlx::Row;
 
 use super::{Store, StoreError, sql::sql};
 use crate::domain::{ActionId, Time};
@@ -33,21 +32,23 @@ impl Store {
         self.rows(sql!(text, after, now, limit))
             .await?
             .iter()
-            .map(|row| Ok((row.try_get(0)?, row.try_get::<String, _>(1)?.into())))
+            .map(|row| Ok((row.try_get(0)?, row.try_get::<String>(1)?.into())))
             .collect()
     }
 
     /// Deletes up to `limit`, and tells how many.
     pub async fn delete_lapsed_once_keys(&self, now: Time, limit: usize) -> Result<u64, StoreError> {
         let text = "DELETE FROM once_keys WHERE key IN (SELECT key FROM once_keys WHERE expires_at <= ? LIMIT ?)";
-        self.write(vec![sql!(text, now, limit)]).await
+        self.write(sql!(text, now, limit)).await
     }
 
     /// Lets the chosen `once_per` actions happen again. Only for actions that touched nothing real.
     pub async fn forget_once_keys(&self, is_chosen: impl Fn(&ActionId) -> bool) -> Result<(), StoreError> {
         let holders: Vec<ActionId> = self.texts(sql!("SELECT action_id FROM once_keys")).await?;
         let chosen = holders.iter().filter(|id| is_chosen(id));
-        self.write(chosen.map(|id| sql!("DELETE FROM once_keys WHERE action_id = ?", &**id)).collect()).await.map(drop)
+        self.transact(chosen.map(|id| sql!("DELETE FROM once_keys WHERE action_id = ?", &**id)).collect())
+            .await
+            .map(drop)
     }
 
     pub async fn once_schemes<T: DeserializeOwned>(&self) -> Result<Vec<T>, StoreError> {
@@ -61,6 +62,6 @@ impl Store {
         let text =
             "INSERT INTO once_schemes (id, body) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body";
         let statements = schemes.map(|(id, scheme)| Ok(sql!(text, id, serde_json::to_string(&scheme)?)));
-        self.write(statements.collect::<Result<_, StoreError>>()?).await.map(drop)
+        self.transact(statements.collect::<Result<_, StoreError>>()?).await.map(drop)
     }
 }

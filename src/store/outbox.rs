@@ -1,17 +1,17 @@
 //! The outbox. A lane is one conversation's deliveries to one endpoint; whoever leases it sends them in order.
-//! Finding work reads only an index of lanes, so it costs the same whatever the backlog. Writes never overlap, on
-//! either database, so a lane cannot be dropped as empty while a commit is adding to it.
+//! Finding work reads only an index of lanes, so it costs the same whatever the backlog.
+//!
+//! Whoever adds to a lane, or makes its deliveries due sooner, raises its revision. So a lane cannot be dropped as
+//! empty, or put off, by a statement that began before that and has not seen it.
 
-use sqlx::Row;
-
-use super::{
-    Store, StoreError,
-    sql::{Sql, sql},
-};
+use super::{Store, StoreError, abbreviations, sql::sql};
 use crate::domain::{ConversationKey, NodeId, Time};
 
 const WAITING_IN_LANE: &str = "FROM deliveries
     WHERE deliveries.conversation = lanes.conversation AND deliveries.endpoint = lanes.endpoint AND failed_at IS NULL";
+
+/// A lane that is leased has no time. Its holder sees the revision, and leaves it due.
+pub(super) const WAKE: &str = "revision = lanes.revision + 1, due_at = CASE WHEN lanes.lease IS NULL THEN 0 END";
 
 #[derive(Clone, Copy)]
 pub struct Lane<'a> {
@@ -54,9 +54,12 @@ impl Store {
         const DUE: &str = "SELECT conversation FROM lanes WHERE endpoint = ? AND due_at <= ?
             AND NOT EXISTS (SELECT 1 FROM disabled_endpoints WHERE endpoint = ?) ORDER BY due_at LIMIT ?";
         if !self.rows(sql!(DUE, endpoint, now, endpoint, more.min(1))).await?.is_empty() {
-            let text =
-                format!("UPDATE lanes SET lease = ?, due_at = NULL WHERE endpoint = ? AND conversation IN ({DUE})");
-            self.write(vec![sql!(text, node, endpoint, endpoint, now, endpoint, more)]).await?;
+            let text = format!(
+                "WITH due AS MATERIALIZED ({DUE} {})
+                 UPDATE lanes SET lease = ?, due_at = NULL WHERE endpoint = ? AND conversation IN (SELECT * FROM due)",
+                self.dialect.locking("FOR UPDATE SKIP LOCKED")
+            );
+            self.write(sql!(text, endpoint, now, endpoint, more, node, endpoint)).await?;
         }
         let held = self.rows(sql!("SELECT conversation FROM lanes WHERE lease = ? AND endpoint = ?", node, endpoint));
         held.await?.iter().map(|row| Ok(ConversationKey(row.try_get(0)?))).collect()
@@ -65,7 +68,7 @@ impl Store {
     pub async fn free_orphaned_lanes(&self, now: Time) -> Result<(), StoreError> {
         const ORPHANED: &str = "lease IS NOT NULL AND lease NOT IN (SELECT id FROM nodes WHERE alive_until >= ?)";
         if !self.rows(sql!(format!("SELECT lease FROM lanes WHERE {ORPHANED} LIMIT 1"), now)).await?.is_empty() {
-            self.write(vec![sql!(format!("UPDATE lanes SET lease = NULL, due_at = 0 WHERE {ORPHANED}"), now)]).await?;
+            self.write(sql!(format!("UPDATE lanes SET lease = NULL, due_at = 0 WHERE {ORPHANED}"), now)).await?;
         }
         Ok(())
     }
@@ -92,9 +95,9 @@ impl Store {
                 id: row.try_get(0)?,
                 number: row.try_get(1)?,
                 due_at: Time(row.try_get(2)?),
-                attempts: usize::try_from(row.try_get::<i64, _>(3)?).unwrap_or_default(),
-                in_doubt: row.try_get::<i64, _>(4)? != 0,
-                body: row.try_get(5)?,
+                attempts: usize::try_from(row.try_get::<i64>(3)?).unwrap_or_default(),
+                in_doubt: row.try_get::<i64>(4)? != 0,
+                body: abbreviations::expand(row.try_get(5)?).into_owned(),
             })
         });
         deliveries.collect()
@@ -105,7 +108,7 @@ impl Store {
     pub async fn doubt(&self, lane: Lane<'_>, id: i64, until: Time) -> Result<bool, StoreError> {
         let text = "UPDATE deliveries SET in_doubt = 1, due_at = ? WHERE id = ? AND in_doubt = 0
                     AND EXISTS (SELECT 1 FROM lanes WHERE lanes.conversation = ? AND lanes.endpoint = ? AND lease = ?)";
-        Ok(self.write(vec![sql!(text, until, id, lane.conversation, lane.endpoint, lane.node)]).await? > 0)
+        Ok(self.write(sql!(text, until, id, lane.conversation, lane.endpoint, lane.node)).await? > 0)
     }
 
     /// The endpoint has shown that it got this one, so its lane need wait for it no longer.
@@ -116,8 +119,8 @@ impl Store {
         number: i64,
     ) -> Result<(), StoreError> {
         let forget = "DELETE FROM deliveries WHERE conversation = ? AND endpoint = ? AND number = ?";
-        let wake = "UPDATE lanes SET due_at = 0 WHERE conversation = ? AND endpoint = ? AND lease IS NULL";
-        self.write(vec![sql!(forget, conversation, endpoint, number), sql!(wake, conversation, endpoint)])
+        let wake = format!("UPDATE lanes SET {WAKE} WHERE conversation = ? AND endpoint = ?");
+        self.write_in_turn(vec![sql!(forget, conversation, endpoint, number), sql!(wake, conversation, endpoint)])
             .await
             .map(drop)
     }
@@ -132,8 +135,8 @@ impl Store {
     ) -> Result<(), StoreError> {
         let mut statements = Vec::new();
         if !done.is_empty() {
-            let rows = done.iter().map(|id| vec![(*id).into()]).collect();
-            statements.push(Sql::over_rows("DELETE FROM deliveries WHERE id IN ({rows})", rows));
+            let rows: Vec<_> = done.iter().map(|id| vec![(*id).into()]).collect();
+            statements.push(sql!("DELETE FROM deliveries WHERE id IN (?)", rows));
         }
         statements.extend(setback.map(|Setback { id, attempts, error, again_at, in_doubt }| {
             sql!(
@@ -147,13 +150,19 @@ impl Store {
                 id
             )
         }));
-        let ours = "WHERE conversation = ? AND endpoint = ? AND lease = ?";
-        let first_due = format!("SELECT due_at {WAITING_IN_LANE} ORDER BY number LIMIT 1");
+        let ours = "conversation = ? AND endpoint = ? AND lease = ?";
+        // The inner query sees the lane as of the statement's start, and the outer one as it is once it is locked.
+        let is_unchanged = "lanes.revision = (SELECT seen.revision FROM lanes AS seen
+            WHERE seen.conversation = lanes.conversation AND seen.endpoint = lanes.endpoint)";
+        let first_due = format!("(SELECT due_at {WAITING_IN_LANE} ORDER BY number LIMIT 1)");
         let endings = [
-            format!("DELETE FROM lanes {ours} AND NOT EXISTS (SELECT 1 {WAITING_IN_LANE})"),
-            format!("UPDATE lanes SET lease = NULL, due_at = ({first_due}) {ours}"),
+            format!("DELETE FROM lanes WHERE {ours} AND {is_unchanged} AND NOT EXISTS (SELECT 1 {WAITING_IN_LANE})"),
+            format!(
+                "UPDATE lanes SET lease = NULL, due_at = COALESCE(CASE WHEN {is_unchanged} THEN {first_due} END, 0)
+                 WHERE {ours}"
+            ),
         ];
         statements.extend(endings.map(|text| sql!(text, lane.conversation, lane.endpoint, lane.node)));
-        self.write(statements).await.map(drop)
+        self.write_in_turn(statements).await.map(drop)
     }
 }

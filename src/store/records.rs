@@ -1,11 +1,10 @@
 //! Reading what commits recorded.
 
 use serde::de::DeserializeOwned;
-use sqlx::Row;
 
 use super::{
     Cursor, Page, Store, StoreError, Window,
-    sql::{Sql, json, sql},
+    sql::{Sql, sql},
 };
 use crate::domain::{
     Action, ActionId, Address, Approval, ApprovalId, Artifact, ArtifactId, ConversationKey, Correction, CorrectionId,
@@ -95,18 +94,6 @@ impl Store {
         let mut query = events_of(key, types);
         query.push(sql!(" AND number >= ? ORDER BY number DESC LIMIT ?", since, limit));
         Ok(self.all(query).await?.into_iter().rev().collect())
-    }
-
-    /// Every conversation's events, with their positions, in the order in which they were committed.
-    pub async fn feed(&self, after: i64, limit: usize) -> Result<Vec<(i64, Event)>, StoreError> {
-        let query =
-            sql!("SELECT body, position FROM events WHERE position > ? ORDER BY position LIMIT ?", after, limit);
-        self.rows(query).await?.iter().map(|row| Ok((row.try_get(1)?, json(row)?))).collect()
-    }
-
-    pub async fn feed_end(&self) -> Result<i64, StoreError> {
-        let rows = self.rows(sql!("SELECT position FROM events ORDER BY position DESC LIMIT 1")).await?;
-        Ok(rows.first().map(|row| row.try_get(0)).transpose()?.unwrap_or(0))
     }
 
     pub async fn journal(&self, key: ConversationKey, from: i64, until: i64) -> Result<Vec<Entry>, StoreError> {

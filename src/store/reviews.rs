@@ -1,9 +1,7 @@
 //! Triage's past decisions, and staff's reviews of them.
 
-use sqlx::Row;
-
-use super::{Store, StoreError, Sum, commit::HOUR, sql::sql};
-use crate::domain::{Address, Event, Review, Time};
+use super::{Store, StoreError, sql::sql};
+use crate::domain::{Address, Event, Review};
 
 impl Store {
     /// Up to `limit` of the `latest` decisions, at random. One that has a review is drawn only if that was not random:
@@ -29,18 +27,22 @@ impl Store {
 
     /// Replaces the decision's earlier review. Tells whether the decision is still there.
     pub async fn put_review(&self, Address { key, number }: Address, review: &Review) -> Result<bool, StoreError> {
-        let text = "INSERT INTO reviews (conversation, number, is_random, decided_at, reviewed_at, body)
-                    SELECT conversation, number, ?, ?, ?, ? FROM events WHERE conversation = ? AND number = ?
-                    ON CONFLICT (conversation, number) DO UPDATE
-                    SET is_random = excluded.is_random, reviewed_at = excluded.reviewed_at, body = excluded.body";
+        // With the lock, an erasure cannot come between the look at the event and the insert.
+        let text = format!(
+            "INSERT INTO reviews (conversation, number, is_random, decided_at, reviewed_at, body)
+             SELECT conversation, number, ?, ?, ?, ? FROM events WHERE conversation = ? AND number = ? {}
+             ON CONFLICT (conversation, number) DO UPDATE
+             SET is_random = excluded.is_random, reviewed_at = excluded.reviewed_at, body = excluded.body",
+            self.dialect.locking("FOR KEY SHARE")
+        );
         let (is_random, body) = (i64::from(review.random), serde_json::to_string(review)?);
         let statement = sql!(text, is_random, review.decision.created_at, review.created_at, body, key, number);
-        Ok(self.write(vec![statement]).await? > 0)
+        Ok(self.write(statement).await? > 0)
     }
 
     /// Tells whether there was one.
     pub async fn remove_review(&self, Address { key, number }: Address) -> Result<bool, StoreError> {
-        Ok(self.write(vec![sql!("DELETE FROM reviews WHERE conversation = ? AND number = ?", key, number)]).await? > 0)
+        Ok(self.write(sql!("DELETE FROM reviews WHERE conversation = ? AND number = ?", key, number)).await? > 0)
     }
 
     pub async fn latest_reviews(&self, limit: usize) -> Result<Vec<Review>, StoreError> {
@@ -61,13 +63,5 @@ impl Store {
                     ) AS parts";
         let rows = self.rows(sql!(text)).await?;
         rows.first().map_or(Ok((0, 0)), |row| Ok((row.try_get(0)?, row.try_get(1)?)))
-    }
-
-    /// Each hour's `routes` in all, its `abstentions`, and its `languages` one by one. The newest hour is first.
-    pub async fn decision_counts(&self, since: Time) -> Result<Vec<Sum>, StoreError> {
-        let text = "SELECT hour, name, CASE WHEN name = 'languages' THEN label ELSE '' END, CAST(SUM(amount) AS BIGINT)
-                    FROM tallies WHERE hour > ? AND name IN ('routes', 'abstentions', 'languages')
-                    GROUP BY 1, 2, 3 ORDER BY 1 DESC";
-        self.rows(sql!(text, since.0 - HOUR)).await?.iter().map(Sum::in_row).collect()
     }
 }

@@ -5,11 +5,11 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use sqlx::Row;
 
 use super::{
     Dialect, Page, Store, StoreError, Window,
-    sql::{Sql, cells, json, sql},
+    reading::json,
+    sql::{Cell, Sql, cells, sql},
 };
 use crate::domain::{Basis, ConversationId, ConversationKey, Customer, Event, Happened, State};
 
@@ -131,30 +131,31 @@ impl Store {
     /// A conversation that has changed or been erased since it was read is left as it is.
     pub async fn save_search_terms(&self, batch: Vec<Unindexed>) -> Result<(), StoreError> {
         const IS_UNCHANGED: &str = "conversation = column1 AND revision = column2 AND indexed_to = column3";
-        let (mut terms, mut finished, mut unfinished) = (Vec::new(), Vec::new(), Vec::new());
-        for Unindexed { key, revision, indexed_to, stopped_at, new_terms, .. } in batch {
-            if !new_terms.is_empty() {
-                terms.push(cells![key, revision, indexed_to, new_terms.join(" ")]);
-            }
-            match stopped_at {
-                Some(number) => unfinished.push(cells![key, revision, indexed_to, number]),
-                None => finished.push(cells![key, revision, indexed_to]),
-            }
-        }
-        let unchanged = format!("FROM ({{rows}}) AS next JOIN unindexed ON {IS_UNCHANGED}");
-        let (given, joint) = match self.dialect {
-            Dialect::Sqlite => ("column4", "|| ' ' ||"),
-            Dialect::Postgres => ("string_to_array(column4, ' ')", "||"),
+        let row = |read: Unindexed| {
+            cells![read.key, read.revision, read.indexed_to, Cell::Number(read.stopped_at), read.new_terms.join(" ")]
         };
-        let save = format!(
-            "INSERT INTO search_terms (conversation, terms) SELECT column1, {given} {unchanged} ORDER BY 1
-             ON CONFLICT (conversation) DO UPDATE SET terms = search_terms.terms {joint} excluded.terms"
+        let rows: Vec<_> = batch.into_iter().map(row).collect();
+        let unchanged = format!("SELECT next.* FROM (?) AS next JOIN unindexed ON {IS_UNCHANGED} ORDER BY column1");
+        let save = |given: &str, joint: &str| {
+            format!(
+                "INSERT INTO search_terms (conversation, terms) SELECT column1, {given} FROM unchanged WHERE column5 <> ''
+                 ORDER BY 1 ON CONFLICT (conversation) DO UPDATE SET terms = search_terms.terms {joint} excluded.terms"
+            )
+        };
+        let finish =
+            "DELETE FROM unindexed WHERE conversation IN (SELECT column1 FROM unchanged WHERE column4 IS NULL)";
+        let advance = "UPDATE unindexed SET indexed_to = column4 FROM unchanged WHERE conversation = column1 AND column4 IS NOT NULL";
+        if self.dialect == Dialect::Sqlite {
+            let steps = [&save("column5", "|| ' ' ||"), finish, advance];
+            let statements = steps.map(|step| sql!(format!("WITH unchanged AS ({unchanged}) {step}"), rows.clone()));
+            return self.transact(statements.into()).await.map(drop);
+        }
+        // One statement, because commits wait for these rows of the queue.
+        let text = format!(
+            "WITH unchanged AS MATERIALIZED ({unchanged} FOR UPDATE OF unindexed), finished AS ({finish}),
+             advanced AS ({advance}) {}",
+            save("string_to_array(column5, ' ')", "||")
         );
-        let finish = format!("DELETE FROM unindexed WHERE conversation IN (SELECT conversation {unchanged})");
-        let advance = format!("UPDATE unindexed SET indexed_to = column4 FROM ({{rows}}) AS next WHERE {IS_UNCHANGED}");
-        let statements = [(save, terms), (finish, finished), (advance, unfinished)].into_iter();
-        let statements =
-            statements.filter(|(_, rows)| !rows.is_empty()).map(|(text, rows)| Sql::over_rows(&text, rows));
-        self.write(statements.collect()).await.map(drop)
+        self.write(sql!(text, rows)).await.map(drop)
     }
 }

@@ -1,14 +1,9 @@
 //! Statements that both databases accept. Values are always bound, never written into the text.
 
-use std::time::Duration;
+use std::{fmt::Write, time::Duration};
 
-use serde::de::DeserializeOwned;
-use sqlx::{
-    Any, Arguments, AssertSqlSafe, Executor, Row,
-    any::{AnyArguments, AnyRow},
-};
+use sqlx::{Arguments, AssertSqlSafe, Postgres, Sqlite, postgres::PgArguments, query::Query, sqlite::SqliteArguments};
 
-use super::{Cursor, Page, Store, StoreError, Window};
 use crate::domain::{ConversationKey, NodeId, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,24 +12,31 @@ pub(super) enum Dialect {
     Postgres,
 }
 
-const LONGEST_SILENCE: Duration = Duration::from_secs(10);
-pub(super) const SILENT: &str = "it did not answer in time";
-
 impl Dialect {
-    /// `None` if PostgreSQL stays silent. When its machine vanishes, TCP can take many minutes to say so, or never.
-    pub async fn unless_silent<T>(self, exchange: impl Future<Output = T>) -> Option<T> {
-        match self {
-            Dialect::Sqlite => Some(exchange.await),
-            Dialect::Postgres => tokio::time::timeout(LONGEST_SILENCE, exchange).await.ok(),
-        }
+    /// A clause that locks the rows of a `SELECT`. SQLite needs none, because its writes never overlap.
+    pub fn locking(self, clause: &'static str) -> &'static str {
+        if self == Dialect::Postgres { clause } else { "" }
     }
 }
 
-/// PostgreSQL needs even a null to have a type.
+/// What a `?` stands for. PostgreSQL needs even a null to have a type.
 #[derive(Clone, Debug)]
 pub(super) enum Cell {
     Number(Option<i64>),
     Text(Option<String>),
+    /// A `SELECT` of these rows, with columns `column1` and so on. There must be a row, and the first column must
+    /// have no null.
+    Rows(Vec<Vec<Cell>>),
+}
+
+impl Cell {
+    fn number(&self) -> Option<i64> {
+        if let Cell::Number(number) = self { *number } else { None }
+    }
+
+    fn text(&self) -> Option<&str> {
+        if let Cell::Text(text) = self { text.as_deref() } else { None }
+    }
 }
 
 macro_rules! cell_from {
@@ -58,6 +60,7 @@ cell_from! {
     String => |text| Cell::Text(Some(text)),
     &str => |text: &str| Cell::Text(Some(text.to_owned())),
     Option<&str> => |text: Option<&str>| Cell::Text(text.map(str::to_owned)),
+    Vec<Vec<Cell>> => Cell::Rows,
 }
 
 macro_rules! cells {
@@ -84,90 +87,69 @@ impl Sql {
         self.cells.extend(more.cells);
     }
 
-    /// Puts a table of `rows`, with columns `column1` and so on, where the text says `{rows}`. It is padded to a
-    /// power of two with rows of nulls, so that a few prepared statements serve every size of batch.
-    pub fn over_rows(text: &str, rows: Vec<Vec<Cell>>) -> Sql {
-        let nulls = rows.first().into_iter().flatten().map(|cell| match cell {
-            Cell::Number(_) => Cell::Number(None),
-            Cell::Text(_) => Cell::Text(None),
-        });
-        let nulls: Vec<Cell> = nulls.collect();
-        let height = rows.len().next_power_of_two();
-        let values = format!("({}?),", "?,".repeat(nulls.len().saturating_sub(1))).repeat(height);
-        let table =
-            format!("SELECT * FROM (VALUES {}) AS given WHERE column1 IS NOT NULL", values.trim_end_matches(','));
-        let mut cells = Vec::with_capacity(height * nulls.len());
-        let padding = height - rows.len();
-        cells.extend(rows.into_iter().flatten());
-        (0..padding).for_each(|_| cells.extend_from_slice(&nulls));
-        Sql { text: text.replace("{rows}", &table), cells }
-    }
-
-    fn query(self, dialect: Dialect) -> Result<sqlx::query::Query<'static, Any, AnyArguments>, StoreError> {
-        let mut arguments = AnyArguments::default();
-        arguments.reserve(self.cells.len(), 0);
-        for cell in self.cells {
-            let added = match cell {
-                Cell::Number(number) => arguments.add(number),
-                Cell::Text(text) => arguments.add(text),
-            };
-            added.map_err(sqlx::Error::Encode)?;
-        }
-        let text = match dialect {
-            Dialect::Sqlite => self.text,
-            Dialect::Postgres => {
-                let parts = self.text.split('?').enumerate();
-                parts
-                    .map(|(index, part)| if index == 0 { part.to_owned() } else { format!("${index}{part}") })
-                    .collect()
-            }
-        };
+    pub fn for_sqlite(&self) -> sqlx::Result<Query<'static, Sqlite, SqliteArguments>> {
+        let mut arguments = SqliteArguments::default();
+        let text = self.filled_in(|text, cell| bind_for_sqlite(text, &mut arguments, cell))?;
         Ok(sqlx::query_with(AssertSqlSafe(text), arguments))
     }
 
-    pub async fn execute<'c>(self, dialect: Dialect, on: impl Executor<'c, Database = Any>) -> Result<u64, StoreError> {
-        Ok(self.query(dialect)?.execute(on).await?.rows_affected())
+    pub fn for_postgres(&self) -> sqlx::Result<Query<'static, Postgres, PgArguments>> {
+        let mut arguments = PgArguments::default();
+        let text = self.filled_in(|text, cell| bind_for_postgres(text, &mut arguments, cell))?;
+        Ok(sqlx::query_with(AssertSqlSafe(text), arguments))
+    }
+
+    /// The text, with whatever `bind` writes in place of each `?`.
+    fn filled_in(&self, mut bind: impl FnMut(&mut String, &Cell) -> Result<(), BindError>) -> sqlx::Result<String> {
+        let mut text = String::with_capacity(2 * self.text.len());
+        let mut cells = self.cells.iter();
+        for part in self.text.split('?') {
+            text.push_str(part);
+            if let Some(cell) = cells.next() {
+                bind(&mut text, cell).map_err(sqlx::Error::Encode)?;
+            }
+        }
+        Ok(text)
     }
 }
 
-pub(super) fn json<T: DeserializeOwned>(row: &AnyRow) -> Result<T, StoreError> {
-    Ok(serde_json::from_str(row.try_get(0)?)?)
+type BindError = sqlx::error::BoxDynError;
+
+/// Rows are padded to a power of two with rows of nulls, so that a few prepared statements serve any number of them.
+fn bind_for_sqlite(text: &mut String, arguments: &mut SqliteArguments, cell: &Cell) -> Result<(), BindError> {
+    let mut bind = |cell: &Cell| match cell {
+        Cell::Text(text) => arguments.add(text.as_deref()),
+        other => arguments.add(other.number()),
+    };
+    let Cell::Rows(rows) = cell else {
+        text.push('?');
+        return bind(cell);
+    };
+    let (height, width) = (rows.len().next_power_of_two(), rows.first().map_or(1, Vec::len));
+    let values = format!("({}?),", "?,".repeat(width - 1)).repeat(height);
+    write!(text, "SELECT * FROM (VALUES {}) WHERE column1 IS NOT NULL", values.trim_end_matches(','))?;
+    let padding = std::iter::repeat_n(&Cell::Number(None), (height - rows.len()) * width);
+    rows.iter().flatten().chain(padding).try_for_each(bind)
 }
 
-impl Store {
-    pub(super) async fn rows(&self, sql: Sql) -> Result<Vec<AnyRow>, StoreError> {
-        let (query, mut connection) = (sql.query(self.dialect)?, self.readers.acquire().await?);
-        let Some(rows) = self.dialect.unless_silent(query.fetch_all(&mut *connection)).await else {
-            connection.close_on_drop();
-            return Err(StoreError::Database(SILENT.to_owned()));
-        };
-        Ok(rows?)
+/// Rows go as one array for each column, so that one prepared statement serves any number of them.
+fn bind_for_postgres(text: &mut String, arguments: &mut PgArguments, cell: &Cell) -> Result<(), BindError> {
+    let Cell::Rows(rows) = cell else {
+        match cell {
+            Cell::Text(text) => arguments.add(text)?,
+            other => arguments.add(other.number())?,
+        }
+        return Ok(write!(text, "${}", arguments.len())?);
+    };
+    let (mut arrays, mut names) = (Vec::new(), Vec::new());
+    for (index, first) in rows.first().into_iter().flatten().enumerate() {
+        let column = rows.iter().map(|row| &row[index]);
+        match first {
+            Cell::Text(_) => arguments.add(column.map(Cell::text).collect::<Vec<_>>())?,
+            _ => arguments.add(column.map(Cell::number).collect::<Vec<_>>())?,
+        }
+        arrays.push(format!("${}", arguments.len()));
+        names.push(format!("column{}", index + 1));
     }
-
-    /// The text in the first column of each row.
-    pub(super) async fn texts<T: From<String>>(&self, sql: Sql) -> Result<Vec<T>, StoreError> {
-        self.rows(sql).await?.iter().map(|row| Ok(row.try_get::<String, _>(0)?.into())).collect()
-    }
-
-    /// The JSON in the first column of each row.
-    pub(super) async fn all<T: DeserializeOwned>(&self, sql: Sql) -> Result<Vec<T>, StoreError> {
-        self.rows(sql).await?.iter().map(json).collect()
-    }
-
-    pub(super) async fn one<T: DeserializeOwned>(&self, sql: Sql) -> Result<Option<T>, StoreError> {
-        Ok(self.all(sql).await?.pop())
-    }
-
-    /// `sql` selects JSON and then the two values of a cursor, in their order.
-    pub(super) async fn page<T: DeserializeOwned>(&self, mut sql: Sql, window: Window) -> Result<Page<T>, StoreError> {
-        sql.push(sql!(" LIMIT ?", window.limit + 1));
-        let mut rows = self.rows(sql).await?;
-        let more = rows.len() > window.limit;
-        rows.truncate(window.limit);
-        let next = match rows.last() {
-            Some(last) if more => Some(Cursor(last.try_get(1)?, last.try_get(2)?)),
-            _ => None,
-        };
-        Ok(Page { items: rows.iter().map(json).collect::<Result<_, StoreError>>()?, next })
-    }
+    Ok(write!(text, "SELECT * FROM unnest({}) AS given ({})", arrays.join(", "), names.join(", "))?)
 }

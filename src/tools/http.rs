@@ -23,7 +23,7 @@ use super::{
 use crate::{
     config::{BodyFormat, Method, ToolSettings, UrlTemplate, escaped, scalar_text},
     domain::{Effect, Map},
-    net,
+    net::{self, Trace},
 };
 
 /// Less than a tool's usual timeout, so that a host that cannot be reached is a definite failure.
@@ -150,6 +150,9 @@ impl HttpTool {
         if let Some(key) = key {
             let quoted = HeaderValue::try_from(format!("{key:?}")).map_err(|_| "the idempotency key is not valid")?;
             headers.insert("idempotency-key", quoted);
+        }
+        if let Some(traceparent) = Trace::current().and_then(|trace| trace.to_string().try_into().ok()) {
+            headers.entry("traceparent").or_insert(traceparent);
         }
         let method = match method {
             Method::Get => reqwest::Method::GET,

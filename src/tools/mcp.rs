@@ -19,6 +19,7 @@ use super::{
 use crate::{
     config::ToolSettings,
     domain::{Effect, Map},
+    net::Trace,
 };
 
 /// MCP has no idempotency key of its own, so ours goes in the call's `_meta`.
@@ -54,8 +55,10 @@ impl McpTool {
                 CallError::unreached("the tool could not be reached")
             })?;
         let mut call = CallToolRequestParams::new(self.name.clone()).with_arguments(arguments.clone());
-        call.meta =
-            key.map(|key| RequestMetaObject(MetaObject(Map::from_iter([(IDEMPOTENCY_KEY.into(), key.into())]))));
+        let mut meta = Map::new();
+        meta.extend(key.map(|key| (IDEMPOTENCY_KEY.into(), key.into())));
+        meta.extend(Trace::current().map(|trace| ("traceparent".into(), trace.to_string().into())));
+        call.meta = (!meta.is_empty()).then_some(RequestMetaObject(MetaObject(meta)));
         match timeout_at(deadline, connection.peer.call_tool_once(call)).await {
             Ok(Ok(CallToolResponse::Complete(result))) => self.read(tool, result),
             Ok(Ok(_)) => Err(CallError::unknown("the tool asked for more input, or went on in the background")),

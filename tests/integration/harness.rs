@@ -9,7 +9,7 @@ use std::{
 
 use reqwest::{Method, RequestBuilder, Response, header::HeaderMap};
 use serde_json::{Value, json};
-use sqlx::{AnyConnection, AssertSqlSafe, Connection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection, sqlite::SqliteConnectOptions};
 use tempfile::TempDir;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -170,15 +170,26 @@ impl Site {
         Baton { client: Client { http: http_client(), url, key: None }, site: self.clone(), process }
     }
 
-    async fn connect(&self) -> AnyConnection {
-        sqlx::any::install_default_drivers();
-        let url = self.database.replace("sqlite://baton.db", &format!("sqlite://{}", self.path("baton.db").display()));
-        AnyConnection::connect(&url).await.unwrap()
+    pub async fn connect_to_sqlite(&self) -> SqliteConnection {
+        SqliteConnection::connect_with(&SqliteConnectOptions::new().filename(self.path("baton.db"))).await.unwrap()
+    }
+
+    pub async fn connect_to_postgres(&self) -> PgConnection {
+        PgConnection::connect(&self.database).await.unwrap()
+    }
+
+    fn is_on_sqlite(&self) -> bool {
+        self.database.starts_with("sqlite:")
     }
 
     /// Changes the database behind Baton's back.
     pub async fn execute(&self, statement: &str) {
-        sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut self.connect().await).await.unwrap();
+        let statement = sqlx::raw_sql(AssertSqlSafe(statement));
+        if self.is_on_sqlite() {
+            statement.execute(&mut self.connect_to_sqlite().await).await.unwrap();
+        } else {
+            statement.execute(&mut self.connect_to_postgres().await).await.unwrap();
+        }
     }
 
     /// Makes up a part of the desk's history.
@@ -188,7 +199,11 @@ impl Site {
     }
 
     pub async fn number(&self, query: &'static str) -> i64 {
-        sqlx::query_scalar(query).fetch_one(&mut self.connect().await).await.unwrap()
+        if self.is_on_sqlite() {
+            sqlx::query_scalar(query).fetch_one(&mut self.connect_to_sqlite().await).await.unwrap()
+        } else {
+            sqlx::query_scalar(query).fetch_one(&mut self.connect_to_postgres().await).await.unwrap()
+        }
     }
 
     /// Whether the text is anywhere in the SQLite file or its write-ahead log.

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
-use sqlx::{ConnectOptions, Connection, sqlite::SqliteConnectOptions};
+use sqlx::Connection;
 
 use crate::{
     harness::{Answer, Baton, Site, column, within},
@@ -178,7 +178,7 @@ async fn erasure_leaves_nothing_in_the_database_files() {
     assert!(site.on_disk(MARKER));
 
     // A reader, such as a backup, holds the log back for a while.
-    let mut reader = SqliteConnectOptions::new().filename(site.path("baton.db")).connect().await.unwrap();
+    let mut reader = site.connect_to_sqlite().await;
     sqlx::raw_sql("BEGIN; SELECT COUNT(*) FROM events").execute(&mut reader).await.unwrap();
     let path = format!("/v1/conversations/{MARKER}");
     let read_on = async {

@@ -104,7 +104,7 @@ impl Cluster {
     /// Leases move when the seed says so, and not because the clock jumped between two real heartbeats.
     async fn keep_alive(&self, through: Duration) -> anyhow::Result<()> {
         for Process { desk, .. } in &self.processes {
-            desk.store().heartbeat(&desk.node, desk.now(), desk.now() + through + Duration::from_secs(8)).await?;
+            desk.store().heartbeat(&desk.node, desk.now() + through + Duration::from_secs(8)).await?;
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! The log, as pages and as streams. A stream reads the next events from the database only when its client has
 //! taken the last, so it has no gaps, and a slow reader holds one page at most.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
 use axum::{
     Json,
@@ -15,7 +15,7 @@ use axum::{
 use futures_util::{StreamExt, stream};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tokio::{sync::watch, time::timeout};
+use tokio::time::timeout;
 
 use super::{PARTIES, STAFF, Shared};
 use crate::{
@@ -23,18 +23,16 @@ use crate::{
     domain::{ConversationId, ConversationKey, Event, EventId, Happened, RecordId},
     http::{
         App,
-        auth::Caller,
+        auth::{Caller, Keys},
         endpoint::Api,
         extract::{List, Params, PathId},
         problem::Problem,
     },
-    runtime::{Handle, Window},
+    runtime::{FeedCursor, Handle, Window},
 };
 
 const PAGE: usize = 100;
-/// Longer than a waiter's own look at the database, which is how it learns that retention has erased a conversation.
 const RECHECK_CALLER: Duration = Duration::from_secs(3);
-const POLL_FOR_OTHER_REPLICAS: Duration = Duration::from_millis(250);
 const LAST_EVENT_ID: &str = "Last-Event-ID";
 
 pub fn add(api: &mut Api) {
@@ -80,51 +78,48 @@ impl Resume {
 }
 
 enum Source {
-    Conversation { handle: Handle, key: ConversationKey, _visitors_place: Option<StreamPlace> },
-    Desk(watch::Receiver<()>),
+    Conversation { handle: Handle, key: ConversationKey, after: i64, _visitors_place: Option<StreamPlace> },
+    Desk(FeedCursor),
 }
 
 struct Follower {
     app: Arc<App>,
     caller: Caller,
     source: Source,
-    after: i64,
 }
 
 impl Follower {
+    /// Waits for `ready`; `None` if the caller loses the right to the stream meanwhile.
+    async fn while_allowed<T>(app: &App, caller: &Caller, ready: impl Future<Output = T>) -> Option<T> {
+        let mut ready = pin!(ready);
+        loop {
+            match timeout(RECHECK_CALLER, &mut ready).await {
+                Ok(value) => return Some(value),
+                Err(_) => caller.still_valid(app, Keys::Recent).await.ok()?,
+            }
+        }
+    }
+
     /// The next frames, perhaps none; `None` ends the stream, and a client then resumes.
     async fn next(&mut self) -> Option<Vec<sse::Event>> {
-        let desk = &self.app.desk;
+        let (app, caller, desk) = (&self.app, &self.caller, &self.app.desk);
         let events: Vec<(String, Event)> = match &mut self.source {
-            Source::Conversation { handle, key, .. } => {
-                match timeout(RECHECK_CALLER, desk.events_after(handle, *key, self.after)).await {
-                    Err(_) => Vec::new(),
-                    Ok(state) => {
-                        let state = state?;
-                        let from = self.caller.sees_from(&state).ok()?.max(self.after);
-                        let window = Window { after: None, limit: PAGE }.starting_after(from);
-                        let page = desk.events(*key, window).await.ok()?;
-                        // A bot must not read past a state in which it still owned the conversation.
-                        self.after = page.next.map_or(state.serial, |cursor| cursor.0.min(state.serial));
-                        let known = page
-                            .items
-                            .into_iter()
-                            .filter(|event| event.id.address().is_some_and(|address| address.number <= state.serial));
-                        known.map(|event| (event.id.to_string(), event)).collect()
-                    }
-                }
+            Source::Conversation { handle, key, after, .. } => {
+                let state = Self::while_allowed(app, caller, desk.events_after(handle, *key, *after)).await??;
+                let from = caller.sees_from(&state).ok()?.max(*after);
+                let page = desk.events(*key, Window { after: None, limit: PAGE }.starting_after(from)).await.ok()?;
+                // A bot must not read past a state in which it still owned the conversation.
+                *after = page.next.map_or(state.serial, |cursor| cursor.0.min(state.serial));
+                let is_known = |event: &Event| event.id.address().is_some_and(|address| address.number <= state.serial);
+                page.items.into_iter().filter(is_known).map(|event| (event.id.to_string(), event)).collect()
             }
-            Source::Desk(feed) => {
-                feed.mark_unchanged();
-                let events = desk.feed(self.after, PAGE).await.ok()?;
-                match events.last() {
-                    Some((position, _)) => self.after = *position,
-                    None => drop(timeout(POLL_FOR_OTHER_REPLICAS, feed.changed()).await),
-                }
+            Source::Desk(cursor) => {
+                Self::while_allowed(app, caller, cursor.until_ready()).await?;
+                let events = desk.read_feed(cursor, PAGE).await.ok()?;
                 events.into_iter().map(|(position, event)| (position.to_string(), event)).collect()
             }
         };
-        self.caller.still_valid(&self.app).await.ok()?;
+        caller.still_valid(app, Keys::Stored).await.ok()?;
         let shown = events.into_iter().filter(|(_, event)| self.caller.is_staff() || event.body.is_public());
         let frames = shown.map(|(id, mut event)| {
             if let Happened::MessageCreated(message) = &mut event.body {
@@ -167,8 +162,8 @@ async fn stream_conversation(
         Some(if address.key == state.key { address.number } else { 0 })
     })?;
     let place = caller.is_visitor().then(|| app.channels.widget.limits.admit_stream(&id)).transpose()?;
-    let source = Source::Conversation { handle, key: state.key, _visitors_place: place };
-    Ok(Follower { app, caller, source, after: after.unwrap_or(0) }.respond())
+    let source = Source::Conversation { handle, key: state.key, after: after.unwrap_or(0), _visitors_place: place };
+    Ok(Follower { app, caller, source }.respond())
 }
 
 async fn stream_desk(
@@ -177,9 +172,6 @@ async fn stream_desk(
     Params(resume): Params<Resume>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
-    let after = match resume.position(&headers, |id| id.parse().ok())? {
-        Some(position) => position,
-        None => app.desk.feed_end().await?,
-    };
-    Ok(Follower { source: Source::Desk(app.desk.watch_feed()), app, caller, after }.respond())
+    let cursor = app.desk.follow_feed(resume.position(&headers, |id| id.parse().ok())?).await?;
+    Ok(Follower { source: Source::Desk(cursor), app, caller }.respond())
 }

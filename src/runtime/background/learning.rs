@@ -12,8 +12,6 @@ use crate::{
     triage::MOST_RULINGS,
 };
 
-/// Another replica's are not announced here.
-const POLL: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 
 /// `caught_up` is signalled each time that triage knows them all.
@@ -22,7 +20,7 @@ pub(super) async fn keep_learning(desk: Arc<Desk>, caught_up: Arc<Notify>) {
         match learn(&desk, &desk.edition()).await {
             Ok(()) => {
                 caught_up.notify_one();
-                let _or_time_to_poll = timeout(POLL, desk.rulings_changed.notified()).await;
+                let _or_time_to_poll = timeout(desk.slow_poll(), desk.rulings_changed.notified()).await;
             }
             Err(error) => {
                 tracing::warn!("the corrections and reviews could not be learned, and will be tried again: {error:#}");

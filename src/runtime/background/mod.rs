@@ -1,6 +1,8 @@
 //! Everything that runs in the background.
 
 pub(super) mod learning;
+mod leases;
+mod replicas;
 mod supervisor;
 mod upkeep;
 
@@ -15,6 +17,7 @@ use tokio_util::task::TaskTracker;
 use self::supervisor::supervise;
 use super::{
     desk::{Desk, Work},
+    feed,
     outbox::sending,
     search,
 };
@@ -33,14 +36,21 @@ pub struct Workers {
 impl Workers {
     pub async fn start(desk: Arc<Desk>, claimed: mpsc::UnboundedReceiver<Work>) -> anyhow::Result<Workers> {
         let _lock = desk.store.retire_predecessors().await?;
-        upkeep::heartbeat(&desk).await?;
+        leases::heartbeat(&desk).await?;
         let mut workers = Workers { desk, loops: JoinSet::new(), turns: TaskTracker::new(), _lock };
         let (claimed, turns) = (Arc::new(Mutex::new(claimed)), workers.turns.clone());
         workers.keep_running("turns", move |desk| dispatch(desk, claimed.clone(), turns.clone()));
-        workers.keep_running("leases", upkeep::keep_leases);
+        workers.keep_running("leases", leases::keep_leases);
         workers.keep_running("timers", upkeep::fire_timers);
         workers.keep_running("tidying", upkeep::tidy);
         workers.keep_running("indexing", search::keep_indexing);
+        workers.keep_running("feed", feed::keep_finding_the_end);
+        workers.keep_running("looking", replicas::keep_looking);
+        if let Some(unannounced) = workers.desk.unannounced.clone() {
+            workers.keep_running("announcing", move |desk| replicas::keep_announcing(desk, unannounced.clone()));
+            workers.keep_running("listening", replicas::keep_listening);
+            workers.keep_running("folding", replicas::keep_folding_tallies);
+        }
         let in_flight = workers.turns.clone();
         workers.keep_running("deliveries", move |desk| keep_delivering(desk, in_flight.clone()));
         let caught_up = Arc::new(Notify::new());
@@ -71,6 +81,7 @@ impl Workers {
     pub async fn stop(mut self) {
         self.loops.shutdown().await;
         self.turns.wait().await;
+        replicas::announce(&self.desk).await;
         if let Err(error) = self.desk.store.retire(&self.desk.node).await {
             tracing::warn!(%error, "this process's leases will have to run out");
         }
@@ -84,7 +95,7 @@ async fn dispatch(desk: Arc<Desk>, claimed: Arc<Mutex<mpsc::UnboundedReceiver<Wo
     let mut running = JoinSet::new();
     loop {
         tokio::select! {
-            Some(work) = claimed.recv() => {
+            Some(mut work) = claimed.recv() => {
                 let limit = desk.settings().limits.workers.min(Semaphore::MAX_PERMITS);
                 if limit != most {
                     (most, places) = (limit, Arc::new(Semaphore::new(limit)));
@@ -92,7 +103,7 @@ async fn dispatch(desk: Arc<Desk>, claimed: Arc<Mutex<mpsc::UnboundedReceiver<Wo
                 let (desk, places) = (desk.clone(), places.clone());
                 running.spawn(turns.track_future(async move {
                     let _place = places.acquire().await;
-                    desk.work(work).await;
+                    desk.work(&mut work).await;
                 }));
             }
             Some(ended) = running.join_next() => {

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{sleep, timeout};
 
 use crate::{
     domain::{ConversationKey, OwnerKind},
@@ -11,54 +11,21 @@ use crate::{
     store::{ConversationFilter, StoreError, Window},
 };
 
-const HEARTBEAT: Duration = Duration::from_secs(1);
-const LEASE: Duration = Duration::from_secs(8);
-/// After an outage of the database, living replicas get this long to say that they are alive.
-const BEATS_BEFORE_RECLAIMING: u32 = 3;
 const TIMER_TICK: Duration = Duration::from_millis(200);
 const TIDY_EVERY: Duration = Duration::from_secs(60);
-const BATCH: usize = 512;
+pub(super) const BATCH: usize = 512;
 const STATES_AT_ONCE: usize = 64;
+const SURELY_DEAD_AFTER: Duration = Duration::from_hours(1);
+const ERASED_AT_ONCE: usize = 64;
 
 /// Tells whether every one of them worked.
-async fn for_all<T, F: Future<Output = Result<(), DeskError>>>(items: Vec<T>, task: impl FnMut(T) -> F) -> bool {
+pub(super) async fn for_all<T, F: Future<Output = Result<(), DeskError>>>(
+    items: Vec<T>,
+    task: impl FnMut(T) -> F,
+) -> bool {
     let outcomes: Vec<_> = stream::iter(items).map(task).buffer_unordered(64).collect().await;
     let mut errors = outcomes.into_iter().filter_map(Result::err).filter(|error| !error.is_not_found());
     errors.next().inspect(|error| tracing::warn!(%error, "upkeep failed for a conversation")).is_none()
-}
-
-pub(super) async fn heartbeat(desk: &Desk) -> Result<(), StoreError> {
-    let now = desk.now();
-    desk.store.heartbeat(&desk.node, now, now + LEASE).await
-}
-
-pub(super) async fn keep_leases(desk: Arc<Desk>) {
-    let mut beats_to_wait = 0;
-    loop {
-        let began = Instant::now();
-        let beat = heartbeat(&desk).await;
-        // A beat that outlasts an outage succeeds, but the other replicas' were held up just as long.
-        if began.elapsed() > LEASE / 2 {
-            beats_to_wait = BEATS_BEFORE_RECLAIMING;
-        }
-        let outcome = match beat {
-            Ok(()) if beats_to_wait == 0 => reclaim(&desk).await,
-            other => other.map(|()| false),
-        };
-        beats_to_wait = outcome.as_ref().map_or(BEATS_BEFORE_RECLAIMING, |_| beats_to_wait.saturating_sub(1));
-        if !outcome.inspect_err(|error| tracing::warn!(%error, "the heartbeat failed")).unwrap_or(false) {
-            sleep(HEARTBEAT).await;
-        }
-    }
-}
-
-/// Takes up dead processes' work, and any of our own that has no worker. Tells whether there may be more.
-async fn reclaim(desk: &Desk) -> Result<bool, StoreError> {
-    desk.store.free_orphaned_lanes(desk.now()).await?;
-    let mut leases = desk.store.orphans(desk.now(), BATCH).await?;
-    let more = leases.len() == BATCH;
-    leases.extend(desk.store.leased_to(&desk.node).await?.into_iter().map(|id| (id, desk.node.clone())));
-    Ok(for_all(leases, |(id, holder)| async move { desk.reclaim(&id, &holder).await }).await && more)
 }
 
 pub(super) async fn fire_timers(desk: Arc<Desk>) {
@@ -89,6 +56,9 @@ pub(super) async fn tidy(desk: Arc<Desk>) {
         }
         if let Err(error) = desk.forget_old_erasures().await {
             tracing::warn!(%error, "old erasures could not be forgotten");
+        }
+        if let Err(error) = desk.store.forget_dead_nodes(desk.now().minus(SURELY_DEAD_AFTER)).await {
+            tracing::warn!(%error, "processes that have died could not be forgotten");
         }
         if let Some(retention) = retention
             && let Err(error) = erase_older_than(&desk, retention).await
@@ -147,10 +117,11 @@ async fn delete_lapsed_keys(desk: &Desk) -> Result<(), StoreError> {
 async fn erase_older_than(desk: &Desk, retention: Duration) -> Result<(), StoreError> {
     let mut after_key = ConversationKey::default();
     loop {
-        let old = desk.store.unchanged_since(desk.now().minus(retention), after_key, BATCH).await?;
+        let old = desk.store.unchanged_since(desk.now().minus(retention), after_key, ERASED_AT_ONCE).await?;
         let Some(&(last_key, _)) = old.last() else { break };
         after_key = last_key;
-        for_all(old, |(key, revision)| async move { Ok(desk.store.erase(key, Some(revision)).await.map(drop)?) }).await;
+        let unless_changed: Vec<_> = old.into_iter().map(|(key, revision)| (key, Some(revision))).collect();
+        desk.store.erase(&unless_changed).await?;
     }
     if after_key == ConversationKey::default() { Ok(()) } else { desk.store.flush_erasures().await }
 }

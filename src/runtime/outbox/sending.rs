@@ -15,7 +15,7 @@ use crate::{
     store::{Lane, Setback},
 };
 
-/// Retries, and what other replicas queue, are not announced.
+/// Nothing signals that a retry is due, or that another replica has left a lane.
 const POLL: Duration = Duration::from_millis(200);
 /// On a busy desk, one claim then serves many commits.
 const GATHER: Duration = Duration::from_millis(2);
@@ -24,10 +24,10 @@ const FRESH_FOR: Duration = Duration::from_secs(1);
 
 /// Claims no more once `in_flight` is closed, so that a shutdown can wait for the calls under way.
 pub async fn run(desk: Arc<Desk>, endpoint: String, in_flight: TaskTracker) {
-    let mut feed = desk.watch_feed();
+    let mut new_events = desk.new_events.clone();
     let (mut tasks, mut running) = (JoinSet::new(), HashMap::new());
     loop {
-        feed.mark_unchanged();
+        new_events.mark_unchanged();
         // What is queued for an endpoint that a reload has removed waits, in case it comes back.
         let Some(courier) = desk.edition().courier(&endpoint) else {
             sleep(POLL).await;
@@ -51,7 +51,7 @@ pub async fn run(desk: Arc<Desk>, endpoint: String, in_flight: TaskTracker) {
             });
         }
         tokio::select! {
-            Ok(()) = feed.changed(), if running.len() < courier.lanes_at_once() => {}
+            Ok(()) = new_events.changed(), if running.len() < courier.lanes_at_once() => {}
             Some(_) = tasks.join_next() => {}
             () = sleep(POLL) => {}
         }

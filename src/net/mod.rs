@@ -1,5 +1,7 @@
 //! What every outgoing HTTP client has in common.
 
+mod trace;
+
 use std::{borrow::Cow, collections::BTreeMap, error::Error, sync::Once};
 
 use regex::{NoExpand, Regex, RegexBuilder};
@@ -10,6 +12,9 @@ use reqwest::{
 };
 use secrecy::{ExposeSecret, SecretString};
 use url::{Host, Url};
+
+pub use self::trace::Trace;
+pub(crate) use self::trace::span_in_trace;
 
 /// Comes before any use of TLS.
 #[expect(deprecated, reason = "ring has no post-quantum exchange, but it is the provider that sqlx is built with")]
