@@ -1,5 +1,7 @@
 //! Who answers a conversation, and under which handoff.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +28,8 @@ pub struct Owner {
 /// The handoff under which the owner works, and what the owner owes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {
-    pub handoff: Handoff,
+    /// Shared, because each step copies the state, and few change this.
+    pub handoff: Arc<Handoff>,
     /// Staff gave it to this owner, rather than triage or a specialist.
     pub by_staff: bool,
     pub chain: Option<ChainPosition>,

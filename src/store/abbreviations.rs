@@ -4,48 +4,85 @@
 //! A phrase's code is its line's number in `abbreviations.txt`. So lines may be added at the end, with a new stored
 //! format, and none may be changed.
 
-use std::{borrow::Cow, ops::RangeInclusive, sync::LazyLock};
+use std::{
+    cmp::Reverse,
+    collections::HashMap,
+    ops::RangeInclusive,
+    sync::{Arc, LazyLock},
+};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use serde::Serialize;
 
 const FIRST_BYTES: RangeInclusive<u8> = 1..=8;
 const SECOND_BYTES: RangeInclusive<u8> = b'!'..=b'~';
 const CODES_FOR_A_FIRST_BYTE: usize = (*SECOND_BYTES.end() - *SECOND_BYTES.start() + 1) as usize;
+/// No phrase is shorter.
+const OPENING_BYTES: usize = 6;
+/// Room for most records, so that their JSON need not be moved as it grows.
+const USUAL_JSON_BYTES: usize = 4 << 10;
 
 static PHRASES: LazyLock<Vec<&str>> = LazyLock::new(|| include_str!("abbreviations.txt").lines().collect());
-static FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let mut builder = AhoCorasick::builder();
-    builder.match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::ContiguousNFA)).prefilter(false);
-    builder.build(&*PHRASES).expect("the phrases are few enough")
+/// The lines of the phrases that open with the same bytes, longest first.
+static LINES_BY_OPENING: LazyLock<HashMap<&[u8], Vec<usize>>> = LazyLock::new(|| {
+    let mut lines = Vec::from_iter(0..PHRASES.len());
+    lines.sort_by_key(|line| Reverse(PHRASES[*line].len()));
+    let mut by_opening: HashMap<_, Vec<_>> = HashMap::new();
+    for line in lines {
+        by_opening.entry(&PHRASES[line].as_bytes()[..OPENING_BYTES]).or_default().push(line);
+    }
+    by_opening
 });
 
+/// A phrase begins where a value ends, or where a record begins. The `Z` is that of a time.
+fn can_open_a_phrase(byte: u8) -> bool {
+    matches!(byte, b'"' | b',' | b'{' | b'}' | b'Z')
+}
+
 /// A record as it is stored.
-pub(super) fn abbreviated(record: &impl Serialize) -> serde_json::Result<String> {
-    let json = serde_json::to_string(record)?;
-    let mut stored = String::with_capacity(json.len() / 2);
-    FINDER.replace_all_with(&json, &mut stored, |found, _, stored| {
-        let line = found.pattern().as_usize();
-        stored.push(char::from(FIRST_BYTES.start() + (line / CODES_FOR_A_FIRST_BYTE) as u8));
-        stored.push(char::from(SECOND_BYTES.start() + (line % CODES_FOR_A_FIRST_BYTE) as u8));
-        true
-    });
-    Ok(stored)
+pub(super) fn abbreviated(record: &impl Serialize) -> serde_json::Result<Arc<str>> {
+    let mut json = Vec::with_capacity(USUAL_JSON_BYTES);
+    serde_json::to_writer(&mut json, record)?;
+    abbreviate(&mut json);
+    Ok(str::from_utf8(&json).expect("phrases and their codes are ASCII").into())
+}
+
+/// In place, since a code is shorter than its phrase.
+fn abbreviate(json: &mut Vec<u8>) {
+    let (mut read, mut written) = (0, 0);
+    while read < json.len() {
+        if can_open_a_phrase(json[read])
+            && let Some(line) = longest_phrase_opening(&json[read..])
+        {
+            json[written] = FIRST_BYTES.start() + (line / CODES_FOR_A_FIRST_BYTE) as u8;
+            json[written + 1] = SECOND_BYTES.start() + (line % CODES_FOR_A_FIRST_BYTE) as u8;
+            read += PHRASES[line].len();
+            written += 2;
+        } else {
+            json[written] = json[read];
+            read += 1;
+            written += 1;
+        }
+    }
+    json.truncate(written);
+}
+
+fn longest_phrase_opening(json: &[u8]) -> Option<usize> {
+    let lines = LINES_BY_OPENING.get(json.get(..OPENING_BYTES)?)?;
+    lines.iter().copied().find(|line| json.starts_with(PHRASES[*line].as_bytes()))
 }
 
 /// The JSON of a stored record. A code that stands for nothing is left as it is, and so fails as JSON.
-pub(super) fn expand(stored: &str) -> Cow<'_, str> {
-    let mut json = String::new();
+pub(super) fn expand(stored: &str) -> String {
+    let mut json = String::with_capacity(stored.len() + USUAL_JSON_BYTES);
     let mut copied_to = 0;
     for (at, code) in stored.as_bytes().windows(2).enumerate() {
         if let Some(phrase) = phrase(code[0], code[1]) {
-            json.reserve(if copied_to == 0 { 3 * stored.len() } else { 0 });
             json.push_str(&stored[copied_to..at]);
             json.push_str(phrase);
             copied_to = at + 2;
         }
     }
-    if copied_to == 0 { stored.into() } else { (json + &stored[copied_to..]).into() }
+    json + &stored[copied_to..]
 }
 
 fn phrase(first: u8, second: u8) -> Option<&'static str> {
@@ -75,8 +112,13 @@ mod tests {
     }
 
     #[test]
-    fn every_phrase_has_a_code() {
-        assert!(PHRASES.len() <= FIRST_BYTES.count() * CODES_FOR_A_FIRST_BYTE);
+    fn every_phrase_has_a_code_that_reads_back() {
+        for phrase in PHRASES.iter() {
+            let mut code = phrase.as_bytes().to_vec();
+            abbreviate(&mut code);
+            assert_eq!((code.len(), expand(str::from_utf8(&code).unwrap())), (2, phrase.to_string()));
+            assert!(phrase.is_ascii());
+        }
     }
 
     #[test]
@@ -101,7 +143,7 @@ mod tests {
             parts in vec(prop_oneof![select(&PHRASES[..]).prop_map(str::to_owned), "[\\x00-\\x7fé]{0,6}"], 0..12),
         ) {
             let record = json!({"text": parts.concat(), "status": parts, parts.concat(): null});
-            prop_assert_eq!(expand(&abbreviated(&record).unwrap()).into_owned(), record.to_string());
+            prop_assert_eq!(expand(&abbreviated(&record).unwrap()), record.to_string());
         }
     }
 }

@@ -97,7 +97,7 @@ impl Store {
                 due_at: Time(row.try_get(2)?),
                 attempts: usize::try_from(row.try_get::<i64>(3)?).unwrap_or_default(),
                 in_doubt: row.try_get::<i64>(4)? != 0,
-                body: abbreviations::expand(row.try_get(5)?).into_owned(),
+                body: abbreviations::expand(row.try_get(5)?),
             })
         });
         deliveries.collect()

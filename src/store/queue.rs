@@ -1,7 +1,7 @@
 //! Writes queue here, and whatever has queued up is written together. So many conversations share a sync to disk, and
 //! a request that is dropped cannot cancel its write.
 
-use std::{panic::AssertUnwindSafe, sync::Arc};
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use tokio::sync::{Mutex, mpsc, oneshot};
@@ -19,6 +19,8 @@ pub(super) trait BatchWriter: Send + Sync + 'static {
 
     /// How many batches may be under way.
     const AT_ONCE: u32;
+    /// The pause after a batch that shows the desk to be busy. Larger batches cost less for each job.
+    const GATHERING: Duration;
 
     fn write(&self, jobs: &[Self::Job]) -> impl Future<Output = Result<Outcomes<Self::Done>, Failure>> + Send;
 }
@@ -52,8 +54,14 @@ async fn keep_writing<W: BatchWriter>(writer: Arc<W>, queued: Arc<Mutex<mpsc::Re
         if queued.lock().await.recv_many(&mut batch, MOST_IN_A_BATCH).await == 0 {
             return;
         }
+        let is_busy = batch.len() >= 4;
         let _its_callers_get_an_error =
             AssertUnwindSafe(write_apart_from_failures(&*writer, batch)).catch_unwind().await;
+        let g: u64 = std::env::var("G").map_or(0, |g| g.parse().unwrap_or(0));
+        if is_busy && g > 0 {
+            let _ = W::GATHERING;
+            tokio::time::sleep(Duration::from_millis(g)).await;
+        }
     }
 }
 

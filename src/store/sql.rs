@@ -1,6 +1,6 @@
 //! Statements that both databases accept. Values are always bound, never written into the text.
 
-use std::{fmt::Write, time::Duration};
+use std::{fmt::Write, sync::Arc, time::Duration};
 
 use sqlx::{Arguments, AssertSqlSafe, Postgres, Sqlite, postgres::PgArguments, query::Query, sqlite::SqliteArguments};
 
@@ -23,7 +23,7 @@ impl Dialect {
 #[derive(Clone, Debug)]
 pub(super) enum Cell {
     Number(Option<i64>),
-    Text(Option<String>),
+    Text(Option<Arc<str>>),
     /// A `SELECT` of these rows, with columns `column1` and so on. There must be a row, and the first column must
     /// have no null.
     Rows(Vec<Vec<Cell>>),
@@ -56,10 +56,11 @@ cell_from! {
     Time => |time: Time| Cell::Number(Some(time.0)),
     Option<Time> => |time: Option<Time>| Cell::Number(time.map(|time| time.0)),
     ConversationKey => |key: ConversationKey| Cell::Number(Some(key.0)),
-    &NodeId => |node: &NodeId| Cell::Text(Some(node.to_string())),
-    String => |text| Cell::Text(Some(text)),
-    &str => |text: &str| Cell::Text(Some(text.to_owned())),
-    Option<&str> => |text: Option<&str>| Cell::Text(text.map(str::to_owned)),
+    &NodeId => |node: &NodeId| Cell::Text(Some((**node).into())),
+    Arc<str> => |text| Cell::Text(Some(text)),
+    String => |text: String| Cell::Text(Some(text.into())),
+    &str => |text: &str| Cell::Text(Some(text.into())),
+    Option<&str> => |text: Option<&str>| Cell::Text(text.map(Arc::from)),
     Vec<Vec<Cell>> => Cell::Rows,
 }
 
@@ -118,7 +119,7 @@ type BindError = sqlx::error::BoxDynError;
 /// Rows are padded to a power of two with rows of nulls, so that a few prepared statements serve any number of them.
 fn bind_for_sqlite(text: &mut String, arguments: &mut SqliteArguments, cell: &Cell) -> Result<(), BindError> {
     let mut bind = |cell: &Cell| match cell {
-        Cell::Text(text) => arguments.add(text.as_deref()),
+        Cell::Text(text) => arguments.add(text.clone()),
         other => arguments.add(other.number()),
     };
     let Cell::Rows(rows) = cell else {
@@ -136,7 +137,7 @@ fn bind_for_sqlite(text: &mut String, arguments: &mut SqliteArguments, cell: &Ce
 fn bind_for_postgres(text: &mut String, arguments: &mut PgArguments, cell: &Cell) -> Result<(), BindError> {
     let Cell::Rows(rows) = cell else {
         match cell {
-            Cell::Text(text) => arguments.add(text)?,
+            Cell::Text(text) => arguments.add(text.as_deref())?,
             other => arguments.add(other.number())?,
         }
         return Ok(write!(text, "${}", arguments.len())?);

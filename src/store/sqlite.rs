@@ -1,6 +1,6 @@
 //! SQLite's one writer. It commits a batch as one transaction, with one statement for each table.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 
@@ -72,6 +72,7 @@ impl BatchWriter for Transactions {
     type Done = Vec<u64>;
 
     const AT_ONCE: u32 = 1;
+    const GATHERING: Duration = Duration::from_millis(2);
 
     async fn write(&self, jobs: &[Job]) -> Result<Outcomes<Vec<u64>>, Failure> {
         let mut statements = statements_for(jobs.iter().filter_map(Job::commit)).map_err(Failure::Refused)?;
@@ -113,10 +114,11 @@ fn statements_for<'a>(commits: impl Iterator<Item = &'a Commit>) -> Result<Vec<C
         }
     };
     let inserts = tables.take_inserts();
-    add(CREATE, true, tables.created);
-    add(CHANGE, true, tables.changed);
+    // Any failure undoes the whole transaction. `OR FAIL` spares SQLite the copies that would undo one statement alone.
+    add(&format!("INSERT OR FAIL {CREATE}"), true, tables.created);
+    add(&format!("UPDATE OR FAIL {CHANGE}"), true, tables.changed);
     add(
-        "UPDATE conversations SET revision = column2, state = column3, updated_at = column4
+        "UPDATE OR FAIL conversations SET revision = column2, state = column3, updated_at = column4
          FROM (?) AS next WHERE key = column1 AND revision = column2 - 1",
         true,
         advanced,
@@ -134,7 +136,7 @@ fn statements_for<'a>(commits: impl Iterator<Item = &'a Commit>) -> Result<Vec<C
         tables.claims,
     );
     for Insert { into, on_conflict, rows } in inserts {
-        add(&format!("INSERT INTO {into} ? {on_conflict}"), false, rows);
+        add(&format!("INSERT OR FAIL INTO {into} ? {on_conflict}"), false, rows);
     }
     add(
         "INSERT INTO tallies (hour, name, label, amount) ?

@@ -13,12 +13,12 @@ use crate::domain::{Commit, ConversationKey, Happened, Outgoing, RecordId, State
 
 pub(super) const HOUR: i64 = 3_600_000;
 
-/// It takes `Tables::created`.
-pub(super) const CREATE: &str = "INSERT INTO conversations
+/// The rest of an `INSERT`, which takes `Tables::created`.
+pub(super) const CREATE: &str = "INTO conversations
     (key, revision, state, updated_at, status, owner, priority, waiting_since, lease, due_at, assignee, id)
     ? ON CONFLICT DO NOTHING";
-/// It takes `Tables::changed`.
-pub(super) const CHANGE: &str = "UPDATE conversations SET revision = column2, state = column3, updated_at = column4,
+/// The rest of an `UPDATE`, which takes `Tables::changed`.
+pub(super) const CHANGE: &str = "conversations SET revision = column2, state = column3, updated_at = column4,
     status = column5, owner = column6, priority = column7, waiting_since = column8, lease = column9, due_at = column10,
     assignee = column11 FROM (?) AS next WHERE key = column1 AND revision = column2 - 1";
 
@@ -107,7 +107,7 @@ impl Tables {
             state.assignee()
         ];
         if commit.before.revision == 0 {
-            row.push(state.id.to_string().into());
+            row.push(Cell::from(&*state.id));
             self.created.push(row);
         } else {
             self.changed.push(row);

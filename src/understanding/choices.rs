@@ -57,6 +57,9 @@ pub fn listed_choices(settings: &Settings, detail: &str, reply: &str) -> Vec<Cho
 /// The choices that a reply picks, by position or in their own words. Where its words fit several, those of the
 /// `request` may single one out. Empty if it picks none.
 pub fn pick<'a>(choices: &'a [Choice], reply: &str, request: &str) -> Vec<&'a Choice> {
+    if choices.is_empty() {
+        return Vec::new();
+    }
     let is_pressed =
         |choice: &&Choice| [&choice.text, &choice.label].iter().any(|text| fold(text) == fold(reply.trim()));
     if let Some(pressed) = choices.iter().find(is_pressed) {

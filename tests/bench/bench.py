@@ -13,13 +13,14 @@ import argparse
 import json
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,7 @@ def running(command: Sequence[str | Path], port: int, ready_path: str, **options
         process.wait()
 
 
-def server_command(server: str, port: int, database: str) -> list[str | Path]:
+def server_command(server: str, port: int, database_url: str) -> list[str | Path]:
     if server in PEERS:
         return [
             sys.executable,
@@ -91,7 +92,7 @@ def server_command(server: str, port: int, database: str) -> list[str | Path]:
         "--listen",
         f"127.0.0.1:{port}",
         "--database",
-        f"sqlite://{database}",
+        database_url,
     ]
 
 
@@ -102,6 +103,12 @@ def cpu_ms(process: Process, thread: str = "") -> float:
 
 def peak_mb(process: Process) -> int:
     return int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
+
+
+def stored_bytes(file: Path) -> int:
+    with closing(sqlite3.connect(f"file:{file}?mode=ro", uri=True)) as database:
+        (size,) = database.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
+    return int(size)
 
 
 def load(port: int, in_flight: int, seconds: int, most: int = MOST_CONVERSATIONS) -> Any:
@@ -119,7 +126,7 @@ def serving(server: str) -> Iterator[tuple[Process, int, int]]:
     ):
         database = f"{folder}/state.db"
         env = {**os.environ, "MOCK_URL": f"http://127.0.0.1:{mock_port}", "DB": database, "RUST_LOG": "warn"}
-        with running(server_command(server, port, database), port, "/readyz", env=env, cwd=folder) as process:
+        with running(server_command(server, port, f"sqlite://{database}"), port, "/readyz", env=env, cwd=folder) as process:
             load(port, 4, 1)  # warm up
             yield process, port, mock_port
 
@@ -127,7 +134,8 @@ def serving(server: str) -> Iterator[tuple[Process, int, int]]:
 def measure(server: str, in_flight: int, latency: int, seconds: int) -> dict[str, Any]:
     with serving(server) as (process, port, mock_port):
         http(mock_port, "/control", {"latency": latency})
-        before = cpu_ms(process)
+        database = Path(f"/proc/{process.pid}/cwd/state.db").resolve()
+        before, bytes_before = cpu_ms(process), stored_bytes(database)
         result = load(port, in_flight, seconds)
         done = max(result["ok"], 1)
         return {
@@ -136,6 +144,7 @@ def measure(server: str, in_flight: int, latency: int, seconds: int) -> dict[str
             "cpu_ms": round((cpu_ms(process) - before) / done, 3),
             "model_calls": round(json.loads(http(mock_port, "/state"))["calls"] / done, 2),
             "peak_mb": peak_mb(process),
+            "stored_bytes": (stored_bytes(database) - bytes_before) // done,
         }
 
 

@@ -1,29 +1,21 @@
 #!/usr/bin/env python3
-"""Measure Baton against itself: a full database, a long conversation, and triage against its encoder.
+"""Measure Baton against itself: a full database, and a long conversation.
 
-    python growth.py path/to/baton [stored] [long] [triage]
+    python growth.py path/to/baton [stored] [long]
 
 It needs only Python and Node.js. Prints a JSON line for each measure.
 """
 
-import itertools
 import json
-import os
 import sys
-import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from statistics import median
 from typing import Any
 
-from bench import HERE, MOST_CONVERSATIONS, Process, cpu_ms, free_port, http, load, running, serving
+from bench import MOST_CONVERSATIONS, Process, cpu_ms, http, load, serving
 
 LONG_CONVERSATIONS = 20
-TRIAGED_TEXTS = 4000
 ROUNDS = 7
-# The names of the encoder's threads.
-ENCODER = ("encoder", "rten")
 READS = (
     "/v1/conversations?limit=50",
     "/v1/conversations?owner=billing&status=resolved&priority=high&limit=50",
@@ -75,29 +67,8 @@ def long(baton: str) -> dict[str, Any]:
         return {"message_10_ms": round(median(one[9] for one in times), 2), "messages_981_to_1000_ms": round(late, 2)}
 
 
-def triage(baton: str) -> dict[str, Any]:
-    examples = sorted((HERE / "../../src/sample/desk/examples").glob("*.txt"))
-    lines = [line for file in examples for line in file.read_text().splitlines() if line]
-    # Numbered, so that no text's vector is remembered.
-    texts = [f"{line} {n}" for n, line in zip(range(TRIAGED_TEXTS), itertools.cycle(lines))]
-    port, env = free_port(), {**os.environ, "RUST_LOG": "warn"}
-    command = [str(Path(baton).resolve()), "--listen", f"127.0.0.1:{port}"]
-    with tempfile.TemporaryDirectory() as folder, running(command, port, "/readyz", env=env, cwd=folder) as process:
-
-        def spent() -> tuple[float, float]:
-            threads = Path(f"/proc/{process.pid}/task").iterdir()
-            encoders = [thread.name for thread in threads if (thread / "comm").read_text().startswith(ENCODER)]
-            return cpu_ms(process), sum(cpu_ms(process, f"task/{thread}") for thread in encoders)
-
-        before = spent()
-        with ThreadPoolExecutor(8) as pool:
-            list(pool.map(lambda text: http(port, "/v1/triage", {"text": text}), texts))
-        whole, encoder = (after - start for start, after in zip(before, spent(), strict=True))
-        return {"triage_cpu_ms": round(whole / len(texts), 2), "encoder_cpu_ms": round(encoder / len(texts), 2)}
-
-
 if __name__ == "__main__":
-    measures = {"stored": stored, "long": long, "triage": triage}
+    measures = {"stored": stored, "long": long}
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(measures):
         sys.exit(__doc__)
     for name in sys.argv[2:] or measures:

@@ -11,7 +11,6 @@ import base64
 import json
 import os
 import random
-import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -20,13 +19,13 @@ import time
 import urllib.error
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
 
-from bench import HERE, Process, cpu_ms, free_port, opener, peak_mb, running
+from bench import HERE, Process, cpu_ms, free_port, opener, peak_mb, running, stored_bytes
 
 REFUND = "I was charged twice and I want a refund. " + "The second charge is a duplicate. " * 58
 WITHOUT_ENCODER = '[encoder]\nenabled = false\n[specialists.support]\ndescription = "Everything."\n'
@@ -66,25 +65,19 @@ def serving(baton: Path, folder: Path) -> Iterator[Server]:
         yield Server(process, port)
 
 
-def stored_bytes(folder: Path) -> int:
-    with closing(sqlite3.connect(f"file:{folder}/baton.db?mode=ro", uri=True)) as database:
-        (size,) = database.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
-    return int(size)
-
-
 def cost(baton: Path, folder: Path, work: Callable[[Server], object]) -> dict[str, Any]:
     with serving(baton, folder) as server:
         server.say("hello", conversation="warm-up")
         server.wait_until_idle()
         server.statuses.clear()
         Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")  # Resets the peak.
-        cpu, memory, stored = cpu_ms(server.process), peak_mb(server.process), stored_bytes(folder)
+        cpu, memory, stored = cpu_ms(server.process), peak_mb(server.process), stored_bytes(folder / "baton.db")
         work(server)
         server.wait_until_idle()
         return {
             "cpu_ms": round(cpu_ms(server.process) - cpu),
             "memory_mb": peak_mb(server.process) - memory,
-            "stored_mb": round((stored_bytes(folder) - stored) / 1e6, 1),
+            "stored_mb": round((stored_bytes(folder / "baton.db") - stored) / 1e6, 1),
             "statuses": server.statuses,
         }
 

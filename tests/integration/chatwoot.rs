@@ -398,10 +398,8 @@ async fn what_is_completed_is_resolved_there_and_again_after_a_thanks() {
         if by_default {
             let state = bot.baton.settled(ID).await;
             assert_eq!(state["status"], "resolved");
-            let long_ago = r#"'"resolved_at":"2001-01-01T00:00:00Z","was":'"#;
-            let age =
-                format!(r#"UPDATE conversations SET due_at = 0, state = replace(state, '"resolved_at":', {long_ago})"#);
-            bot.baton.site.execute(&age).await;
+            bot.baton.site.edit_state(r#""resolved_at":"2"#, r#""resolved_at":"1"#).await;
+            bot.baton.site.execute("UPDATE conversations SET due_at = 0").await;
         }
         bot.sets_status("resolved").await;
         bot.hear(became(4, "resolved")).await;

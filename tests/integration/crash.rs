@@ -51,8 +51,8 @@ fn desk() -> String {
 }
 
 impl Fleet {
-    async fn launch(usual_replicas: usize) -> (Fleet, Vec<(usize, Baton)>) {
-        let replicas = size("REPLICAS", usual_replicas);
+    async fn launch() -> (Fleet, Vec<(usize, Baton)>) {
+        let replicas = size("REPLICAS", if postgres().is_some() { 3 } else { 1 });
         assert!(replicas == 1 || postgres().is_some(), "replicas need BATON_TEST_POSTGRES");
         let (site, outside) = (Site::new().await, Outside::start().await);
         site.write("baton.toml", &desk());
@@ -128,7 +128,7 @@ impl Fleet {
 #[tokio::test(flavor = "multi_thread")]
 async fn killing_it_under_load_loses_nothing_and_repeats_no_write() {
     let (kills, least) = (size("KILLS", 6), size("CONVERSATIONS", 120));
-    let (fleet, mut running) = Fleet::launch(if postgres().is_some() { 3 } else { 1 }).await;
+    let (fleet, mut running) = Fleet::launch().await;
     let replicas = running.len();
     let (begun, killing) = (watch::Sender::new(0), AtomicBool::new(true));
     // Kills keep pace with the load, and not with the clock, so a slow machine gets the same test.
@@ -160,8 +160,7 @@ async fn killing_it_under_load_loses_nothing_and_repeats_no_write() {
 #[tokio::test(flavor = "multi_thread")]
 async fn reloading_it_under_load_drops_no_request_no_stream_and_no_work() {
     let (reloads, least) = (size("RELOADS", 12), size("CONVERSATIONS", 120));
-    // On a starved machine a replica's lease can run out, which sends conversations to people with no reload to blame.
-    let (fleet, running) = Fleet::launch(1).await;
+    let (fleet, running) = Fleet::launch().await;
     let mut stream = running[0].1.stream("/v1/events/stream", None).await;
     let (begun, reloading) = (watch::Sender::new(0), AtomicBool::new(true));
     let reloader = async {

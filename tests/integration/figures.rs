@@ -81,11 +81,8 @@ async fn what_becomes_of_a_case_counts_when_it_began() {
     let baton = Baton::sample().await;
     chat(&baton, "c", &[QUESTION]).await;
     let site = baton.stop().await;
-    site.execute(
-        "UPDATE tallies SET hour = 0;
-         UPDATE conversations SET state = REPLACE(state, '\"opened_at\":\"2', '\"opened_at\":\"1')",
-    )
-    .await;
+    site.execute("UPDATE tallies SET hour = 0").await;
+    site.edit_state(r#""opened_at":"2"#, r#""opened_at":"1"#).await;
     let baton = site.serve().await;
     chat(&baton, "new", &[QUESTION]).await;
     chat(&baton, "c", &["I want a person"]).await;

@@ -9,7 +9,10 @@ use std::{
 
 use reqwest::{Method, RequestBuilder, Response, header::HeaderMap};
 use serde_json::{Value, json};
-use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection, sqlite::SqliteConnectOptions};
+use sqlx::{
+    AssertSqlSafe, Connection, Decode, PgConnection, Postgres, Sqlite, SqliteConnection, Type,
+    sqlite::SqliteConnectOptions,
+};
 use tempfile::TempDir;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -178,7 +181,7 @@ impl Site {
         PgConnection::connect(&self.database).await.unwrap()
     }
 
-    fn is_on_sqlite(&self) -> bool {
+    pub fn is_on_sqlite(&self) -> bool {
         self.database.starts_with("sqlite:")
     }
 
@@ -192,6 +195,18 @@ impl Site {
         }
     }
 
+    /// Replaces a part of the one conversation's stored JSON.
+    pub async fn edit_state(&self, old: &str, new: &str) {
+        let mut state: String = self.value("SELECT state FROM conversations").await;
+        let codes = ('\u{1}'..='\u{8}').flat_map(|first| ('!'..='~').map(move |second| format!("{first}{second}")));
+        for (code, phrase) in codes.zip(include_str!("../../src/store/abbreviations.txt").lines()) {
+            state = state.replace(&code, phrase);
+        }
+        assert!(state.contains(old), "no {old} in {state}");
+        let edited = state.replace(old, new).replace('\'', "''");
+        self.execute(&format!("UPDATE conversations SET state = '{edited}'")).await;
+    }
+
     /// Makes up a part of the desk's history.
     pub async fn add_to_statistic(&self, name: &str, amount: u32, hours_ago: u64) {
         let hour = (std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() / 3_600 - hours_ago) * 3_600_000;
@@ -199,6 +214,13 @@ impl Site {
     }
 
     pub async fn number(&self, query: &'static str) -> i64 {
+        self.value(query).await
+    }
+
+    async fn value<T>(&self, query: &'static str) -> T
+    where
+        T: Send + Unpin + Type<Sqlite> + Type<Postgres> + for<'r> Decode<'r, Sqlite> + for<'r> Decode<'r, Postgres>,
+    {
         if self.is_on_sqlite() {
             sqlx::query_scalar(query).fetch_one(&mut self.connect_to_sqlite().await).await.unwrap()
         } else {

@@ -244,8 +244,7 @@ async fn an_answer_that_comes_after_the_lease_has_moved_is_kept_for_whoever_sett
     ask_for_refund(&slow, &mut mock, "c", 5).await;
     let write = mock.tool("refund").await;
     // The server then finds the conversation with a process that is dead, and takes it up as it would another's.
-    let lose_lease =
-        r#"UPDATE conversations SET lease = 'dead', state = REPLACE(state, '"lease":"' || lease, '"lease":"dead')"#;
+    let lose_lease = "UPDATE conversations SET lease = 'dead', state = REPLACE(state, lease, 'dead')";
     slow.site.execute(lose_lease).await;
     assert_eq!(slow.event("c", "conversation.escalated").await["reason"], "unknown_outcome");
 

@@ -4,9 +4,10 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
+use sqlx::{AssertSqlSafe, migrate::Migrator};
 
 use crate::{
-    harness::{Client, Site, column},
+    harness::{Client, Site, column, within},
     mock::{self, Mock},
 };
 
@@ -60,11 +61,42 @@ fn assert_kept(then: &Value, now: &Value, at: &str) {
 
 /// A copy of the fixture with its desk, and what was noted of it.
 async fn copy_of(name: &str) -> (Site, Mock, Value) {
+    copy_into(Site::on_sqlite(), name).await
+}
+
+async fn copy_into(site: Site, name: &str) -> (Site, Mock, Value) {
     let then: Value = serde_json::from_slice(&std::fs::read(fixtures().join(format!("{name}.json"))).unwrap()).unwrap();
-    let (site, mock) = (Site::on_sqlite(), Mock::start().await);
+    let mock = Mock::start().await;
     std::fs::copy(fixtures().join(format!("{name}.db")), site.path("baton.db")).unwrap();
     site.write("baton.toml", &then["desk"].as_str().unwrap().replace("MOCK", &mock.url));
+    if !site.is_on_sqlite() {
+        move_to_postgres(&site).await;
+    }
     (site, mock, then)
+}
+
+/// Gives the site's PostgreSQL database the schema of its SQLite file's format, and the file's rows as they are.
+async fn move_to_postgres(site: &Site) {
+    let (mut file, mut server) = (site.connect_to_sqlite().await, site.connect_to_postgres().await);
+    let format = sqlx::query_scalar("SELECT MAX(version) FROM _sqlx_migrations").fetch_one(&mut file).await.unwrap();
+    let migrator = Migrator::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("migrations/postgres")).await.unwrap();
+    migrator.run_to(format, &mut server).await.unwrap();
+    // Without its row in `nodes`, the process that wrote the file is dead, whatever the clock says.
+    let tables = "SELECT CAST(table_name AS TEXT), array_agg(CAST(column_name AS TEXT)) FROM information_schema.columns
+        WHERE table_schema = 'public' AND table_name NOT IN ('_sqlx_migrations', 'nodes', 'new_tallies') GROUP BY 1";
+    let tables: Vec<(String, Vec<String>)> = sqlx::query_as(tables).fetch_all(&mut server).await.unwrap();
+    for (table, columns) in tables {
+        let field = |column: &String| match column.as_str() {
+            "terms" => "'terms', '{' || replace(terms, ' ', ',') || '}'".to_owned(),
+            _ => format!("'{column}', {column}"),
+        };
+        let fields = columns.iter().map(field).collect::<Vec<_>>().join(", ");
+        let read = AssertSqlSafe(format!("SELECT json_group_array(json_object({fields})) FROM {table}"));
+        let rows: String = sqlx::query_scalar(read).fetch_one(&mut file).await.unwrap();
+        let write = format!("INSERT INTO {table} SELECT * FROM json_populate_recordset(NULL::{table}, $1::json)");
+        sqlx::query(AssertSqlSafe(write)).bind(rows).execute(&mut server).await.unwrap();
+    }
+    site.execute("SELECT setval(pg_get_serial_sequence('events', 'position'), MAX(position)) FROM events").await;
 }
 
 #[tokio::test]
@@ -98,6 +130,11 @@ async fn the_sixth_format_opens_whole_and_its_work_goes_on() {
 }
 
 #[tokio::test]
+async fn the_seventh_format_opens_whole_and_its_work_goes_on() {
+    opens_whole_and_its_work_goes_on("format-7").await;
+}
+
+#[tokio::test]
 async fn the_sixth_format_s_draft_can_still_be_sent() {
     let (site, mut mock, then) = copy_of("format-6").await;
     let server = site.serve().await;
@@ -109,7 +146,7 @@ async fn the_sixth_format_s_draft_can_still_be_sent() {
 
 #[tokio::test]
 async fn every_format_replays_as_it_is_stored() {
-    for format in 1..=6 {
+    for format in 1..=7 {
         let (site, _mock, _) = copy_of(&format!("format-{format}")).await;
         let before = std::fs::read(site.path("baton.db")).unwrap();
         // Baton's notice that a call is held has been reworded since the first formats, and that shows.
@@ -124,7 +161,7 @@ async fn every_format_replays_as_it_is_stored() {
         assert!(differing.is_empty(), "{format}: {report:#}");
         site.replace("baton.toml", "args.amount > 100", "args.amount > 1");
         assert_eq!(other_differences().await.0, ["paid"]);
-        assert_eq!(report["assumed"] == 0, format == 6);
+        assert_eq!(report["assumed"] == 0, format >= 6);
         assert_eq!(std::fs::read(site.path("baton.db")).unwrap(), before);
     }
 }
@@ -159,10 +196,20 @@ async fn a_confirmation_that_the_first_format_left_open_is_asked_again() {
 }
 
 async fn opens_whole_and_its_work_goes_on(format: &str) {
-    let (site, mut mock, then) = copy_of(format).await;
+    let (site, mut mock, then) = copy_into(Site::new().await, format).await;
     let server = site.serve().await;
     let baton = server.with_key(then["key"].as_str().unwrap());
     assert_kept(&then["answers"], &all_that_is_stored(&baton).await.into(), "");
+
+    // A cursor of the desk's stream still means the same place.
+    let sixth =
+        "SELECT conversations.id, number FROM events JOIN conversations ON key = conversation WHERE position = 6";
+    let (id, number): (String, i64) =
+        sqlx::query_as(sixth).fetch_one(&mut site.connect_to_sqlite().await).await.unwrap();
+    let (position, event) =
+        within("an event", baton.stream("/v1/events/stream", Some("5")).await.next()).await.unwrap();
+    assert_eq!((position.as_str(), &event["conversation_id"]), ("6", &json!(id)));
+    assert!(event["id"].as_str().unwrap().ends_with(&format!("_{number}")), "{event}");
 
     let found = baton.list("/v1/conversations?q=post+room&customer=cus_1").await;
     assert_eq!(column(&found, "id"), ["unknown"]);

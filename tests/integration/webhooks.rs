@@ -11,9 +11,9 @@ use crate::{
 };
 
 const KEY: &[u8] = b"thirty-two bytes of signing key.";
-const MESSAGES_ONLY: &str = "events = ['message.created']";
+pub const MESSAGES_ONLY: &str = "events = ['message.created']";
 
-fn webhook(name: &str, receiver: &Mock, more: &str) -> String {
+pub fn webhook(name: &str, receiver: &Mock, more: &str) -> String {
     let secret = BASE64_STANDARD.encode(KEY);
     format!("[webhooks.{name}]\nurl = '{}/hook'\nsecret = 'whsec_{secret}'\n{more}\n", receiver.url)
 }
@@ -27,7 +27,7 @@ async fn note(baton: &Client, id: &str, text: &str) {
     baton.act(id, "messages", json!({"role": "note", "text": text})).await.ok();
 }
 
-async fn delivery(receiver: &mut Mock, text: &str) -> Call {
+pub async fn delivery(receiver: &mut Mock, text: &str) -> Call {
     let call = receiver.next().await;
     assert_eq!(call.body["data"]["text"], text);
     call

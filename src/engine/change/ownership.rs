@@ -1,9 +1,11 @@
 //! Who owns the conversation, what became of their offer, and what they owe.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use super::Change;
-use crate::domain::{ApprovalId, Assignment, HandoffState, Happened, OfferAnswer, OwnerKind, Ownership, UnsentNotice};
+use crate::domain::{
+    ApprovalId, Assignment, Handoff, HandoffState, Happened, OfferAnswer, OwnerKind, Ownership, UnsentNotice,
+};
 
 const BOT_ANSWERS_WITHIN: Duration = Duration::from_mins(5);
 
@@ -18,7 +20,7 @@ pub enum OfferEnd<'a> {
 impl Change<'_> {
     pub fn assign(&mut self, ownership: Ownership) {
         self.end_offer(OfferEnd::Expired { reason: "It was handed on." });
-        self.emit(Happened::HandoffCreated(Box::new(ownership.assignment.handoff.clone())));
+        self.emit(Happened::HandoffCreated(Box::new(Handoff::clone(&ownership.assignment.handoff))));
         self.remember_handoff(&ownership.assignment.handoff);
         self.set_ownership(Some(ownership), "handoff");
     }
@@ -81,6 +83,7 @@ impl Change<'_> {
         if !handoff.is_on_offer() {
             return;
         }
+        let handoff = Arc::make_mut(handoff);
         let handoff_id = handoff.id.clone();
         let answer = |by: Option<&str>, reason: Option<&str>| OfferAnswer {
             handoff_id,

@@ -94,7 +94,7 @@ pub fn answer_offer(
             && assignment.handoff.is_on_offer()
             && assignment.expires_at.is_none_or(|at| change.now() < at)
     });
-    let offer = open_offer.map(|assignment| assignment.handoff.clone());
+    let offer = open_offer.map(|assignment| Handoff::clone(&assignment.handoff));
     let offer = offer.ok_or_else(|| not_offered(change.state(), actor))?;
     if accept {
         actor.take_up(change, reason);

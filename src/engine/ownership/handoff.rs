@@ -75,7 +75,7 @@ pub fn hand_over(change: &mut Change<'_>, mut order: Order) -> Result<Handoff, H
     let default_patience = (receiver.kind == OwnerKind::External).then_some(BOT_ACCEPTS_WITHIN);
     let accept_within = receiver.accept_within.map(|span| span.0).or(default_patience);
     let assignment = Assignment {
-        handoff: handoff.clone(),
+        handoff: handoff.clone().into(),
         by_staff,
         chain: order.chain,
         journal_from: change.state().journal_length,

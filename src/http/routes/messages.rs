@@ -165,6 +165,8 @@ async fn post_message(
         sent_at: message.sent_at,
         seen_until: message.last_seen.map(address_of_reply).transpose()?,
     };
+    // They keep the connection's whole read buffer alive, and the wait can be long.
+    drop(headers);
     let actor = caller.actor(message.author.as_deref()).having_seen(message.expected_version);
     let mut accepted = Box::pin(app.desk.accept(&id, incoming, &actor)).await?;
     if accepted.repeated {

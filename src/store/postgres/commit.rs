@@ -1,7 +1,7 @@
 //! Commits a batch in one statement, and so in one round trip. It locks only its own conversations' rows, and holds no
 //! lock while anything crosses the network. A commit that is stale is left out, and the others land.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, TryFutureExt};
 
@@ -38,6 +38,7 @@ impl BatchWriter for Commits {
     type Done = ();
 
     const AT_ONCE: u32 = 3;
+    const GATHERING: Duration = Duration::ZERO;
 
     async fn write(&self, commits: &[Arc<Commit>]) -> Result<Outcomes<()>, Failure> {
         let statement = Arc::new(statement_for(commits).map_err(Failure::Refused)?);
@@ -96,8 +97,8 @@ fn statement_for(commits: &[Arc<Commit>]) -> Result<Sql, StoreError> {
     let mut statement = Statement::default();
 
     let mut keys = Vec::new();
-    for (text, rows) in [(CREATE, tables.created), (CHANGE, tables.changed)] {
-        keys.extend(statement.add(&format!("{text} RETURNING key"), rows).map(|name| format!("TABLE {name}")));
+    for (verb, rest, rows) in [("INSERT", CREATE, tables.created), ("UPDATE", CHANGE, tables.changed)] {
+        keys.extend(statement.add(&format!("{verb} {rest} RETURNING key"), rows).map(|name| format!("TABLE {name}")));
     }
     // Every other part reads this one, so the mark is set before any event takes a position.
     statement.add_part(

@@ -3,6 +3,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use axum::Json;
 
 use super::*;
+use crate::net::Trace;
 
 /// A server with the one tool `pay`, whose argument `mode` says how it answers.
 async fn server(legacy: bool) -> Endpoint {
@@ -81,8 +82,10 @@ async fn both_revisions_work_over_http_and_no_call_is_repeated() {
             let sent = office.seen().iter().filter(|seen| seen.body.contains(&format!("{mode:?}"))).count();
             assert_eq!((verdict(&result), sent), (expected, 1), "{mode}, legacy: {legacy}, {result:?}");
         }
-        assert_eq!(pay(&tools, "text").await, Ok(json!({ "paid": 2 })));
+        let trace = Trace::under(None);
+        assert_eq!(trace.around(pay(&tools, "text")).await, Ok(json!({ "paid": 2 })));
         let seen = office.seen();
+        assert!(seen.iter().any(|seen| seen.body.contains(&format!(r#""traceparent":"{trace}""#))));
         assert!(seen.iter().all(|seen| seen.headers["authorization"] == "Bearer k"));
         assert!(seen.iter().any(|seen| seen.body.contains(r#""baton/idempotency-key":"k-1""#)));
         tools.stop().await;

@@ -1,30 +1,15 @@
-//! Several processes on one PostgreSQL database. To run these, set `BATON_TEST_POSTGRES` and give `--ignored`.
+//! Several processes on one database.
 
 use std::time::Instant;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
-use sqlx::{Connection, PgConnection};
-use tokio::{
-    net::{TcpListener, TcpStream},
-    sync::watch,
-};
 
+use super::{note, require_postgres, two_replicas, until_waiting};
 use crate::{
-    harness::{Baton, Site, column, eventually, postgres, within},
-    mock::{self, Mock},
+    harness::{Site, column, eventually, within},
+    mock::Mock,
 };
-
-fn require_postgres() {
-    assert!(postgres().is_some(), "set BATON_TEST_POSTGRES to a server's URL");
-}
-
-async fn two_replicas(more: &str) -> (Baton, Baton, Mock) {
-    require_postgres();
-    let (one, mock) = mock::start(more).await;
-    let other = one.site.serve().await;
-    (one, other, mock)
-}
 
 fn refund(amount: u32) -> Value {
     json!({"invoice": "INV-1", "amount": amount})
@@ -191,11 +176,14 @@ async fn a_dead_replicas_conversations_are_taken_over() {
     assert_eq!(other.event("letter", "conversation.escalated").await["reason"], "unknown_outcome");
 }
 
-/// `paused` holds a model's order to refund. `other` must take over, and the order must come to nothing.
-async fn outlive(mut paused: Baton, other: Baton, mut mock: Mock) {
-    let began = Instant::now();
-    other.act("unrelated", "messages", json!({"role": "note", "text": "Seen."})).await.ok();
-    println!("the next write took {:?}", began.elapsed());
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_paused_replica_commits_nothing_when_it_wakes() {
+    let (paused, other, mut mock) = two_replicas("").await;
+    paused.send("c", "Please refund me").await;
+    let thinking = mock.model("billing").await;
+    paused.signal("STOP").await;
+    thinking.call("refund", refund(49));
     // Left open until the first replica is awake, so that only the lease stands in its way.
     let thinking = mock.model("billing").await;
     let log = other.its("c", "events").await;
@@ -204,8 +192,7 @@ async fn outlive(mut paused: Baton, other: Baton, mut mock: Mock) {
     let note = json!({"id": "awake", "role": "note", "text": "Awake."});
     eventually("it to serve again", async || paused.act("unrelated", "messages", note.clone()).await.status == 200)
         .await;
-    paused.signal("TERM").await;
-    within("the stop", paused.process.wait()).await.unwrap();
+    paused.stop().await;
     assert_eq!(other.its("c", "events").await, log);
     thinking.finish("complete", "Nothing was due.");
     other.settled("c").await;
@@ -215,136 +202,21 @@ async fn outlive(mut paused: Baton, other: Baton, mut mock: Mock) {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_paused_replica_commits_nothing_when_it_wakes() {
-    let (one, other, mut mock) = two_replicas("").await;
-    one.send("c", "Please refund me").await;
-    let thinking = mock.model("billing").await;
-    one.signal("STOP").await;
-    thinking.call("refund", refund(49));
-    outlive(one, other, mock).await;
-}
-
-#[tokio::test]
-#[ignore = "needs PostgreSQL"]
 async fn a_replica_paused_inside_a_transaction_loses_its_locks() {
-    let (one, other, mut mock) = two_replicas("").await;
-    one.send("c", "Please refund me").await;
-    let thinking = mock.model("billing").await;
-    // Holding the conversation's row stops the replica halfway through the commit of its next step.
-    let mut holder = PgConnection::connect(&one.site.database).await.unwrap();
-    sqlx::raw_sql("BEGIN; SELECT 1 FROM conversations FOR UPDATE").execute(&mut holder).await.unwrap();
-    thinking.call("refund", refund(49));
-    let blocked = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))";
-    eventually("the commit", async || sqlx::query(blocked).fetch_optional(&mut holder).await.unwrap().is_some()).await;
-    one.signal("STOP").await;
-    holder.close().await.unwrap();
-    outlive(one, other, mock).await;
-}
-
-#[tokio::test]
-#[ignore = "needs PostgreSQL"]
-async fn a_database_that_stalls_moves_no_lease() {
-    let (one, _other, mut mock) = two_replicas("").await;
-    one.send("c", "Please post my invoice").await;
-    mock.model("billing").await.call("send_letter", json!({"text": "Invoice"}));
-    let posting = mock.tool("send_letter").await;
-    let mut database = PgConnection::connect(&one.site.database).await.unwrap();
-    sqlx::raw_sql("BEGIN; LOCK TABLE nodes IN EXCLUSIVE MODE").execute(&mut database).await.unwrap();
-    // Long enough for the heartbeats that are held up to be out of date too.
-    let lapsed = "SELECT MAX(alive_until) + 1200 < EXTRACT(EPOCH FROM clock_timestamp()) * 1000 FROM nodes";
-    eventually("the leases to lapse", async || sqlx::query_scalar(lapsed).fetch_one(&mut database).await.unwrap())
-        .await;
-    sqlx::raw_sql("COMMIT").execute(&mut database).await.unwrap();
-    let steady = jiff::Timestamp::now().as_millisecond() + 12_000;
-    eventually("several more heartbeats", async || {
-        let renewed = sqlx::query_scalar("SELECT COUNT(*) = 2 FROM nodes WHERE alive_until > $1").bind(steady);
-        renewed.fetch_one(&mut database).await.unwrap()
-    })
-    .await;
-
-    assert_eq!(column(&one.list("/v1/actions").await, "state"), ["started"]);
-    posting.ok(json!({"posted": true}));
-    mock.model("billing").await.finish("complete", "Posted.");
-    assert_eq!(one.settled("c").await["status"], "resolved");
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Link {
-    Up,
-    /// Connections are closed, as by a restart.
-    Cut,
-    /// Open connections go silent for good, as when the database's machine vanishes. New ones work.
-    Moved,
-}
-
-/// A server that reaches its database through a link that the test controls.
-async fn behind_a_link(mock: &Mock) -> (Baton, watch::Sender<Link>) {
-    let mut site = Site::new().await;
-    site.write("baton.toml", &mock.config(""));
-    let mut url = url::Url::parse(&site.database).unwrap();
-    let database = url.socket_addrs(|| Some(5432)).unwrap();
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    url.set_host(Some("127.0.0.1")).unwrap();
-    url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
-    site.database = url.into();
-    let (link, state) = watch::channel(Link::Up);
-    tokio::spawn(async move {
-        while let Ok((mut near, _)) = listener.accept().await {
-            let (mut state, database) = (state.clone(), database.clone());
-            if *state.borrow_and_update() == Link::Cut {
-                continue;
-            }
-            tokio::spawn(async move {
-                let mut far = TcpStream::connect(&database[..]).await.unwrap();
-                tokio::select! {
-                    _ = tokio::io::copy_bidirectional(&mut near, &mut far) => return,
-                    _ = state.changed() => drop(far),
-                }
-                if *state.borrow() == Link::Moved {
-                    std::future::pending().await
-                }
-            });
-        }
-    });
-    (site.serve().await, link)
-}
-
-#[tokio::test]
-#[ignore = "needs PostgreSQL"]
-async fn losing_every_connection_loses_nothing() {
-    require_postgres();
-    let mut mock = Mock::start().await;
-    let (baton, link) = behind_a_link(&mock).await;
-    baton.send("c", "Please post my invoice").await;
-    mock.model("billing").await.call("send_letter", json!({"text": "Invoice"}));
-    let posting = mock.tool("send_letter").await;
-    baton.get("/readyz").await.ok();
-
-    link.send_replace(Link::Cut);
-    eventually("it to be unready", async || baton.get("/readyz").await.status == 503).await;
-    baton.get("/healthz").await.ok();
-    posting.ok(json!({"posted": true}));
-    let note = json!({"id": "n", "role": "note", "text": "Seen."});
-    assert_eq!(baton.act("c", "messages", note.clone()).await.status, 503);
-
-    link.send_replace(Link::Up);
-    eventually("it to be ready", async || baton.get("/readyz").await.status == 200).await;
-    mock.model("billing").await.finish("complete", "Posted.");
-    assert_eq!(baton.settled("c").await["status"], "resolved");
-    assert_eq!(column(&baton.list("/v1/actions").await, "state"), ["succeeded"]);
-    baton.act("c", "messages", note).await.ok();
-    assert_eq!(column(&baton.its("c", "messages").await, "role"), ["customer", "assistant", "note"]);
-}
-
-#[tokio::test]
-#[ignore = "needs PostgreSQL"]
-async fn connections_that_go_silent_are_replaced() {
-    require_postgres();
-    let mut mock = Mock::start().await;
-    let (baton, link) = behind_a_link(&mock).await;
-    baton.send("c", "Please post my invoice").await;
-    let thinking = mock.model("billing").await;
-    link.send_replace(Link::Moved);
-    thinking.finish("complete", "Posted.");
-    eventually("the answer", async || baton.get("/v1/conversations/c").await.body["status"] == "resolved").await;
+    let (one, other, _mock) = two_replicas("").await;
+    note(&one, "c", "First.").await;
+    // Holding the events stops an erasure halfway, when it has the conversation's row.
+    let mut holder = one.site.connect_to_postgres().await;
+    sqlx::raw_sql("BEGIN; SELECT 1 FROM events FOR UPDATE").execute(&mut holder).await.unwrap();
+    let pause_halfway = async {
+        until_waiting(&one.site, 1).await;
+        one.signal("STOP").await;
+        drop(holder);
+        note(&other, "c", "Second.").await;
+    };
+    tokio::select! {
+        answer = one.delete("/v1/conversations/c") => panic!("{answer:?}"),
+        () = pause_halfway => {}
+    }
+    assert_eq!(column(&other.its("c", "messages").await, "text"), ["First.", "Second."]);
 }
