@@ -55,7 +55,7 @@ pub struct Caller {
 
 /// Which keys a caller is checked against.
 #[derive(Clone, Copy)]
-pub enum Keys {
+pub enum KeyCheck {
     /// As they are now. Nothing is shown on less.
     Stored,
     /// As they were a few seconds ago. It is enough to end an idle stream, and one query serves them all.
@@ -155,7 +155,7 @@ impl Caller {
         if let Some(token) = secret.filter(|secret| secret.starts_with(TOKEN_PREFIX)) {
             let claims = Claims::verify(token, desk).ok_or_else(|| unauthorized("This token is not valid."))?;
             let caller = Caller { audience: Audience::Customer, key: None, claims: Some(claims) };
-            return caller.still_valid(app, Keys::Stored).await.map(|()| caller);
+            return caller.still_valid(app, KeyCheck::Stored).await.map(|()| caller);
         }
         let key = match secret {
             Some(secret) => desk.keys().with_secret(secret).await?,
@@ -186,7 +186,7 @@ impl Caller {
     }
 
     /// Streams ask this again as they go.
-    pub async fn still_valid(&self, app: &App, keys: Keys) -> Result<(), Problem> {
+    pub async fn still_valid(&self, app: &App, check: KeyCheck) -> Result<(), Problem> {
         if self.claims.as_ref().is_some_and(|claims| claims.expires_at <= app.desk.now()) {
             return Err(unauthorized("This token has expired."));
         }
@@ -200,14 +200,14 @@ impl Caller {
             Some(Holder::Customer { key_id, .. }) => key_id.as_ref(),
             None => self.key.as_ref().map(|key| &key.id),
         };
-        let valid = match (key_id, keys) {
-            (Some(id), Keys::Stored) => app.desk.keys().is_active(id).await?,
-            (None, Keys::Stored) => !app.gate.has_keys(&app.desk).await?,
+        let valid = match (key_id, check) {
+            (Some(id), KeyCheck::Stored) => app.desk.keys().is_active(id).await?,
+            (None, KeyCheck::Stored) => !app.gate.has_keys(&app.desk).await?,
             // A key that is not in the list is newer than the list.
-            (Some(id), Keys::Recent) => {
+            (Some(id), KeyCheck::Recent) => {
                 !app.gate.recent_keys(&app.desk).await.iter().any(|key| key.id == *id && key.revoked_at.is_some())
             }
-            (None, Keys::Recent) => app.gate.recent_keys(&app.desk).await.is_empty(),
+            (None, KeyCheck::Recent) => app.gate.recent_keys(&app.desk).await.is_empty(),
         };
         valid.then_some(()).ok_or_else(|| unauthorized("The key behind this has been revoked."))
     }

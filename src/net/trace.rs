@@ -66,12 +66,11 @@ impl Trace {
         CURRENT.scope(self, work)
     }
 
-    /// Does `work` in the span, and logs how long it took. `work` is pinned first, so that it is held only once.
+    /// Does `work` in the span, and logs how long it took, also if it is dropped. `work` is pinned first, so that this
+    /// future does not hold a second copy of it.
     pub async fn run<F: Future + Unpin>(self, span: Span, work: F) -> F::Output {
-        let began = Instant::now();
-        let output = self.around(work).instrument(span.clone()).await;
-        span.in_scope(|| tracing::debug!(milliseconds = began.elapsed().as_secs_f64() * 1e3, "ended"));
-        output
+        let _logs_the_end = Timed { span: span.clone(), began: Instant::now() };
+        self.around(work).instrument(span).await
     }
 
     pub fn trace_id(&self) -> String {
@@ -84,6 +83,17 @@ impl Trace {
 
     pub fn parent_id(&self) -> Option<String> {
         self.parent_id.map(|id| format!("{id:016x}"))
+    }
+}
+
+struct Timed {
+    span: Span,
+    began: Instant,
+}
+
+impl Drop for Timed {
+    fn drop(&mut self) {
+        self.span.in_scope(|| tracing::debug!(milliseconds = self.began.elapsed().as_secs_f64() * 1e3, "ended"));
     }
 }
 

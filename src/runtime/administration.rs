@@ -22,7 +22,7 @@ impl Desk {
         let Ok(Ok(_)) = tokio::time::timeout(DATABASE_PATIENCE, self.store.has_keys()).await else {
             return Err("The database does not answer.");
         };
-        if self.store.time_since_last_write() > LONGEST_WITHOUT_A_WRITE {
+        if !self.store.has_taken_writes_within(LONGEST_WITHOUT_A_WRITE) {
             return Err("Nothing can be written to the database.");
         }
         Ok(())

@@ -21,6 +21,7 @@ use crate::{
     domain::{Commit, NodeId, Time},
     engine::{Hasher, commands::work::Lease},
     knowledge::{Found, Scope},
+    net::Trace,
     store::{Database, Store},
 };
 
@@ -66,6 +67,8 @@ pub struct Desk {
 pub struct Work {
     pub(super) handle: Handle,
     pub(super) lease: Lease,
+    /// That of the request which made the work.
+    pub(super) trace: Option<Trace>,
     _as_busy: Counted,
     _as_conversations_worker: Counted,
 }
@@ -88,8 +91,10 @@ impl Observer {
         let handle = self.slots.handle(&state.id);
         handle.publish(state.clone());
         if state.epoch != before.epoch && state.lease.as_ref() == Some(&self.node) {
+            let trace = *handle.trace();
             let _fails_only_when_stopping = self.work.send(Work {
                 lease: Lease::of(state),
+                trace,
                 _as_busy: self.busy.add_one(),
                 _as_conversations_worker: handle.workers().add_one(),
                 handle,

@@ -98,7 +98,7 @@ impl Handle {
         self.slot.latest.subscribe().wait_for(|latest| latest.as_deref().is_none_or(&ready)).await.ok()?.clone()
     }
 
-    /// That of the request which last changed the conversation here.
+    /// That of the request whose change holds the lock, or held it last.
     pub(super) fn trace(&self) -> MutexGuard<'_, Option<Trace>> {
         self.slot.trace.lock().unwrap_or_else(PoisonError::into_inner)
     }

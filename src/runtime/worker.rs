@@ -24,7 +24,7 @@ const PAUSE_AFTER_STORE_ERROR: Duration = Duration::from_millis(500);
 impl Desk {
     /// Works until the conversation needs nothing more, or the lease is lost.
     pub(super) async fn work(&self, work: &mut Work) {
-        let trace = Trace::under(*work.handle.trace());
+        let trace = Trace::under(work.trace);
         let span = span_in_trace!(trace, "turn", conversation = &**work.handle.id());
         trace.run(span, pin!(self.take_steps(work))).await;
     }

@@ -9,6 +9,7 @@ use sqlx::{
 use super::{StoreError, sql::Sql};
 
 const DEADLOCK: &str = "40P01";
+const LOCK_TIMEOUT: &str = "55P03";
 const UNIQUE_VIOLATION: &str = "23505";
 
 /// It has no `Debug`, because it may hold a password.
@@ -36,7 +37,7 @@ pub(super) enum Failure {
     Deadlock(StoreError),
     /// The connection failed, so a write may or may not have landed.
     Broken(StoreError),
-    /// No connection could be had, or no answer came in time. Trying again at once would not help.
+    /// No connection, lock or answer could be had in time. Trying again at once would not help.
     Unavailable(StoreError),
 }
 
@@ -49,6 +50,7 @@ impl From<sqlx::Error> for Failure {
         match refusal.try_downcast_ref::<PgDatabaseError>() {
             Some(fatal) if fatal.severity() != PgSeverity::Error => Failure::Broken(error.into()),
             Some(deadlock) if deadlock.code() == DEADLOCK => Failure::Deadlock(error.into()),
+            Some(waited) if waited.code() == LOCK_TIMEOUT => Failure::Unavailable(error.into()),
             Some(taken) if taken.code() == UNIQUE_VIOLATION && taken.table() == Some("once_keys") => {
                 Failure::Refused(StoreError::Conflict)
             }

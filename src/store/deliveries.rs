@@ -128,8 +128,14 @@ impl Store {
         const CHOSEN: &str = "endpoint = COALESCE(?, endpoint)";
         let enable = sql!(format!("DELETE FROM disabled_endpoints WHERE {CHOSEN}"), endpoint);
         let hurry = format!("UPDATE deliveries SET due_at = ? WHERE failed_at IS NULL AND in_doubt = 0 AND {CHOSEN}");
-        let wake = sql!(format!("UPDATE lanes SET {WAKE} WHERE {CHOSEN}"), endpoint);
-        Ok(self.write_in_turn(vec![enable, sql!(hurry, now, endpoint), wake]).await?[1])
+        // It locks the lanes in the order in which commits do.
+        let wake = format!(
+            "UPDATE lanes SET {WAKE} WHERE (conversation, endpoint) IN
+             (SELECT conversation, endpoint FROM lanes WHERE {CHOSEN} ORDER BY 1, 2 {})",
+            self.dialect.locking("FOR UPDATE")
+        );
+        let wake = sql!(wake, endpoint);
+        Ok(self.write_each(vec![enable, sql!(hurry, now, endpoint), wake]).await?[1])
     }
 
     /// Queues them again, with a fresh schedule, enables their endpoints, and tells how many there were.

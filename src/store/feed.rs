@@ -3,7 +3,7 @@
 //! On PostgreSQL an event takes its position before its commit ends, and commits can end in another order. So a
 //! reader stops short of every position that a running commit might hold, and no cursor ever passes an event.
 
-use super::{Dialect, Store, StoreError, postgres::MARKS_FROM, reading::json, sql::sql};
+use super::{Dialect, Store, StoreError, postgres::FLOORS_FROM, reading::json, sql::sql};
 use crate::domain::Event;
 
 const LAST_POSITION: &str = "SELECT COALESCE(MAX(position), 0) FROM events";
@@ -21,18 +21,18 @@ impl Store {
             return Ok(FeedEnd { position: self.number(sql!(LAST_POSITION)).await?, is_held_back: false });
         }
         // The events are seen as of the statement's start, and the locks are read after that. So a commit that holds
-        // an earlier position than the last one has either ended by then, or shows its mark.
+        // an earlier position than the last one has either ended by then, or shows its floor.
         let text = format!(
-            "SELECT ({LAST_POSITION}), MIN(mark) - {MARKS_FROM} FROM (
-               SELECT CAST(classid AS BIGINT) << 32 | CAST(objid AS BIGINT) AS mark FROM pg_locks
+            "SELECT ({LAST_POSITION}), MIN(floor) - {FLOORS_FROM} FROM (
+               SELECT CAST(classid AS BIGINT) << 32 | CAST(objid AS BIGINT) AS floor FROM pg_locks
                WHERE locktype = 'advisory' AND objsubid = 1 AND mode = 'ShareLock'
                AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-             ) AS marks WHERE mark >= {MARKS_FROM}"
+             ) AS floors WHERE floor >= {FLOORS_FROM}"
         );
         let rows = self.rows(sql!(text)).await?;
         let row = rows.first().ok_or(sqlx::Error::RowNotFound)?;
-        let (last, lowest_mark): (i64, Option<i64>) = (row.try_get(0)?, row.try_get(1)?);
-        let position = lowest_mark.unwrap_or(last).min(last);
+        let (last, lowest_floor): (i64, Option<i64>) = (row.try_get(0)?, row.try_get(1)?);
+        let position = lowest_floor.unwrap_or(last).min(last);
         Ok(FeedEnd { position, is_held_back: position < last })
     }
 

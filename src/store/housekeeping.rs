@@ -90,8 +90,13 @@ impl Store {
         let Some(last_key) = rows.last().map(|row| row.try_get(0).map(ConversationKey)).transpose()? else {
             return Ok(None);
         };
-        let text = "UPDATE conversations SET due_at = updated_at + ? WHERE status = 'resolved' AND key > ? AND key <= ?
-                    AND (due_at IS NULL OR due_at > updated_at + ?)";
+        // It locks the rows in the order in which commits do.
+        let text = format!(
+            "UPDATE conversations SET due_at = updated_at + ? WHERE key IN (SELECT key FROM conversations
+             WHERE status = 'resolved' AND key > ? AND key <= ? AND (due_at IS NULL OR due_at > updated_at + ?)
+             ORDER BY key {})",
+            self.dialect.locking("FOR UPDATE")
+        );
         self.write(sql!(text, after, after_key, last_key, after)).await?;
         Ok(Some(last_key))
     }

@@ -13,7 +13,12 @@ fn hash(secret: &str) -> String {
 impl Store {
     pub async fn add_key(&self, key: &Key, secret: &str) -> Result<(), StoreError> {
         let body = serde_json::to_string(key)?;
-        let insert = sql!("INSERT INTO api_keys (id, hash, body) VALUES (?, ?, ?)", &*key.id, hash(secret), body);
+        let insert = sql!(
+            "INSERT INTO api_keys (id, hash, body) VALUES (?, ?, ?) ON CONFLICT (hash) DO NOTHING",
+            &*key.id,
+            hash(secret),
+            body
+        );
         self.write(insert).await.map(drop)
     }
 

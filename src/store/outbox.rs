@@ -68,7 +68,12 @@ impl Store {
     pub async fn free_orphaned_lanes(&self, now: Time) -> Result<(), StoreError> {
         const ORPHANED: &str = "lease IS NOT NULL AND lease NOT IN (SELECT id FROM nodes WHERE alive_until >= ?)";
         if !self.rows(sql!(format!("SELECT lease FROM lanes WHERE {ORPHANED} LIMIT 1"), now)).await?.is_empty() {
-            self.write(sql!(format!("UPDATE lanes SET lease = NULL, due_at = 0 WHERE {ORPHANED}"), now)).await?;
+            let text = format!(
+                "UPDATE lanes SET lease = NULL, due_at = 0 WHERE (conversation, endpoint) IN
+                 (SELECT conversation, endpoint FROM lanes WHERE {ORPHANED} {})",
+                self.dialect.locking("FOR UPDATE SKIP LOCKED")
+            );
+            self.write(sql!(text, now)).await?;
         }
         Ok(())
     }
@@ -120,7 +125,7 @@ impl Store {
     ) -> Result<(), StoreError> {
         let forget = "DELETE FROM deliveries WHERE conversation = ? AND endpoint = ? AND number = ?";
         let wake = format!("UPDATE lanes SET {WAKE} WHERE conversation = ? AND endpoint = ?");
-        self.write_in_turn(vec![sql!(forget, conversation, endpoint, number), sql!(wake, conversation, endpoint)])
+        self.write_each(vec![sql!(forget, conversation, endpoint, number), sql!(wake, conversation, endpoint)])
             .await
             .map(drop)
     }
@@ -163,6 +168,6 @@ impl Store {
             ),
         ];
         statements.extend(endings.map(|text| sql!(text, lane.conversation, lane.endpoint, lane.node)));
-        self.write_in_turn(statements).await.map(drop)
+        self.write_each(statements).await.map(drop)
     }
 }

@@ -1,4 +1,4 @@
-//! A few connections that callers take turns with. sqlx's own pool pings a connection after each use, which doubles
+//! A few connections that callers share. sqlx's own pool pings a connection after each use, which doubles
 //! the round trips and so halves what a connection can do.
 
 use std::{
@@ -7,14 +7,17 @@ use std::{
 };
 
 use futures_util::future::BoxFuture;
-use tokio::{sync::Semaphore, time::timeout};
+use tokio::{
+    sync::{Semaphore, watch},
+    time::timeout,
+};
 
 use super::{
     StoreError,
     connection::{Connection, Failure, Options},
 };
 
-const LONGEST_WAIT_FOR_A_TURN: Duration = Duration::from_secs(5);
+const LONGEST_WAIT_FOR_A_PERMIT: Duration = Duration::from_secs(5);
 /// When PostgreSQL's machine vanishes, TCP can take many minutes to say so, or never.
 pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(10);
 /// Some networks forget a connection that has been idle for four minutes, and tell neither end.
@@ -28,9 +31,11 @@ pub(super) struct Pool {
     /// Each new connection runs this first.
     setup: String,
     size: u32,
-    turns: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     /// Each with the time of its last use, the latest last.
     idle: Mutex<Vec<(Connection, Instant)>>,
+    /// The time of the last exchange, if that found the database unavailable.
+    failed_at: watch::Sender<Option<Instant>>,
 }
 
 pub(super) fn unavailable(why: &str) -> Failure {
@@ -43,8 +48,15 @@ pub(super) fn silent() -> Failure {
 
 impl Pool {
     pub fn new(options: Options, setup: impl Into<String>, size: u32) -> Arc<Pool> {
-        let turns = Arc::new(Semaphore::new(size as usize));
-        Arc::new(Pool { options, setup: setup.into(), size, turns, idle: Mutex::default() })
+        let permits = Arc::new(Semaphore::new(size as usize));
+        Arc::new(Pool {
+            options,
+            setup: setup.into(),
+            size,
+            permits,
+            idle: Mutex::default(),
+            failed_at: watch::Sender::default(),
+        })
     }
 
     /// For an exchange that is safe to repeat. A connection may have died while it was idle, so a second one is tried.
@@ -66,12 +78,12 @@ impl Pool {
         I: Send + Sync + 'static,
         T: Send + 'static,
     {
-        let turn = timeout(LONGEST_WAIT_FOR_A_TURN, self.turns.clone().acquire_owned()).await;
-        let turn = turn.map_err(|_| unavailable("every connection is busy"))?;
-        let turn = turn.map_err(|_| unavailable("it is closed"))?;
+        let permit = timeout(LONGEST_WAIT_FOR_A_PERMIT, self.permits.clone().acquire_owned()).await;
+        let permit = permit.map_err(|_| unavailable("every connection is busy"))?;
+        let permit = permit.map_err(|_| unavailable("it is closed"))?;
         let pool = self.clone();
         let exchanging = tokio::spawn(async move {
-            let _turn = turn;
+            let _permit = permit;
             let outcome = match pool.options {
                 Options::Sqlite(_) => pool.exchange(&*input, exchange).await,
                 Options::Postgres(_) => {
@@ -82,6 +94,7 @@ impl Pool {
             if matches!(outcome, Err(Failure::Broken(_) | Failure::Unavailable(_))) {
                 pool.idle().clear();
             }
+            pool.failed_at.send_replace(matches!(outcome, Err(Failure::Unavailable(_))).then(Instant::now));
             outcome
         });
         exchanging.await.unwrap_or_else(|_| Err(unavailable("the exchange was cut short")))
@@ -115,10 +128,14 @@ impl Pool {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn has_failed_within(&self, time: Duration) -> bool {
+        self.failed_at.borrow().is_some_and(|failed_at| failed_at.elapsed() < time)
+    }
+
     /// Waits for the exchanges under way. Later ones fail.
     pub async fn close(&self) {
-        let _every_turn = self.turns.acquire_many(self.size).await;
-        self.turns.close();
+        let _every_permit = self.permits.acquire_many(self.size).await;
+        self.permits.close();
         let connections = std::mem::take(&mut *self.idle());
         for (connection, _) in connections {
             connection.close().await;

@@ -9,6 +9,7 @@ use tokio::sync::{Mutex, mpsc, oneshot};
 use super::{StoreError, connection::Failure};
 
 const MOST_IN_A_BATCH: usize = 128;
+const JOBS_OF_A_BUSY_DESK: usize = 4;
 
 /// How each job of a batch ended.
 pub(super) type Outcomes<T> = Vec<Result<T, StoreError>>;
@@ -54,20 +55,19 @@ async fn keep_writing<W: BatchWriter>(writer: Arc<W>, queued: Arc<Mutex<mpsc::Re
         if queued.lock().await.recv_many(&mut batch, MOST_IN_A_BATCH).await == 0 {
             return;
         }
-        let is_busy = batch.len() >= 4;
+        let is_busy = batch.len() >= JOBS_OF_A_BUSY_DESK;
         let _its_callers_get_an_error =
             AssertUnwindSafe(write_apart_from_failures(&*writer, batch)).catch_unwind().await;
-        let g: u64 = std::env::var("G").map_or(0, |g| g.parse().unwrap_or(0));
-        if is_busy && g > 0 {
-            let _ = W::GATHERING;
-            tokio::time::sleep(Duration::from_millis(g)).await;
+        if is_busy && !W::GATHERING.is_zero() {
+            tokio::time::sleep(W::GATHERING).await;
         }
     }
 }
 
 /// Halves a batch that is refused until the job at fault stands alone.
 async fn write_apart_from_failures<W: BatchWriter>(writer: &W, batch: Vec<Queued<W>>) {
-    let mut batches: Vec<(Vec<W::Job>, Vec<Caller<W>>)> = vec![batch.into_iter().unzip()];
+    let whole: (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+    let mut batches = vec![whole];
     while let Some((mut jobs, mut callers)) = batches.pop() {
         let outcomes = match writer.write(&jobs).await {
             Ok(outcomes) => outcomes,

@@ -72,7 +72,7 @@ impl BatchWriter for Transactions {
     type Done = Vec<u64>;
 
     const AT_ONCE: u32 = 1;
-    const GATHERING: Duration = Duration::from_millis(2);
+    const GATHERING: Duration = Duration::from_millis(1);
 
     async fn write(&self, jobs: &[Job]) -> Result<Outcomes<Vec<u64>>, Failure> {
         let mut statements = statements_for(jobs.iter().filter_map(Job::commit)).map_err(Failure::Refused)?;

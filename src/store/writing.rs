@@ -1,5 +1,6 @@
 //! The ways to write. On SQLite no two writes overlap. On PostgreSQL any two may, so each statement must hold up
-//! beside the others; and each must be safe to repeat, since it is sent again if its connection breaks.
+//! beside the others. Each must also be safe to repeat, since it is sent again if its connection breaks; the count of
+//! rows is then that of the second try.
 
 use std::{
     sync::Arc,
@@ -35,11 +36,11 @@ impl Store {
 
     /// Tells how many rows it changed.
     pub(super) async fn write(&self, statement: Sql) -> Result<u64, StoreError> {
-        Ok(self.write_in_turn(vec![statement]).await?[0])
+        Ok(self.write_each(vec![statement]).await?[0])
     }
 
     /// For statements that may land without those after them. On PostgreSQL none then holds a lock for a round trip.
-    pub(super) async fn write_in_turn(&self, statements: Vec<Sql>) -> Result<Vec<u64>, StoreError> {
+    pub(super) async fn write_each(&self, statements: Vec<Sql>) -> Result<Vec<u64>, StoreError> {
         if !matches!(self.writer, Writer::Postgres(_)) {
             return self.transact(statements).await;
         }
@@ -75,8 +76,10 @@ impl Store {
         }
     }
 
-    pub fn time_since_last_write(&self) -> Duration {
-        self.written_at.borrow().elapsed()
+    /// Whether something was written within this time, and commits have not failed for want of a connection.
+    pub fn has_taken_writes_within(&self, time: Duration) -> bool {
+        let commits_fail = matches!(&self.writer, Writer::Postgres(writer) if writer.commits_failed_within(time));
+        self.written_at.borrow().elapsed() <= time && !commits_fail
     }
 
     /// Waits for the reads and writes under way. Later ones fail.

@@ -126,7 +126,9 @@ def serving(server: str) -> Iterator[tuple[Process, int, int]]:
     ):
         database = f"{folder}/state.db"
         env = {**os.environ, "MOCK_URL": f"http://127.0.0.1:{mock_port}", "DB": database, "RUST_LOG": "warn"}
-        with running(server_command(server, port, f"sqlite://{database}"), port, "/readyz", env=env, cwd=folder) as process:
+        with running(
+            server_command(server, port, f"sqlite://{database}"), port, "/readyz", env=env, cwd=folder
+        ) as process:
             load(port, 4, 1)  # warm up
             yield process, port, mock_port
 

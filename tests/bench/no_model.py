@@ -66,7 +66,9 @@ def refund(port: int, number: int) -> bool:
 
 
 def article(port: int, number: int) -> bool:
-    return b"Create link" in say(port, f"article{number}", signed("How can I share one of my folders with a colleague?", number))
+    return b"Create link" in say(
+        port, f"article{number}", signed("How can I share one of my folders with a colleague?", number)
+    )
 
 
 def triage(port: int, number: int) -> bool:

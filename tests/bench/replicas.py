@@ -27,7 +27,7 @@ from urllib.parse import urlsplit
 from bench import HERE, Process, cpu_ms, free_port, http, load, running, server_command
 
 ROUNDS = 3
-SECONDS = 5
+SECONDS = 8
 IDLE_STREAMS = 1000
 
 
@@ -151,8 +151,8 @@ def idle(baton: str, server: str) -> dict[str, Any]:
         def requests_per_second() -> float:
             time.sleep(2)
             started.set_latency(0)
-            time.sleep(3 * SECONDS)
-            return round(started.requests() / (3 * SECONDS), 1)
+            time.sleep(2 * SECONDS)
+            return round(started.requests() / (2 * SECONDS), 1)
 
         without = requests_per_second()
         for number in range(IDLE_STREAMS):

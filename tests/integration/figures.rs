@@ -82,6 +82,9 @@ async fn what_becomes_of_a_case_counts_when_it_began() {
     chat(&baton, "c", &[QUESTION]).await;
     let site = baton.stop().await;
     site.execute("UPDATE tallies SET hour = 0").await;
+    if !site.is_on_sqlite() {
+        site.execute("UPDATE new_tallies SET hour = 0").await;
+    }
     site.edit_state(r#""opened_at":"2"#, r#""opened_at":"1"#).await;
     let baton = site.serve().await;
     chat(&baton, "new", &[QUESTION]).await;

@@ -23,7 +23,7 @@ use crate::{
     domain::{ConversationId, ConversationKey, Event, EventId, Happened, RecordId},
     http::{
         App,
-        auth::{Caller, Keys},
+        auth::{Caller, KeyCheck},
         endpoint::Api,
         extract::{List, Params, PathId},
         problem::Problem,
@@ -95,7 +95,7 @@ impl Follower {
         loop {
             match timeout(RECHECK_CALLER, &mut ready).await {
                 Ok(value) => return Some(value),
-                Err(_) => caller.still_valid(app, Keys::Recent).await.ok()?,
+                Err(_) => caller.still_valid(app, KeyCheck::Recent).await.ok()?,
             }
         }
     }
@@ -119,7 +119,7 @@ impl Follower {
                 events.into_iter().map(|(position, event)| (position.to_string(), event)).collect()
             }
         };
-        caller.still_valid(app, Keys::Stored).await.ok()?;
+        caller.still_valid(app, KeyCheck::Stored).await.ok()?;
         let shown = events.into_iter().filter(|(_, event)| self.caller.is_staff() || event.body.is_public());
         let frames = shown.map(|(id, mut event)| {
             if let Happened::MessageCreated(message) = &mut event.body {

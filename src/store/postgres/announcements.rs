@@ -40,12 +40,8 @@ pub struct Listener(PgListener);
 
 impl Store {
     pub async fn announce(&self, announcement: Announcement) -> Result<(), StoreError> {
-        let Writer::Postgres(writer) = &self.writer else { return Ok(()) };
         let payloads = payloads(announcement)?.into_iter().map(|payload| vec![payload.into()]).collect::<Vec<_>>();
-        writer
-            .execute_urgently(sql!("SELECT pg_notify(?, column1) FROM (?) AS given", CHANNEL, payloads))
-            .await
-            .map(drop)
+        self.rows(sql!("SELECT pg_notify(?, column1) FROM (?) AS given", CHANNEL, payloads)).await.map(drop)
     }
 
     /// `None` for a database that has no replicas.

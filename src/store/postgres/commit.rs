@@ -22,10 +22,11 @@ use crate::{
 pub(super) const PLANNING: &str = "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off;
     SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET jit = off;";
 
-/// While it runs, a commit holds a shared advisory lock as a mark: this number, plus a position that all of its events
-/// will come after. Shared locks never wait for each other. `feed_end` reads the marks.
-pub const MARKS_FROM: i64 = 0x6261 << 48;
+/// A commit's floor is a position that all of its events will come after. While it runs, it shows its floor to
+/// `feed_end` by holding a shared advisory lock on this number plus the floor. Shared locks never wait for each other.
+pub const FLOORS_FROM: i64 = 0x6261 << 48;
 
+/// Whether a row belongs to a commit that was not stale. Every row of `Tables` starts with its conversation's key.
 const HAS_LANDED: &str = "column1 = ANY (CAST((SELECT keys FROM landed) AS BIGINT[]))";
 
 pub(super) struct Commits {
@@ -37,7 +38,8 @@ impl BatchWriter for Commits {
     type Job = Arc<Commit>;
     type Done = ();
 
-    const AT_ONCE: u32 = 3;
+    const AT_ONCE: u32 = 2;
+    /// A round trip gathers enough.
     const GATHERING: Duration = Duration::ZERO;
 
     async fn write(&self, commits: &[Arc<Commit>]) -> Result<Outcomes<()>, Failure> {
@@ -100,12 +102,12 @@ fn statement_for(commits: &[Arc<Commit>]) -> Result<Sql, StoreError> {
     for (verb, rest, rows) in [("INSERT", CREATE, tables.created), ("UPDATE", CHANGE, tables.changed)] {
         keys.extend(statement.add(&format!("{verb} {rest} RETURNING key"), rows).map(|name| format!("TABLE {name}")));
     }
-    // Every other part reads this one, so the mark is set before any event takes a position.
+    // Every other part reads this one, so the floor is set before any event takes a position.
     statement.add_part(
         "landed AS MATERIALIZED",
         sql!(format!(
             "SELECT array_agg(key) AS keys,
-             pg_advisory_xact_lock_shared({MARKS_FROM} + (SELECT COALESCE(MAX(position), 0) FROM events))
+             pg_advisory_xact_lock_shared({FLOORS_FROM} + (SELECT COALESCE(MAX(position), 0) FROM events))
              FROM ({}) AS keys",
             keys.join(" UNION ALL ")
         )),

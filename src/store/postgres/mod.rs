@@ -1,18 +1,18 @@
-//! What only PostgreSQL needs. A process keeps up to ten connections: five for queries and small writes, three for
-//! commits, one for its heartbeat and announcements, and one that listens.
+//! What only PostgreSQL needs. A process keeps up to ten connections: six for queries and small writes, two for
+//! commits, one for its heartbeat, and one that listens.
 
 mod announcements;
 mod commit;
 mod pooler;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, TryFutureExt};
 use sqlx::postgres::PgConnectOptions;
 
 pub use self::announcements::Announcement;
 use self::commit::Commits;
-pub(super) use self::{commit::MARKS_FROM, pooler::require_own_sessions};
+pub(super) use self::{commit::FLOORS_FROM, pooler::require_own_sessions};
 use super::{
     Observer, StoreError,
     connection::{Checked, Options},
@@ -22,12 +22,12 @@ use super::{
 };
 use crate::domain::Commit;
 
-// A replica that is paused inside a transaction must not keep its rows from the others. And a write that waits for a
-// lock must fail before Baton gives up on it, or it could land later.
-pub(super) const SETUP: &str =
-    "SET idle_in_transaction_session_timeout = '3s'; SET lock_timeout = '5s'; SET client_min_messages = warning;";
+// The statements are written for this isolation level. A replica that is paused inside a transaction must not keep its
+// rows from the others. A write that waits for a lock must fail before Baton gives up on it, or it could land later.
+pub(super) const SETUP: &str = "SET default_transaction_isolation = 'read committed';
+    SET idle_in_transaction_session_timeout = '3s'; SET lock_timeout = '5s'; SET client_min_messages = warning;";
 pub(super) const SETUP_TO_READ: &str = "SET default_transaction_read_only = on";
-pub(super) const SHARED_CONNECTIONS: u32 = 5;
+pub(super) const SHARED_CONNECTIONS: u32 = 6;
 
 pub(super) struct Writer {
     options: PgConnectOptions,
@@ -50,6 +50,10 @@ impl Writer {
 
     pub async fn execute_urgently(&self, statement: Sql) -> Result<u64, StoreError> {
         execute(&self.urgent, statement).await
+    }
+
+    pub fn commits_failed_within(&self, time: Duration) -> bool {
+        self.for_commits.has_failed_within(time)
     }
 
     pub async fn close(&self) {

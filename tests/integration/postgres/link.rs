@@ -23,6 +23,8 @@ pub enum State {
     Cut,
     /// Open connections go silent for good, as when the database's machine vanishes. New ones work.
     Moved,
+    /// Open connections work, and new ones are refused.
+    Full,
 }
 
 pub struct Link {
@@ -56,14 +58,14 @@ pub async fn behind_a_link(mock: &Mock) -> (Baton, Link) {
     tokio::spawn(async move {
         while let Ok((mut near, _)) = listener.accept().await {
             let (mut state, database, requests) = (state.clone(), database.clone(), requests.clone());
-            if *state.borrow_and_update() == State::Cut {
+            if matches!(*state.borrow_and_update(), State::Cut | State::Full) {
                 continue;
             }
             tokio::spawn(async move {
                 let mut far = TcpStream::connect(&database[..]).await.unwrap();
                 tokio::select! {
                     _ = relay(&mut near, &mut far, &requests) => return,
-                    _ = state.changed() => drop(far),
+                    () = until_broken(&mut state) => drop(far),
                 }
                 if *state.borrow() == State::Moved {
                     std::future::pending().await
@@ -72,6 +74,10 @@ pub async fn behind_a_link(mock: &Mock) -> (Baton, Link) {
         }
     });
     (site.serve().await, link)
+}
+
+async fn until_broken(state: &mut watch::Receiver<State>) {
+    while state.changed().await.is_ok() && !matches!(*state.borrow(), State::Cut | State::Moved) {}
 }
 
 async fn relay(near: &mut TcpStream, far: &mut TcpStream, requests: &AtomicUsize) -> std::io::Result<u64> {

@@ -117,3 +117,22 @@ async fn a_restart_of_postgres_loses_nothing_and_repeats_no_write() {
     })
     .await;
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_replica_that_has_no_connection_for_commits_is_not_ready() {
+    require_postgres();
+    let (baton, link) = behind_a_link(&Mock::start().await).await;
+    let listening = "SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%'";
+    eventually("it to listen", async || link.direct.number(listening).await == 1).await;
+    link.set(State::Full);
+    let note = json!({"id": "n", "role": "note", "text": "Seen."});
+    eventually("it to be unready", async || {
+        baton.act("c", "messages", note.clone()).await.refused(503, "database_unavailable");
+        baton.get("/readyz").await.body["detail"] == "Nothing can be written to the database."
+    })
+    .await;
+    link.set(State::Up);
+    baton.act("c", "messages", note).await.ok();
+    eventually("it to be ready", async || baton.get("/readyz").await.status == 200).await;
+}
