@@ -76,7 +76,13 @@ fn cors(origins: &[String]) -> CorsLayer {
             AllowOrigin::list(listed)
         })
         .allow_methods([Method::GET, Method::POST, Method::DELETE])
-        .allow_headers([header::AUTHORIZATION, header::CONTENT_TYPE, named("idempotency-key"), named("last-event-id")])
+        .allow_headers([
+            header::AUTHORIZATION,
+            header::CONTENT_TYPE,
+            named("idempotency-key"),
+            named("last-event-id"),
+            named("traceparent"),
+        ])
         .max_age(Duration::from_mins(10))
         .expose_headers([header::RETRY_AFTER, named("x-request-id"), unknown_parameters::HEADER])
 }
