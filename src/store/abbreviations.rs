@@ -33,37 +33,38 @@ static LINES_BY_OPENING: LazyLock<HashMap<&[u8], Vec<usize>>> = LazyLock::new(||
     by_opening
 });
 
-/// A phrase begins where a value ends, or where a record begins. The `Z` is that of a time.
-fn can_open_a_phrase(byte: u8) -> bool {
-    matches!(byte, b'"' | b',' | b'{' | b'}' | b'Z')
+/// A phrase begins where a value ends, or where a record begins; the `Z` is that of a time. Ordinary text seldom has
+/// these pairs, so it needs few lookups.
+fn can_open_a_phrase(json: &[u8]) -> bool {
+    matches!(json, [b'"', b',' | b':' | b']' | b'}', ..] | [b',' | b'{' | b'Z', b'"', ..] | [b'}', b',' | b']', ..])
 }
 
 /// A record as it is stored.
 pub(super) fn abbreviated(record: &impl Serialize) -> serde_json::Result<Arc<str>> {
     let mut json = Vec::with_capacity(USUAL_JSON_BYTES);
     serde_json::to_writer(&mut json, record)?;
-    abbreviate(&mut json);
-    Ok(str::from_utf8(&json).expect("phrases and their codes are ASCII").into())
+    Ok(str::from_utf8(&abbreviate(&json)).expect("phrases and their codes are ASCII").into())
 }
 
-/// In place, since a code is shorter than its phrase.
-fn abbreviate(json: &mut Vec<u8>) {
-    let (mut read, mut written) = (0, 0);
-    while read < json.len() {
-        if can_open_a_phrase(json[read])
-            && let Some(line) = longest_phrase_opening(&json[read..])
+fn abbreviate(json: &[u8]) -> Vec<u8> {
+    let mut stored = Vec::with_capacity(json.len());
+    // `uncopied` starts after the last phrase, and `rest` where the search has got to.
+    let (mut uncopied, mut rest) = (json, json);
+    while let [_, later @ ..] = rest {
+        if can_open_a_phrase(rest)
+            && let Some(line) = longest_phrase_opening(rest)
         {
-            json[written] = FIRST_BYTES.start() + (line / CODES_FOR_A_FIRST_BYTE) as u8;
-            json[written + 1] = SECOND_BYTES.start() + (line % CODES_FOR_A_FIRST_BYTE) as u8;
-            read += PHRASES[line].len();
-            written += 2;
+            stored.extend_from_slice(&uncopied[..uncopied.len() - rest.len()]);
+            stored.push(FIRST_BYTES.start() + (line / CODES_FOR_A_FIRST_BYTE) as u8);
+            stored.push(SECOND_BYTES.start() + (line % CODES_FOR_A_FIRST_BYTE) as u8);
+            rest = &rest[PHRASES[line].len()..];
+            uncopied = rest;
         } else {
-            json[written] = json[read];
-            read += 1;
-            written += 1;
+            rest = later;
         }
     }
-    json.truncate(written);
+    stored.extend_from_slice(uncopied);
+    stored
 }
 
 fn longest_phrase_opening(json: &[u8]) -> Option<usize> {
@@ -114,8 +115,7 @@ mod tests {
     #[test]
     fn every_phrase_has_a_code_that_reads_back() {
         for phrase in PHRASES.iter() {
-            let mut code = phrase.as_bytes().to_vec();
-            abbreviate(&mut code);
+            let code = abbreviate(phrase.as_bytes());
             assert_eq!((code.len(), expand(str::from_utf8(&code).unwrap())), (2, phrase.to_string()));
             assert!(phrase.is_ascii());
         }
