@@ -38,7 +38,7 @@ pub(super) struct Pool {
     failed_at: watch::Sender<Option<Instant>>,
 }
 
-pub(super) fn unavailable(why: &str) -> Failure {
+fn unavailable(why: &str) -> Failure {
     Failure::Unavailable(StoreError::Database(why.to_owned()))
 }
 

@@ -403,6 +403,10 @@ impl Client {
         self.act(id, "messages?wait=0", json!({"text": text, "customer": {"id": "cus_1"}})).await.ok();
     }
 
+    pub async fn note(&self, id: &str, text: &str) {
+        self.act(id, "messages", json!({"role": "note", "text": text})).await.ok();
+    }
+
     pub async fn stream(&self, path: &str, last_event_id: Option<&str>) -> Stream {
         let request = last_event_id
             .iter()

@@ -2,16 +2,12 @@
 
 use futures_util::future::join_all;
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     harness::{Answer, Client, postgres, within},
     mock,
 };
-
-async fn note(client: &Client, id: &str, text: &str) {
-    client.act(id, "messages", json!({"role": "note", "text": text})).await.ok();
-}
 
 /// Reads up to the note "last", on a new connection after every `each` events.
 async fn read_in_pieces(client: &Client, path: &str, each: usize) -> Vec<Value> {
@@ -35,15 +31,15 @@ async fn both_streams_resume_without_gaps_while_others_write() {
     let replica = if postgres().is_some() { Some(baton.site.serve().await) } else { None };
     let servers = [&baton, replica.as_ref().unwrap_or(&baton)];
     let ids = ["a", "b", "c", "d", "e", "f"];
-    note(&baton, "a", "first").await;
+    baton.note("a", "first").await;
     let write = async {
         let writers = ids.iter().enumerate().map(async |(index, id)| {
             for number in 0..30 {
-                note(servers[(index + number) % 2], id, &number.to_string()).await;
+                servers[(index + number) % 2].note(id, &number.to_string()).await;
             }
         });
         join_all(writers).await;
-        note(&baton, "a", "last").await;
+        baton.note("a", "last").await;
     };
     let (desk_path, own_path) = ("/v1/events/stream?after=0", "/v1/conversations/a/events/stream");
     let ((), desk, own) =
@@ -59,17 +55,17 @@ async fn both_streams_resume_without_gaps_while_others_write() {
 #[tokio::test]
 async fn ids_outlive_a_crash_and_an_erasure() {
     let (baton, _mock) = mock::start("").await;
-    note(&baton, "c", "before anyone listened").await;
+    baton.note("c", "before anyone listened").await;
     let paths = ["/v1/events/stream", "/v1/conversations/c/events/stream"];
     let (mut desk, mut own) = (baton.stream(paths[0], None).await, baton.stream(paths[1], None).await);
     own.until("message.created").await;
-    note(&baton, "c", "seen").await;
+    baton.note("c", "seen").await;
     let seen = [desk.next().await.unwrap(), own.next().await.unwrap()];
     assert!(seen.iter().all(|(_, event)| event["data"]["text"] == "seen"), "{seen:?}");
 
     let baton = baton.crash_and_restart().await;
     for text in ["after the crash", "after the erasure"] {
-        note(&baton, "c", text).await;
+        baton.note("c", text).await;
         let mut streams = Vec::new();
         for (path, (id, _)) in paths.iter().zip(&seen) {
             let mut stream = baton.stream(path, Some(id)).await;
@@ -84,7 +80,7 @@ async fn ids_outlive_a_crash_and_an_erasure() {
 #[tokio::test]
 async fn an_id_that_is_not_the_stream_s_is_refused() {
     let (baton, _mock) = mock::start("").await;
-    note(&baton, "c", "Hello").await;
+    baton.note("c", "Hello").await;
     for (path, id) in [("/v1/events/stream", "evt_1_1"), ("/v1/conversations/c/events/stream", "7")] {
         let answer = Answer::to(baton.request(Method::GET, path).header("last-event-id", id)).await;
         assert_eq!(answer.refused(422, "invalid_field")["field"], "Last-Event-ID");

@@ -23,10 +23,6 @@ async fn start(more: &str) -> (Baton, Mock) {
     (Baton::start(&receiver.config(&webhook("crm", &receiver, more))).await, receiver)
 }
 
-async fn note(baton: &Client, id: &str, text: &str) {
-    baton.act(id, "messages", json!({"role": "note", "text": text})).await.ok();
-}
-
 pub async fn delivery(receiver: &mut Mock, text: &str) -> Call {
     let call = receiver.next().await;
     assert_eq!(call.body["data"]["text"], text);
@@ -70,12 +66,12 @@ async fn a_failure_holds_up_only_its_own_conversation_and_endpoint() {
     let hooks = webhook("flaky", &flaky, &format!("{MESSAGES_ONLY}\nretry = ['1ms']\ntimeout = '5m'"))
         + &webhook("sound", &sound, MESSAGES_ONLY);
     let baton = Baton::start(&flaky.config(&hooks)).await;
-    note(&baton, "a", "first").await;
-    note(&baton, "a", "second").await;
+    baton.note("a", "first").await;
+    baton.note("a", "second").await;
     let held = delivery(&mut flaky, "first").await;
     delivery(&mut sound, "first").await.ok(json!({}));
     delivery(&mut sound, "second").await.ok(json!({}));
-    note(&baton, "b", "other").await;
+    baton.note("b", "other").await;
     delivery(&mut flaky, "other").await.ok(json!({}));
     delivery(&mut sound, "other").await.ok(json!({}));
 
@@ -91,7 +87,7 @@ async fn a_failure_holds_up_only_its_own_conversation_and_endpoint() {
 async fn what_is_given_up_is_listed_and_can_be_sent_again() {
     let (baton, mut receiver) = start(&format!("{MESSAGES_ONLY}\nretry = ['1ms']")).await;
     for text in ["tried twice", "gone", "unwanted", "delivered"] {
-        note(&baton, "c", text).await;
+        baton.note("c", text).await;
     }
     for (text, status) in [("tried twice", 500), ("tried twice", 404), ("gone", 410)] {
         delivery(&mut receiver, text).await.answer(status, json!({}));
@@ -120,8 +116,8 @@ async fn what_is_given_up_is_listed_and_can_be_sent_again() {
 #[tokio::test]
 async fn what_is_queued_for_a_dead_endpoint_shows_and_can_be_sent_now() {
     let (baton, mut receiver) = start(&format!("{MESSAGES_ONLY}\nretry = ['1d']")).await;
-    note(&baton, "c", "first").await;
-    note(&baton, "c", "second").await;
+    baton.note("c", "first").await;
+    baton.note("c", "second").await;
     delivery(&mut receiver, "first").await.answer(503, json!({}));
     eventually("the failure", async || baton.list("/v1/deliveries?endpoint=crm").await[0]["attempts"] == 1).await;
     let queued = baton.list("/v1/deliveries?limit=1").await;
@@ -139,10 +135,10 @@ async fn what_is_queued_for_a_dead_endpoint_shows_and_can_be_sent_now() {
 #[tokio::test]
 async fn a_410_disables_the_endpoint_until_its_url_changes() {
     let (baton, mut gone) = start(MESSAGES_ONLY).await;
-    note(&baton, "a", "first").await;
+    baton.note("a", "first").await;
     delivery(&mut gone, "first").await.answer(410, json!({}));
     failures(&baton, 1).await;
-    note(&baton, "b", "second").await;
+    baton.note("b", "second").await;
     let baton = baton.crash_and_restart().await;
     assert_eq!(baton.metric(r#"baton_endpoint_disabled{endpoint="crm"}"#).await, 1.0);
     assert_eq!(baton.list("/v1/deliveries").await[0]["endpoint_disabled"], true);
@@ -161,15 +157,15 @@ async fn a_redirect_is_a_failure_and_is_not_followed() {
     let redirect = axum::response::Redirect::temporary(&elsewhere.url);
     tokio::spawn(async { axum::serve(listener, axum::Router::new().fallback(async move || redirect)).await });
     let baton = Baton::start(&elsewhere.config(&hook)).await;
-    note(&baton, "c", "private").await;
+    baton.note("c", "private").await;
     assert_eq!(failures(&baton, 1).await[0]["error"], "it answered 307 Temporary Redirect");
 }
 
 #[tokio::test]
 async fn a_crash_loses_no_delivery() {
     let (baton, mut receiver) = start(MESSAGES_ONLY).await;
-    note(&baton, "c", "in flight").await;
-    note(&baton, "c", "queued").await;
+    baton.note("c", "in flight").await;
+    baton.note("c", "queued").await;
     let unanswered = delivery(&mut receiver, "in flight").await;
     let _baton = baton.crash_and_restart().await;
     let again = delivery(&mut receiver, "in flight").await;
@@ -185,7 +181,7 @@ async fn many_conversations_each_arrive_once_and_in_order() {
     let servers = [&baton, replica.as_ref().unwrap_or(&baton)];
     let writers = (0..80).map(async |conversation: usize| {
         for number in 0..4 {
-            note(servers[(conversation + number) % 2], &conversation.to_string(), &number.to_string()).await;
+            servers[(conversation + number) % 2].note(&conversation.to_string(), &number.to_string()).await;
         }
     });
     let receive = async {
@@ -205,7 +201,7 @@ async fn many_conversations_each_arrive_once_and_in_order() {
 async fn erasure_takes_the_deliveries_with_it() {
     let (baton, mut receiver) = start(&format!("{MESSAGES_ONLY}\nretry = ['1ms']")).await;
     for text in ["failed", "in flight", "queued"] {
-        note(&baton, "c", text).await;
+        baton.note("c", text).await;
     }
     for _ in 0..2 {
         delivery(&mut receiver, "failed").await.answer(500, json!({}));
@@ -215,7 +211,7 @@ async fn erasure_takes_the_deliveries_with_it() {
     baton.delete("/v1/conversations/c").await.ok();
     in_flight.answer(500, json!({}));
     assert_eq!(baton.post("/v1/failed-deliveries/retry", json!({})).await.ok()["count"], 0);
-    note(&baton, "c", "begun again").await;
+    baton.note("c", "begun again").await;
     delivery(&mut receiver, "begun again").await.ok(json!({}));
 }
 

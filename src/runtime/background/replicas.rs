@@ -40,7 +40,7 @@ pub(super) async fn keep_listening(desk: Arc<Desk>) {
 }
 
 async fn listen(desk: &Desk) -> Result<(), StoreError> {
-    let Some(mut listener) = desk.store.listen().await? else { return Ok(()) };
+    let mut listener = desk.store.listen().await?;
     // Anything may have changed while nobody listened.
     look_at_everything(desk).await?;
     loop {

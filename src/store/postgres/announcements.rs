@@ -44,10 +44,11 @@ impl Store {
         self.rows(sql!("SELECT pg_notify(?, column1) FROM (?) AS given", CHANNEL, payloads)).await.map(drop)
     }
 
-    /// `None` for a database that has no replicas.
-    pub async fn listen(&self) -> Result<Option<Listener>, StoreError> {
-        let Writer::Postgres(writer) = &self.writer else { return Ok(None) };
-        Ok(Some(timeout(LONGEST_SILENCE, Listener::connect(writer.options.clone())).await.map_err(|_| silent())??))
+    pub async fn listen(&self) -> Result<Listener, StoreError> {
+        let Writer::Postgres(writer) = &self.writer else {
+            return Err(StoreError::Database("it has no replicas to listen to".to_owned()));
+        };
+        Ok(timeout(LONGEST_SILENCE, Listener::connect(writer.options.clone())).await.map_err(|_| silent())??)
     }
 }
 

@@ -8,10 +8,8 @@ mod replicas;
 mod servers;
 mod waking;
 
-use serde_json::json;
-
 use crate::{
-    harness::{Baton, Client, Site, eventually, postgres},
+    harness::{Baton, Site, eventually, postgres},
     mock::{self, Mock},
 };
 
@@ -24,10 +22,6 @@ async fn two_replicas(more: &str) -> (Baton, Baton, Mock) {
     let (one, mock) = mock::start(more).await;
     let other = one.site.serve().await;
     (one, other, mock)
-}
-
-async fn note(baton: &Client, id: &str, text: &str) {
-    baton.act(id, "messages", json!({"role": "note", "text": text})).await.ok();
 }
 
 /// Until this many statements wait for a lock.

@@ -3,7 +3,7 @@
 use serde_json::json;
 use sqlx::PgConnection;
 
-use super::{note, require_postgres, two_replicas, until_waiting};
+use super::{require_postgres, two_replicas, until_waiting};
 use crate::{
     harness::{Baton, Site, column, eventually},
     mock::Mock,
@@ -30,19 +30,19 @@ async fn stop_commits(site: &Site) -> PgConnection {
 #[ignore = "needs PostgreSQL"]
 async fn a_slow_commit_holds_up_no_other_and_no_stream_passes_it() {
     let (one, other, _mock) = two_replicas("").await;
-    note(&one, "first", "First.").await;
+    one.note("first", "First.").await;
     let holder = stop_commits(&one.site).await;
     let meanwhile = async {
         until_waiting(&one.site, 1).await;
-        note(&one, "same", "On the same replica.").await;
-        note(&other, "other", "On the other.").await;
+        one.note("same", "On the same replica.").await;
+        other.note("other", "On the other.").await;
         let mut from_the_start = other.stream("/v1/events/stream?after=0", None).await;
         from_the_start.until("message.created").await;
         let from_now = other.stream("/v1/events/stream", None).await;
         drop(holder);
         [from_the_start, from_now]
     };
-    let ((), streams) = tokio::join!(note(&one, "slow", STOPPED), meanwhile);
+    let ((), streams) = tokio::join!(one.note("slow", STOPPED), meanwhile);
 
     for mut stream in streams {
         for text in [STOPPED, "On the same replica.", "On the other."] {
@@ -58,7 +58,7 @@ async fn a_lane_is_not_dropped_while_a_commit_adds_to_it() {
     let mut receiver = Mock::start().await;
     let baton = Baton::start(&receiver.config(&webhook("crm", &receiver, MESSAGES_ONLY))).await;
     let holder = stop_commits(&baton.site).await;
-    note(&baton, "c", "First.").await;
+    baton.note("c", "First.").await;
     let last_in_its_lane = delivery(&mut receiver, "First.").await;
     let meanwhile = async {
         until_waiting(&baton.site, 1).await;
@@ -66,7 +66,7 @@ async fn a_lane_is_not_dropped_while_a_commit_adds_to_it() {
         until_waiting(&baton.site, 2).await;
         drop(holder);
     };
-    tokio::join!(note(&baton, "c", STOPPED), meanwhile);
+    tokio::join!(baton.note("c", STOPPED), meanwhile);
     delivery(&mut receiver, STOPPED).await.ok(json!({}));
     eventually("the lane to go", async || baton.site.number("SELECT COUNT(*) FROM lanes").await == 0).await;
 }
@@ -75,7 +75,7 @@ async fn a_lane_is_not_dropped_while_a_commit_adds_to_it() {
 #[ignore = "needs PostgreSQL"]
 async fn an_erasure_takes_the_rows_of_a_commit_that_was_under_way() {
     let (one, other, _mock) = two_replicas("").await;
-    note(&one, "c", "First.").await;
+    one.note("c", "First.").await;
     let holder = stop_commits(&one.site).await;
     let erase = async {
         until_waiting(&one.site, 1).await;
@@ -100,16 +100,16 @@ async fn a_commit_that_comes_second_is_made_again_and_counted_once() {
     let holder = stop_commits(&one.site).await;
     let second = async {
         until_waiting(&one.site, 1).await;
-        note(&other, "c", "Second.").await;
+        other.note("c", "Second.").await;
     };
     let let_go = async {
         until_waiting(&one.site, 2).await;
         drop(holder);
     };
-    tokio::join!(note(&one, "c", STOPPED), second, let_go);
+    tokio::join!(one.note("c", STOPPED), second, let_go);
     assert_eq!(column(&one.its("c", "messages").await, "text"), [STOPPED, "Second."]);
 
-    note(&other, "d", "Another.").await;
+    other.note("d", "Another.").await;
     let cases = async || one.get("/v1/stats").await.ok()["total"]["cases"].take();
     assert_eq!(cases().await, 2);
     eventually("the fold", async || one.site.number("SELECT COUNT(*) FROM new_tallies").await == 0).await;

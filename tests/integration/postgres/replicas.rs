@@ -5,7 +5,7 @@ use std::time::Instant;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::{note, require_postgres, two_replicas, until_waiting};
+use super::{require_postgres, two_replicas, until_waiting};
 use crate::{
     harness::{Site, column, eventually, within},
     mock::Mock,
@@ -204,7 +204,7 @@ async fn a_paused_replica_commits_nothing_when_it_wakes() {
 #[ignore = "needs PostgreSQL"]
 async fn a_replica_paused_inside_a_transaction_loses_its_locks() {
     let (one, other, _mock) = two_replicas("").await;
-    note(&one, "c", "First.").await;
+    one.note("c", "First.").await;
     // Holding the events stops an erasure halfway, when it has the conversation's row.
     let mut holder = one.site.connect_to_postgres().await;
     sqlx::raw_sql("BEGIN; SELECT 1 FROM events FOR UPDATE").execute(&mut holder).await.unwrap();
@@ -212,7 +212,7 @@ async fn a_replica_paused_inside_a_transaction_loses_its_locks() {
         until_waiting(&one.site, 1).await;
         one.signal("STOP").await;
         drop(holder);
-        note(&other, "c", "Second.").await;
+        other.note("c", "Second.").await;
     };
     tokio::select! {
         answer = one.delete("/v1/conversations/c") => panic!("{answer:?}"),

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{link::behind_a_link, note, require_postgres, two_replicas};
+use super::{link::behind_a_link, require_postgres, two_replicas};
 use crate::{
     harness::{Client, eventually, within},
     mock::Mock,
@@ -11,7 +11,7 @@ use crate::{
 /// Each replica in turn writes, and the other's streams must show it. If they waited for the slow poll, this would take
 /// several times the harness's patience.
 pub async fn take_turns(one: &Client, other: &Client) {
-    note(one, "c", "Begin.").await;
+    one.note("c", "Begin.").await;
     let mut followers = Vec::new();
     for replica in [other, one] {
         let mut of_conversation = replica.stream("/v1/conversations/c/events/stream", None).await;
@@ -21,7 +21,7 @@ pub async fn take_turns(one: &Client, other: &Client) {
     let turns = async {
         for round in 0..60 {
             let text = format!("Round {round}.");
-            note([one, other][round % 2], "c", &text).await;
+            [one, other][round % 2].note("c", &text).await;
             for stream in &mut followers[round % 2] {
                 while stream.next().await.unwrap().1["data"]["text"] != text {}
             }
@@ -41,7 +41,7 @@ async fn a_commit_wakes_the_streams_of_other_replicas() {
 #[ignore = "needs PostgreSQL"]
 async fn a_change_that_nobody_announces_is_still_seen() {
     let (one, _other, _mock) = two_replicas("").await;
-    note(&one, "c", "Seen.").await;
+    one.note("c", "Seen.").await;
     let mut stream = one.stream("/v1/conversations/c/events/stream", None).await;
     stream.until("message.created").await;
     one.site.execute("DELETE FROM conversations").await;
@@ -55,7 +55,7 @@ async fn idle_streams_ask_the_database_nothing() {
     require_postgres();
     let (server, link) = behind_a_link(&Mock::start().await).await;
     let baton = server.with_key(&link.direct.key(&["--role", "admin"]).await);
-    note(&baton, "c", "Seen.").await;
+    baton.note("c", "Seen.").await;
     let mut streams = Vec::new();
     for path in ["/v1/conversations/c/events/stream", "/v1/events/stream?after=0"].repeat(STREAMS / 2) {
         let mut stream = baton.stream(path, None).await;
